@@ -1,0 +1,9 @@
+from .concepts import Concept as Concept
+from .errors import InputError as InputError
+from .games import JointPolicy as JointPolicy
+from .games import NormalFormGame as NormalFormGame
+from .games import Policy as Policy
+from .games import ProductPolicy as ProductPolicy
+from .games import SampledGame as SampledGame
+from .results import Result as Result
+from .results import Solution as Solution

@@ -1,0 +1,20 @@
+"""The kinds of array that the packages pass around, and indexing that NumPy lacks."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+
+def expand_ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """All the ranges `starts[i]:stops[i]` in a row, as (the i of each element, the element)."""
+    lengths = stops - starts
+    owners = np.repeat(np.arange(len(starts)), lengths)
+    return owners, np.arange(len(owners)) + (stops - np.cumsum(lengths))[owners]
+
+
+def sum_by(groups: Ints, values: Floats, count: int) -> Floats:
+    """The sum of the values in each of `count` groups."""
+    return np.bincount(groups, values, count).astype(np.float64, copy=False)

@@ -1,0 +1,17 @@
+"""What counts as an equilibrium, and the exact gap."""
+
+from equiprobe.concepts.concept import NASH, Concept, PolicySpace, as_concept
+from equiprobe.concepts.deviations import Deviations, Flows
+from equiprobe.concepts.gap import action_values, exact_player_gaps, exact_values
+
+__all__ = [
+    "NASH",
+    "Concept",
+    "Deviations",
+    "Flows",
+    "PolicySpace",
+    "action_values",
+    "as_concept",
+    "exact_player_gaps",
+    "exact_values",
+]

@@ -1,0 +1,33 @@
+"""Exact values and gaps in a known game."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.concepts.concept import Concept
+from equiprobe.games import NormalFormGame, Policy
+
+
+def exact_player_gaps(game: NormalFormGame, policy: Policy, concept: Concept) -> Floats:
+    """Each player's best gain from deviating, never below 0. Their sum is the paper's h."""
+    deviations = concept.deviations(game.actions)
+    # Gains ignore a shift in payoffs, and a large shift would drown them in rounding.
+    lowest = game.payoffs.min(axis=tuple(range(1, game.payoffs.ndim)), keepdims=True)
+    return deviations.player_gaps(deviations.gains(game.payoffs - lowest, policy.to_array()))
+
+
+def exact_values(game: NormalFormGame, policy: Policy) -> Floats:
+    """Each player's mean payoff under the policy."""
+    return game.payoffs.reshape(len(game.payoffs), -1) @ policy.to_array().ravel()
+
+
+def action_values(table: Floats, mixtures: Sequence[Floats], kept: Sequence[int]) -> Floats:
+    """A table (A1, ..., AK) averaged over the mixtures of all but the `kept` players.
+
+    The axes that remain are in the players' order.
+    """
+    for player in reversed(range(table.ndim)):
+        if player not in kept:
+            table = np.moveaxis(table, player, -1) @ mixtures[player]
+    return table

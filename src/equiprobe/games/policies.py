@@ -1,0 +1,191 @@
+"""Policies: distributions over profiles."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.errors import InputError
+from equiprobe.games.actions import ActionSets, ActionsLike, Profile
+from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_count, as_distribution, as_floats
+
+
+class Policy(ABC):
+    """What to play: a distribution over profiles."""
+
+    actions: ActionSets
+
+    @abstractmethod
+    def marginals(self) -> list[Floats]:
+        """Per player, the probability of each action."""
+
+    def to_array(self) -> Floats:
+        """The probability of each profile, (A1, ..., AK)."""
+        if self.actions.cell_count > MAX_TABLE_ENTRIES:
+            raise InputError(
+                f"a table of {self.actions.cell_count:,} profiles is over the limit of "
+                f"{MAX_TABLE_ENTRIES:,}; call marginals() or sample() instead"
+            )
+        return self._table()
+
+    def sample(self, n: int, rng: np.random.Generator | int | None = None) -> NDArray[Any]:
+        """Draw n profiles, as the (n, K) array of actions that a batched simulator takes."""
+        count = as_count(n, "the number of profiles", least=0)
+        return self.actions.batch(self._draw(count, np.random.default_rng(rng)))
+
+    @abstractmethod
+    def _table(self) -> Floats: ...
+
+    @abstractmethod
+    def _draw(self, count: int, rng: np.random.Generator) -> Ints:
+        """Action indices, (count, K)."""
+
+
+class ProductPolicy(Policy):
+    """Each player mixes independently.
+
+    Args:
+        marginals: Per player, the probability of each action.
+        actions: Per player, the actions. By default 0 to A - 1.
+    """
+
+    def __init__(self, marginals: Iterable[ArrayLike], actions: ActionsLike | None = None) -> None:
+        self._marginals = [
+            as_distribution(marginal, f"player {player}'s probabilities")
+            for player, marginal in enumerate(marginals)
+        ]
+        if any(marginal.ndim != 1 for marginal in self._marginals):
+            raise InputError("a product policy needs one flat list of probabilities per player")
+        self.actions = _matching_actions(actions, tuple(map(len, self._marginals)))
+
+    @classmethod
+    def pure(cls, cell: int, actions: ActionSets) -> Self:
+        """The policy that always plays one cell."""
+        indices = np.unravel_index(cell, actions.shape)
+        pairs = zip(actions.shape, indices, strict=True)
+        return cls([np.arange(count) == index for count, index in pairs], actions)
+
+    def marginals(self) -> list[Floats]:
+        return [marginal.copy() for marginal in self._marginals]
+
+    def __repr__(self) -> str:
+        mixtures = [
+            {str(actions[index]): round(float(mix[index]), 4) for index in np.flatnonzero(mix)}
+            for actions, mix in zip(self.actions, self._marginals, strict=True)
+        ]
+        return f"ProductPolicy({mixtures})"
+
+    def _table(self) -> Floats:
+        return product_table(self.marginals())
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Ints:
+        return np.stack([rng.choice(len(mix), count, p=mix) for mix in self._marginals], axis=-1)
+
+
+class JointPolicy(Policy):
+    """A mediator draws a whole profile and tells each player their own action.
+
+    Args:
+        probabilities: (A1, ..., AK).
+        actions: Per player, the actions. By default 0 to A - 1.
+    """
+
+    def __init__(self, probabilities: ArrayLike, actions: ActionsLike | None = None) -> None:
+        self._probabilities = as_distribution(probabilities, "the policy's probabilities")
+        self.actions = _matching_actions(actions, self._probabilities.shape)
+
+    def marginals(self) -> list[Floats]:
+        return marginals_of(self._probabilities)
+
+    def support(self) -> list[tuple[Profile, float]]:
+        """The profiles that are played and their probabilities, the likeliest first."""
+        flat = self._probabilities.ravel()
+        cells = np.flatnonzero(flat)
+        cells = cells[np.argsort(-flat[cells], kind="stable")]
+        profiles = self.actions.profiles(self.actions.indices(cells))
+        return list(zip(profiles, flat[cells].tolist(), strict=True))
+
+    def __repr__(self) -> str:
+        support = self.support()
+        shown = ", ".join(f"{profile}: {probability:.4g}" for profile, probability in support[:8])
+        rest = f", and {len(support) - 8} more" if len(support) > 8 else ""
+        return f"JointPolicy({{{shown}{rest}}})"
+
+    def _table(self) -> Floats:
+        return self._probabilities.copy()
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Ints:
+        flat = self._probabilities.ravel()
+        return self.actions.indices(rng.choice(len(flat), count, p=flat))
+
+
+PolicyLike = Policy | Mapping[Profile, float] | ArrayLike
+
+
+def product_table(marginals: Iterable[Floats]) -> Floats:
+    """The joint probabilities of independent mixtures."""
+    return reduce(np.multiply.outer, marginals)
+
+
+def marginals_of(table: Floats) -> list[Floats]:
+    """Each player's marginal of joint probabilities."""
+    axes = range(table.ndim)
+    return [table.sum(axis=tuple(other for other in axes if other != axis)) for axis in axes]
+
+
+def as_policy(policy: PolicyLike, actions: ActionSets) -> Policy:
+    """Read a policy for a game with these actions.
+
+    Takes a `Policy`, a joint table, one mixture per player, or `{profile: probability}`.
+    """
+    if isinstance(policy, Policy):
+        _check_same_actions(policy.actions, actions)
+        if isinstance(policy, ProductPolicy):
+            return ProductPolicy(policy.marginals(), actions)
+        return JointPolicy(policy.to_array(), actions)
+    if isinstance(policy, Mapping):
+        table = 0 * ProductPolicy.pure(0, actions).to_array()
+        for profile, probability in policy.items():
+            table[actions.locate(profile)] = as_floats(probability, f"{profile}'s probability")
+        return JointPolicy(table, actions)
+    if not isinstance(policy, Iterable):
+        raise InputError(f"cannot read a policy from {policy!r}")
+    rows = [as_floats(row, "a policy") for row in policy]
+    shapes = [row.shape for row in rows]
+    fits_table = shapes == [actions.shape[1:]] * actions.shape[0]
+    fits_mixtures = shapes == [(count,) for count in actions.shape]
+    # In a 2 x 2 game both fit, but a table sums to 1 and two mixtures sum to 2.
+    if fits_mixtures and not (fits_table and np.sum(rows) < 1.5):
+        return ProductPolicy(rows, actions)
+    if fits_table:
+        return JointPolicy(rows, actions)
+    raise InputError(
+        f"the policy does not fit the game: give a table of shape {actions.shape}, "
+        f"one mixture per player, or {{profile: probability}}"
+    )
+
+
+def _matching_actions(actions: ActionsLike | None, shape: tuple[int, ...]) -> ActionSets:
+    if not isinstance(actions, ActionSets):
+        actions = ActionSets(shape if actions is None else actions)
+    if actions.shape != shape:
+        raise InputError(f"the policy is over {shape} actions, but the game has {actions.shape}")
+    return actions
+
+
+def _check_same_actions(of_policy: ActionSets, of_game: ActionSets) -> None:
+    """Refuse a policy whose actions are the game's own in another order."""
+    _matching_actions(of_game, of_policy.shape)
+    if of_policy.unnamed or of_game.unnamed:
+        return
+    for player, (mine, theirs) in enumerate(zip(of_policy, of_game, strict=True)):
+        names, game_names = list(map(str, mine)), list(map(str, theirs))
+        if names != game_names and set(names) == set(game_names):
+            raise InputError(
+                f"the policy lists player {player}'s actions in another order than the game: "
+                f"{names[:6]} against {game_names[:6]}"
+            )

@@ -1,0 +1,122 @@
+"""A game that can only be sampled, and what its user declares about it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equiprobe.arrays import Floats
+from equiprobe.errors import InputError
+from equiprobe.games.actions import ActionSets, ActionsLike
+from equiprobe.games.validation import as_floats, as_number, player_names
+
+Simulator = Callable[[Any, np.random.Generator], ArrayLike]
+
+
+class SampledGame:
+    """A simulator: one action per player goes in, one noisy reward per player comes out.
+
+    Args:
+        play: `play(profile, rng)` returns K rewards. None if you run it yourself, by ask and tell.
+        actions: Per player, a list of actions or a count.
+        reward_range: (low, high), or one such pair per player. Every reward lies within it.
+        batched: `play` takes an (n, K) array of actions and returns (n, K) rewards.
+        constant_sum: The rewards of every call add up to this.
+        symmetric: Two players, and swapping their actions swaps their mean rewards.
+        deterministic: A profile always gives the same rewards.
+        noise_scale: Each reward is its mean plus sub-Gaussian noise of at most this scale
+            (for Gaussian noise, the standard deviation). It can stand in for `reward_range`.
+        players: The players' names.
+        version: Names the simulator's revision; it is recorded in results.
+    """
+
+    def __init__(
+        self,
+        play: Simulator | None,
+        actions: ActionsLike,
+        reward_range: ArrayLike | None = None,
+        *,
+        batched: bool = False,
+        constant_sum: float | None = None,
+        symmetric: bool = False,
+        deterministic: bool = False,
+        noise_scale: float | None = None,
+        players: Iterable[str] | None = None,
+        version: str | None = None,
+    ) -> None:
+        if play is not None and not callable(play):
+            raise InputError(f"play must be a function play(profile, rng) or None, not {play!r}")
+        if reward_range is None and noise_scale is None and not deterministic:
+            raise InputError(
+                "no bound is possible without a limit on the noise: "
+                "give reward_range=(low, high), noise_scale= or deterministic=True"
+            )
+        self.play = play
+        self.actions = ActionSets(actions)
+        self.players = player_names(players, len(self.actions))
+        self.reward_range = _reward_range(reward_range, len(self.actions))
+        self.batched = bool(batched)
+        self.symmetric = bool(symmetric)
+        self.deterministic = bool(deterministic)
+        self.noise_scale = None if noise_scale is None else _noise_scale(noise_scale)
+        self.constant_sum = None if constant_sum is None else self._reachable_sum(constant_sum)
+        self.version = None if version is None else str(version)
+        if self.symmetric:
+            self._check_symmetry_is_possible()
+
+    @property
+    def limits(self) -> Floats:
+        """(K, 2): the least and the most that each player can earn; infinite if undeclared."""
+        if self.reward_range is None:
+            return np.tile([-np.inf, np.inf], (len(self.actions), 1))
+        return self.reward_range
+
+    def __repr__(self) -> str:
+        return f"SampledGame({' x '.join(map(str, self.actions.shape))})"
+
+    def _reachable_sum(self, constant_sum: float) -> float:
+        total = as_number(constant_sum, "constant_sum (what the rewards add up to)")
+        least, most = self.limits.sum(axis=0)
+        if not least <= total <= most:
+            raise InputError(
+                f"constant_sum={total:g} is impossible: "
+                f"rewards within reward_range add up to between {least:g} and {most:g}"
+            )
+        return total
+
+    def _check_symmetry_is_possible(self) -> None:
+        if len(self.actions) != 2:
+            raise InputError(f"symmetric=True needs two players, not {len(self.actions)}")
+        if ActionSets([self.actions[0]]) != ActionSets([self.actions[1]]):
+            raise InputError("symmetric=True needs the same actions, in order, for both players")
+        if not np.array_equal(*self.limits):
+            raise InputError("symmetric=True needs the same reward_range for both players")
+
+
+def _reward_range(reward_range: ArrayLike | None, player_count: int) -> Floats | None:
+    if reward_range is None:
+        return None
+    limits = as_floats(reward_range, "reward_range")
+    if limits.shape not in ((2,), (player_count, 2)):
+        raise InputError(
+            f"reward_range must be (low, high) or {player_count} such pairs, not {reward_range!r}"
+        )
+    limits = np.broadcast_to(limits, (player_count, 2))
+    if not np.isfinite(limits).all():
+        raise InputError(
+            f"reward_range must be finite, not {reward_range!r}; "
+            f"for unbounded rewards give noise_scale instead"
+        )
+    if not (limits[:, 0] < limits[:, 1]).all():
+        raise InputError(f"reward_range needs low < high, not {reward_range!r}")
+    return limits
+
+
+def _noise_scale(noise_scale: float) -> float:
+    scale = as_number(noise_scale, "noise_scale")
+    if scale <= 0:
+        raise InputError(
+            f"noise_scale must be positive, not {scale:g}; without noise, pass deterministic=True"
+        )
+    return scale

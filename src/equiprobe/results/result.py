@@ -1,0 +1,89 @@
+"""A policy found or audited by sampling, with what the samples prove about it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from equiprobe.arrays import Floats
+from equiprobe.games import Policy
+
+
+class Status(StrEnum):
+    """Why a run ended."""
+
+    CERTIFIED = "certified"  # gap_bound <= epsilon
+    REFUTED = "refuted"  # the policy given, or every policy of the concept, misses epsilon
+    UNDECIDED = "undecided"  # the gap is so near epsilon that telling would take too long
+    BUDGET = "budget"  # the calls ran out
+    INTERRUPTED = "interrupted"  # by Ctrl-C
+    FAILED = "failed"  # the simulator raised, or gave rewards that cannot be used
+    RUNNING = "running"  # not ended: the result was taken along the way
+
+
+class DeviationGain(NamedTuple):
+    """What a player would gain by one deviation: an estimate and an interval."""
+
+    player: int
+    deviation: str
+    gain: float
+    lower: float
+    upper: float
+
+
+class Progress(NamedTuple):
+    """Where a run stands. `calls_left` is a forecast, or None while there is none."""
+
+    calls: int
+    gap_bound: float
+    epsilon: float
+    calls_left: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What `learn` and `certify` return.
+
+    With probability at least 1 - delta, all the bounds and intervals here hold together.
+    A bound that the samples cannot give is infinite.
+
+    Attributes:
+        concept: The concept's name.
+        policy: What to play.
+        certified: Whether `gap_bound <= epsilon`.
+        status: Why the run ended.
+        gap_bound: The policy's true gap is at most this.
+        gap_lower_bound: The policy's true gap is at least this.
+        epsilon: The gap aimed for.
+        delta: The chance allowed for a wrong bound.
+        calls: The simulator calls made.
+        calls_left: A forecast of the further calls that a verdict would take, if there is one.
+        seed: Repeats the run.
+        players: The players' names.
+        values: (K,), an estimate of each player's mean reward under the policy.
+        value_intervals: (K, 2), bounds on those.
+        player_gap_intervals: (K, 2), bounds on each player's best gain from deviating.
+        deviation_gains: The gain of each deviation.
+        assumptions: What the bounds rest on, in plain words.
+        history: (calls, gap_bound) each time the bound fell.
+        simulator_version: The game's `version`.
+    """
+
+    concept: str
+    policy: Policy
+    certified: bool
+    status: Status
+    gap_bound: float
+    gap_lower_bound: float
+    epsilon: float
+    delta: float
+    calls: int
+    calls_left: int | None = field(repr=False)
+    seed: int = field(repr=False)
+    players: tuple[str, ...] = field(repr=False)
+    values: Floats = field(repr=False)
+    value_intervals: Floats = field(repr=False)
+    player_gap_intervals: Floats = field(repr=False)
+    deviation_gains: tuple[DeviationGain, ...] = field(repr=False)
+    assumptions: tuple[str, ...] = field(repr=False)
+    history: tuple[tuple[int, float], ...] = field(repr=False)
+    simulator_version: str | None = field(repr=False)

@@ -1,0 +1,1 @@
+"""From a known game to an equilibrium."""

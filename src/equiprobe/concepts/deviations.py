@@ -119,7 +119,8 @@ class Deviations(ABC):
 
     def best(self, gains: Floats) -> Ints:
         """The best deviation: the option with the largest gain in each slot."""
-        return np.lexsort((-gains, self.option_slot))[self.slot_start]
+        order: Ints = np.lexsort((-gains, self.option_slot))
+        return order[self.slot_start]
 
 
 def by_own_action(table: Floats, player: int) -> Floats:

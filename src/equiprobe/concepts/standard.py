@@ -81,12 +81,12 @@ class Swaps(Deviations):
     def __init__(self, shape: tuple[int, ...]) -> None:
         counts = np.array(shape)
         slot_player = np.repeat(np.arange(len(shape)), counts)
-        self._first_slot = np.cumsum(counts) - counts
+        self._first_slot: Ints = np.cumsum(counts) - counts
         recommended = np.arange(counts.sum()) - self._first_slot[slot_player]
         super().__init__(shape, slot_player, counts[slot_player], recommended)
 
     def slots_at(self, cells: Ints) -> Ints:
-        return self._first_slot[:, None] + np.array(np.unravel_index(cells, self.shape))
+        return np.stack(np.unravel_index(cells, self.shape)) + self._first_slot[:, None]
 
     def moves(self, cells: Ints) -> Moves:
         return join_moves(

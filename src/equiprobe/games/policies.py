@@ -74,7 +74,7 @@ class ProductPolicy(Policy):
 
     def __repr__(self) -> str:
         mixtures = [
-            {str(actions[index]): round(float(mix[index]), 4) for index in np.flatnonzero(mix)}
+            {str(action): round(p, 4) for action, p in zip(actions, mix.tolist(), strict=True) if p}
             for actions, mix in zip(self.actions, self._marginals, strict=True)
         ]
         return f"ProductPolicy({mixtures})"

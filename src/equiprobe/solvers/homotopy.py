@@ -1,0 +1,87 @@
+"""A path to a Nash equilibrium of any game, through games with a logarithmic barrier.
+
+On the path, each action's probability times its regret is `barrier * weight`, so no player's gap
+exceeds the barrier. For almost all weights the path is smooth, even where payoffs tie. It may turn
+back, so it is followed by arc length, in the coordinates (log probabilities, values, log barrier).
+"""
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.solvers.newton import refine
+from equiprobe.solvers.scaling import TOLERANCE
+from equiprobe.solvers.stacked import StackedGame
+
+MAX_CORRECTIONS = 5
+SHORTEST_STRIDE = 1e-9
+# The cosine of the sharpest turn allowed in one step; sharper ones may jump to another path.
+LEAST_ALIGNMENT = 0.9
+FIRST_REFINEMENT = 1e-2
+
+
+def follow_path(game: StackedGame, weights: Floats, max_steps: int) -> Floats | None:
+    """The equilibrium at the end of the path that starts at `weights`, a point with no zero.
+
+    Returns None after `max_steps`, or if rounding loses the path.
+    """
+    size, barrier = len(weights), 2.0 * game.player_count
+    position = np.concatenate([np.log(weights), np.ones(game.player_count), [np.log(barrier)]])
+    position[size:-1] += barrier - 0.5
+    tangent = -np.eye(1, len(position), len(position) - 1)[0]
+    stride, next_refinement, orientation = 0.0, FIRST_REFINEMENT, 0.0
+    for _ in range(max_steps):
+        landing = _correct(game, weights, position + stride * tangent, tangent)
+        if landing is not None and not orientation:
+            position, tangent, orientation, _ = landing
+            stride = 1.0
+            continue
+        # A change of orientation means that the step crossed to a path that runs the other way.
+        if landing is None or landing[2] != orientation or landing[1] @ tangent < LEAST_ALIGNMENT:
+            stride /= 2
+            if stride < SHORTEST_STRIDE:
+                return None
+            continue
+        position, tangent, _, corrections = landing
+        stride *= 2.0 if corrections <= 2 else 1.3 if corrections == 3 else 0.9
+        point, barrier = game.project(np.exp(position[:size])), np.exp(position[-1])
+        if barrier < next_refinement:
+            next_refinement = barrier / 5
+            found = refine(game, point, point**2 > barrier * weights)
+            if found is None and barrier < TOLERANCE:
+                found = refine(game, point)
+            if found is not None:
+                return found
+    return None
+
+
+def _correct(
+    game: StackedGame, weights: Floats, position: Floats, tangent: Floats
+) -> tuple[Floats, Floats, float, int] | None:
+    """Return to the path at right angles: (position, tangent, orientation, steps taken)."""
+    size = len(weights)
+    actions = np.arange(size)
+    targets = np.zeros((len(position), 2))
+    targets[-1, 1] = 1.0
+    limit = 2.0
+    for count in range(1, MAX_CORRECTIONS + 1):
+        if position[:size].max() > 1 or np.abs(position[:size]).max() > 100:
+            return None
+        point = np.exp(position[:size])
+        payoffs, slopes = game.linearise(point)
+        regrets = weights * np.exp(position[-1] - position[:size])
+        matrix = game.indifference_matrix(slopes, actions, spare=1)
+        matrix[:, :size] *= point
+        matrix[actions, actions], matrix[:size, -1], matrix[-1] = -regrets, regrets, tangent
+        targets[:size, 0] = position[size:-1][game.owner] - payoffs - regrets
+        targets[size:-1, 0] = 1 - game.membership @ point
+        try:
+            step, heading = np.linalg.solve(matrix, targets).T
+        except np.linalg.LinAlgError:
+            return None
+        length = np.abs(step).max()
+        if not length < limit:
+            return None
+        position, limit = position + step, length * 0.6
+        if length < 1e-3:
+            return position, heading / np.linalg.norm(heading), np.linalg.slogdet(matrix)[0], count
+    return None

@@ -1,0 +1,42 @@
+"""Newton's method for the Nash equilibrium next to a given point."""
+
+import numpy as np
+
+from equiprobe.arrays import Bools, Floats
+from equiprobe.solvers.scaling import TOLERANCE
+from equiprobe.solvers.stacked import StackedGame
+
+MAX_STEPS = 8
+ROUNDING = 1e-14
+
+
+def refine(game: StackedGame, point: Floats, support: Bools | None = None) -> Floats | None:
+    """An equilibrium near the point, or None if a few steps find none.
+
+    Each step makes the players indifferent among the actions in the support, at first those that
+    the point plays. An action leaves when its probability turns negative, and joins when it pays
+    more than the support does.
+    """
+    support = point > 0 if support is None else support
+    best, best_gap = None, TOLERANCE
+    point = game.project(point * support)
+    for _ in range(MAX_STEPS):
+        payoffs, slopes = game.linearise(point)
+        gap = (game.membership @ (point * game.regrets(payoffs))).max()
+        if gap < best_gap:
+            best, best_gap = point, gap
+        elif best is not None:
+            break
+        if gap <= ROUNDING:
+            break
+        played = np.flatnonzero(support)
+        excess = payoffs - (game.membership @ (point * payoffs))[game.owner]
+        residual = np.concatenate([excess[played], np.zeros(game.player_count)])
+        # Ties make the matrix singular; the shortest step then stays nearest to the point.
+        step = np.linalg.lstsq(game.indifference_matrix(slopes, played), -residual, rcond=1e-12)[0]
+        moved = np.zeros(len(point))
+        moved[played] = point[played] + step[: len(played)]
+        excess += slopes @ (moved - point) - step[len(played) :][game.owner]
+        support = np.where(support, moved > ROUNDING, excess > ROUNDING)
+        point = game.project(np.where(moved > ROUNDING, moved, 0.0))
+    return best

@@ -1,0 +1,35 @@
+"""Payoffs on a common scale, so that one tolerance serves every game."""
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+
+# What the solvers aim for: each player's gap, as a share of their own payoff range.
+TOLERANCE = 1e-9
+
+
+def payoff_ranges(payoffs: Floats) -> Floats:
+    """(K,): the spread of each player's payoffs."""
+    spreads: Floats = np.ptp(payoffs.reshape(len(payoffs), -1), axis=1)
+    return spreads
+
+
+def normalised(payoffs: Floats) -> Floats:
+    """Each player's payoffs stretched over [0, 1], which changes no best response."""
+    flat = payoffs.reshape(len(payoffs), -1)
+    spreads = payoff_ranges(payoffs)
+    unit: Floats = flat - flat.min(axis=1, keepdims=True)
+    unit /= np.where(spreads > 0, spreads, 1.0)[:, None]
+    return unit.reshape(payoffs.shape)
+
+
+def is_constant_sum(unit: Floats) -> bool:
+    """Whether normalised payoffs are those of two players with opposed interests."""
+    return len(unit) == 2 and bool(np.ptp(unit[0] + unit[1]) <= TOLERANCE)
+
+
+def as_mixture(weights: Floats) -> Floats:
+    """Probabilities from weights that rounding may have pushed below zero."""
+    clipped = np.maximum(weights, 0.0)
+    total = clipped.sum()
+    return clipped / total if total > 0 else np.full(weights.shape, 1 / weights.size)

@@ -1,3 +1,8 @@
+from . import catalog as catalog
+from .api.known import equilibria as equilibria
+from .api.known import gap as gap
+from .api.known import player_gaps as player_gaps
+from .api.known import solve as solve
 from .concepts import Concept as Concept
 from .errors import InputError as InputError
 from .games import JointPolicy as JointPolicy
@@ -7,3 +12,4 @@ from .games import ProductPolicy as ProductPolicy
 from .games import SampledGame as SampledGame
 from .results import Result as Result
 from .results import Solution as Solution
+from .results import load as load

@@ -2,5 +2,14 @@
 
 from equiprobe.solvers.nash import nash_equilibrium
 from equiprobe.solvers.pure import pure_gaps
+from equiprobe.solvers.scaling import payoff_ranges
+from equiprobe.solvers.selection import Objective, find_equilibrium, list_equilibria
 
-__all__ = ["nash_equilibrium", "pure_gaps"]
+__all__ = [
+    "Objective",
+    "find_equilibrium",
+    "list_equilibria",
+    "nash_equilibrium",
+    "payoff_ranges",
+    "pure_gaps",
+]

@@ -9,6 +9,11 @@ from scipy import sparse
 
 from equiprobe.arrays import Floats
 
+Matrix = Floats | sparse.csr_array | sparse.csc_array | sparse.coo_array
+Bounds = tuple[ArrayLike, ArrayLike]
+
+DEFAULT_TOLERANCE = 1e-7
+
 
 class LinearSolution(NamedTuple):
     """An optimum. A row's dual is the rate at which the value moves with that row's bound."""
@@ -18,34 +23,72 @@ class LinearSolution(NamedTuple):
     duals: Floats
 
 
+class LinearProgram:
+    """A minimisation that can grow and change. Each solve starts from the last one's basis.
+
+    Args:
+        tolerance: How far a solution may miss feasibility or optimality.
+    """
+
+    def __init__(self, tolerance: float = DEFAULT_TOLERANCE) -> None:
+        self._highs = highspy.Highs()
+        self._highs.setOptionValue("output_flag", False)
+        self._highs.setOptionValue("presolve", "off")
+        self._highs.setOptionValue("primal_feasibility_tolerance", tolerance)
+        self._highs.setOptionValue("dual_feasibility_tolerance", tolerance)
+        self._highs.setOptionValue("small_matrix_value", tolerance / 100)
+
+    def add_rows(self, matrix: Matrix, bounds: Bounds) -> None:
+        """Keep `matrix @ x` within the bounds. The matrix spans the columns so far."""
+        packed = sparse.csr_array(matrix)
+        count = packed.shape[0]
+        lower, upper = (np.full(count, bound, dtype=float) for bound in bounds)
+        self._highs.addRows(
+            count, lower, upper, packed.nnz, packed.indptr, packed.indices, packed.data
+        )
+
+    def add_columns(self, cost: Floats, matrix: Matrix, bounds: Bounds = (0.0, np.inf)) -> None:
+        """Add variables. The matrix spans the rows so far."""
+        packed = sparse.csc_array(matrix)
+        lower, upper = (np.full(len(cost), bound, dtype=float) for bound in bounds)
+        self._highs.addCols(
+            len(cost), cost, lower, upper, packed.nnz, packed.indptr, packed.indices, packed.data
+        )
+
+    def set_cost(self, cost: Floats) -> None:
+        """Replace the cost of the first `len(cost)` variables."""
+        self._highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
+
+    def set_upper_bounds(self, upper: Floats) -> None:
+        """Keep the first `len(upper)` variables between 0 and these."""
+        columns = np.arange(len(upper), dtype=np.int32)
+        self._highs.changeColsBounds(len(upper), columns, np.zeros(len(upper)), upper)
+
+    def solve(self) -> LinearSolution | None:
+        """An optimum, or None if HiGHS finds none."""
+        self._highs.run()
+        if self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            return None
+        solution = self._highs.getSolution()
+        return LinearSolution(
+            self._highs.getObjectiveValue(),
+            np.array(solution.col_value),
+            np.array(solution.row_dual),
+        )
+
+
 def minimise(
     cost: Floats,
-    matrix: Floats | sparse.sparray,
-    rows: tuple[ArrayLike, ArrayLike],
-    columns: tuple[ArrayLike, ArrayLike] = (0.0, np.inf),
+    matrix: Matrix,
+    rows: Bounds,
+    columns: Bounds = (0.0, np.inf),
+    tolerance: float = DEFAULT_TOLERANCE,
 ) -> LinearSolution | None:
     """Minimise `cost @ x` with `matrix @ x` and `x` between the given lower and upper bounds.
 
     Returns None if HiGHS finds no optimum.
     """
-    packed = sparse.csc_array(matrix)
-    row_count, column_count = packed.shape
-    program = highspy.HighsLp()
-    program.num_row_, program.num_col_ = row_count, column_count
-    program.col_cost_ = cost
-    program.row_lower_, program.row_upper_ = (np.full(row_count, bound) for bound in rows)
-    program.col_lower_, program.col_upper_ = (np.full(column_count, bound) for bound in columns)
-    program.a_matrix_.start_ = packed.indptr
-    program.a_matrix_.index_ = packed.indices
-    program.a_matrix_.value_ = packed.data
-    highs = highspy.Highs()
-    highs.setOptionValue("output_flag", False)
-    highs.setOptionValue("presolve", "off")
-    highs.passModel(program)
-    highs.run()
-    if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-        return None
-    solution = highs.getSolution()
-    return LinearSolution(
-        highs.getObjectiveValue(), np.array(solution.col_value), np.array(solution.row_dual)
-    )
+    program = LinearProgram(tolerance)
+    program.add_rows(sparse.csr_array((matrix.shape[0], 0)), rows)
+    program.add_columns(cost, matrix, columns)
+    return program.solve()

@@ -5,16 +5,22 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from equiprobe.arrays import Floats
-from equiprobe.errors import NoEquilibriumError
+from equiprobe.errors import InputError, NoEquilibriumError
 from equiprobe.solvers.homotopy import follow_path
 from equiprobe.solvers.newton import refine
 from equiprobe.solvers.pivoting import trace
 from equiprobe.solvers.pure import pure_equilibria, pure_mixtures
 from equiprobe.solvers.scaling import is_constant_sum, normalised
 from equiprobe.solvers.stacked import StackedGame
-from equiprobe.solvers.zero_sum import minimax
+from equiprobe.solvers.zero_sum import minimax_guesses
 
-ROUNDS = 10
+ROUNDS = 9
+TRACES_A_ROUND = 16
+FIRST_PIVOTS = 40
+FIRST_PATH_STEPS = 400
+# The methods hold a matrix over all the players' actions, which path following also factorises.
+MAX_ACTIONS_OF_TWO = 12_000
+MAX_ACTIONS_OF_MANY = 1_000
 
 
 def nash_equilibrium(payoffs: Floats, start: Sequence[Floats] | None = None) -> list[Floats]:
@@ -27,6 +33,13 @@ def nash_equilibrium(payoffs: Floats, start: Sequence[Floats] | None = None) -> 
         cells = pure_equilibria(unit)
         if len(cells):
             return pure_mixtures(cells[0], unit.shape[1:])
+    count = sum(unit.shape[1:])
+    limit = MAX_ACTIONS_OF_TWO if len(unit) == 2 else MAX_ACTIONS_OF_MANY
+    if count > limit:
+        raise InputError(
+            f"the players have {count:,} actions in all, and the limit for a mixed Nash "
+            f'equilibrium of {len(unit)} players is {limit:,}; try "cce"'
+        )
     game = StackedGame(unit)
     for guess in _guesses(unit, game, None if start is None else np.concatenate(start)):
         point = None if guess is None else refine(game, guess)
@@ -39,13 +52,19 @@ def nash_equilibrium(payoffs: Floats, start: Sequence[Floats] | None = None) -> 
 
 def _guesses(unit: Floats, game: StackedGame, start: Floats | None) -> Iterator[Floats | None]:
     yield start
-    if is_constant_sum(unit) and (mixtures := minimax(unit[0])):
-        yield np.concatenate(mixtures)
+    if is_constant_sum(unit):
+        yield from map(np.concatenate, minimax_guesses(unit[0]))
     rng = np.random.default_rng(0)
-    size = len(game.owner)
-    if start is not None:
+    size, two_players = len(game.owner), game.player_count == 2
+    if start is not None and two_players:
         yield trace(game, start, 10 * size, rng)
-    for effort in 2 ** np.arange(ROUNDS):
-        for _ in range(4):
-            yield trace(game, game.project(rng.random(size) ** 8), effort * (size + 20), rng)
-        yield follow_path(game, game.project(0.1 + rng.random(size)), 300 * effort)
+    # Paths differ hugely in length, so many short tries beat one long one.
+    for effort in (2**round_ for round_ in range(ROUNDS)):
+        if two_players:
+            for _ in range(TRACES_A_ROUND):
+                cell = int(rng.integers(unit[0].size))
+                prior = np.concatenate(pure_mixtures(cell, unit.shape[1:]))
+                yield trace(game, prior, FIRST_PIVOTS * effort, rng)
+        if not two_players or size <= 10 * effort:
+            weights = game.project(0.1 + rng.random(size))
+            yield follow_path(game, weights, FIRST_PATH_STEPS * effort)

@@ -1,5 +1,7 @@
 """Newton's method for the Nash equilibrium next to a given point."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from equiprobe.arrays import Bools, Floats
@@ -32,11 +34,20 @@ def refine(game: StackedGame, point: Floats, support: Bools | None = None) -> Fl
         played = np.flatnonzero(support)
         excess = payoffs - (game.membership @ (point * payoffs))[game.owner]
         residual = np.concatenate([excess[played], np.zeros(game.player_count)])
-        # Ties make the matrix singular; the shortest step then stays nearest to the point.
-        step = np.linalg.lstsq(game.indifference_matrix(slopes, played), -residual, rcond=1e-12)[0]
+        step = _short_step(game.indifference_matrix(slopes, played), -residual)
         moved = np.zeros(len(point))
         moved[played] = point[played] + step[: len(played)]
         excess += slopes @ (moved - point) - step[len(played) :][game.owner]
         support = np.where(support, moved > ROUNDING, excess > ROUNDING)
         point = game.project(np.where(moved > ROUNDING, moved, 0.0))
     return best
+
+
+def _short_step(matrix: Floats, target: Floats) -> Floats:
+    """Solve a system that ties may make singular, without straying along its null space."""
+    # Elimination is many times faster than least squares, and a step this small cannot stray.
+    with suppress(np.linalg.LinAlgError):
+        step = np.linalg.solve(matrix, target)
+        if np.abs(step).max() < 1e-6:
+            return np.asarray(step, dtype=np.float64)
+    return np.asarray(np.linalg.lstsq(matrix, target, rcond=1e-12)[0], dtype=np.float64)

@@ -19,13 +19,12 @@ LEAST_RATE = 1e-12
 def trace(
     game: StackedGame, prior: Floats, max_pivots: int, rng: np.random.Generator
 ) -> Floats | None:
-    """An equilibrium of the game linearised at the prior, which for two players is the game.
+    """An equilibrium of a two-player game.
 
     Returns None after `max_pivots`, or if rounding loses the path. Each pivot solves a system of
     the support's size afresh, so errors do not build up and unplayed actions cost little.
     """
     payoffs, slopes = game.linearise(prior)
-    drift = slopes @ prior
     regrets = game.regrets(payoffs + TIE_BREAK * rng.random(len(prior)))
     played = regrets == 0
     # An action's level is t times its probability if it is played, and otherwise its regret.
@@ -34,7 +33,7 @@ def trace(
         support = np.flatnonzero(played)
         size = len(support)
         matrix = game.indifference_matrix(slopes, support, spare=1)
-        matrix[:size, -1], matrix[size:-1, -1] = -drift[support], -1.0
+        matrix[:size, -1], matrix[size:-1, -1] = -payoffs[support], -1.0
         # The last row makes the entering level rise at rate 1.
         if entering is None:
             matrix[-1, -1] = 1.0
@@ -42,14 +41,14 @@ def trace(
             matrix[-1, np.searchsorted(support, entering)] = 1.0
         else:
             matrix[-1, :size] = -slopes[entering, support]
-            matrix[-1, size + game.owner[entering]], matrix[-1, -1] = 1.0, drift[entering]
+            matrix[-1, size + game.owner[entering]], matrix[-1, -1] = 1.0, payoffs[entering]
         try:
             direction = np.linalg.solve(matrix, np.eye(1, len(matrix), len(matrix) - 1)[0])
         except np.linalg.LinAlgError:
             return None
         pace = direction[-1]
         rates = (
-            direction[size:-1][game.owner] + pace * drift - slopes[:, support] @ direction[:size]
+            direction[size:-1][game.owner] + pace * payoffs - slopes[:, support] @ direction[:size]
         )
         rates[support] = direction[:size]
         falling = np.flatnonzero(rates < -LEAST_RATE * np.abs(direction).max())

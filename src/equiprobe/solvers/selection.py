@@ -1,0 +1,128 @@
+"""The method for each policy space and objective."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.concepts import Concept, PolicySpace
+from equiprobe.errors import InputError, NoEquilibriumError
+from equiprobe.games import JointPolicy, NormalFormGame, Policy, ProductPolicy
+from equiprobe.games.policies import product_table
+from equiprobe.solvers.correlated import joint_equilibrium
+from equiprobe.solvers.entropy import most_entropy_joint, most_entropy_nash
+from equiprobe.solvers.extreme import extreme_equilibria
+from equiprobe.solvers.nash import nash_equilibrium
+from equiprobe.solvers.pure import pure_equilibria, pure_gaps
+from equiprobe.solvers.scaling import is_constant_sum, normalised, payoff_ranges
+
+Objective = Literal["welfare", "entropy"]
+
+MAX_OPTIONS = 2_000_000
+MAX_LISTED = 100_000
+# Each listed equilibrium is checked against the whole table.
+MAX_CHECKED_ENTRIES = 10_000_000_000
+
+
+def find_equilibrium(game: NormalFormGame, concept: Concept, objective: Objective | None) -> Policy:
+    """One equilibrium; with an objective, the best by it."""
+    return _METHODS[concept.space](game, concept, objective)
+
+
+def list_equilibria(game: NormalFormGame, concept: Concept) -> list[Policy]:
+    """All the pure equilibria, or all the extreme ones among product policies."""
+    if concept.space is PolicySpace.JOINT:
+        raise InputError(
+            f'equilibria lists "nash" and "pure-nash" equilibria; those of {concept.name!r} form '
+            f'a polytope, from which solve picks with objective="welfare" or "entropy"'
+        )
+    unit = normalised(game.payoffs)
+    if concept.space is PolicySpace.PRODUCT and len(unit) > 1:
+        if len(unit) > 2:
+            raise InputError(
+                f"listing Nash equilibria needs two players, not {len(unit)}; solve(game) finds "
+                f'one, and equilibria(game, "pure-nash") lists the pure ones'
+            )
+        return [ProductPolicy(mixtures, game.actions) for mixtures in extreme_equilibria(unit)]
+    cells = pure_equilibria(unit)
+    limit = min(MAX_LISTED, MAX_CHECKED_ENTRIES // unit.size)
+    if len(cells) > limit:
+        raise InputError(
+            f"the game has {len(cells):,} pure equilibria, and the limit for listing them at its "
+            f'size is {limit:,}; solve(game, "pure-nash", objective="welfare") finds the best'
+        )
+    return [ProductPolicy.pure(cell, game.actions) for cell in cells]
+
+
+def _pure(game: NormalFormGame, concept: Concept, objective: Objective | None) -> Policy:
+    if objective == "entropy":
+        raise InputError('a pure equilibrium has no entropy; use objective="welfare" or none')
+    cells: Ints = pure_equilibria(normalised(game.payoffs))
+    if not len(cells):
+        gaps = pure_gaps(game.payoffs)
+        raise NoEquilibriumError(
+            f"the game has no pure Nash equilibrium: the nearest profile, "
+            f"{game.actions.profile(int(gaps.argmin()))}, has a gap of {gaps.min():.6g}; "
+            f'try "nash", which allows mixing and always has one'
+        )
+    best = 0 if objective is None else _welfare(game).ravel()[cells].argmax()
+    return ProductPolicy.pure(cells[best], game.actions)
+
+
+def _product(game: NormalFormGame, concept: Concept, objective: Objective | None) -> Policy:
+    if objective is None:
+        return ProductPolicy(nash_equilibrium(game.payoffs), game.actions)
+    unit = normalised(game.payoffs)
+    if objective == "entropy":
+        if not is_constant_sum(unit):
+            raise InputError(
+                'objective="entropy" for Nash needs a two-player zero-sum or constant-sum game. '
+                'Use "ce" or "cce"; or, if a table A of scores misses only by noise, pass [A, -A]'
+            )
+        return ProductPolicy(most_entropy_nash(unit), game.actions)
+    # All the equilibria of one player, or of opposed players, pay the same.
+    if len(unit) == 1 or is_constant_sum(unit):
+        return _product(game, concept, None)
+    # Welfare is linear in each mixture, so an extreme equilibrium has the most.
+    try:
+        policies = list_equilibria(game, concept)
+    except InputError as error:
+        raise InputError(
+            f'objective="welfare" works at any size for "pure-nash", "ce" and "cce", but for Nash '
+            f"it compares all the equilibria, and {error}"
+        ) from None
+    welfare = _welfare(game)
+    return max(policies, key=lambda policy: float(np.vdot(welfare, policy.to_array())))
+
+
+def _joint(game: NormalFormGame, concept: Concept, objective: Objective | None) -> Policy:
+    unit = normalised(game.payoffs)
+    # A Nash equilibrium serves where it is quick to find. Between opposed players it also has the
+    # most welfare, because neither gets less than the value when they could commit to an action.
+    if concept.is_nash_on_products and objective != "entropy":
+        if is_constant_sum(unit) or (objective is None and len(pure_equilibria(unit))):
+            return JointPolicy(product_table(nash_equilibrium(unit)), game.actions)
+    deviations = concept.deviations(game.actions)
+    if objective != "entropy":
+        reward = None if objective is None else _welfare(game)
+        return JointPolicy(joint_equilibrium(unit, deviations, reward), game.actions)
+    if not concept.is_nash_on_products:
+        # This raises if there is no equilibrium, which the search for entropy cannot tell.
+        joint_equilibrium(unit, deviations)
+    return JointPolicy(most_entropy_joint(unit, deviations), game.actions)
+
+
+def _welfare(game: NormalFormGame) -> Floats:
+    """(A1, ..., AK): the sum of the payoffs in the user's units, then stretched over [0, 1]."""
+    ranges = payoff_ranges(game.payoffs)
+    total = np.tensordot(ranges / (ranges.max() or 1.0), normalised(game.payoffs), axes=1)
+    welfare: Floats = normalised(total[None])[0]
+    return welfare
+
+
+_METHODS: dict[PolicySpace, Callable[[NormalFormGame, Concept, Objective | None], Policy]] = {
+    PolicySpace.PURE: _pure,
+    PolicySpace.PRODUCT: _product,
+    PolicySpace.JOINT: _joint,
+}

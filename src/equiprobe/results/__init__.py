@@ -1,6 +1,17 @@
 """What a user gets back, and its saved form."""
 
+from equiprobe.results.reading import load
 from equiprobe.results.result import DeviationGain, Progress, Result, Status
 from equiprobe.results.solution import Solution
+from equiprobe.results.writing import check_writable, to_json
 
-__all__ = ["DeviationGain", "Progress", "Result", "Solution", "Status"]
+__all__ = [
+    "DeviationGain",
+    "Progress",
+    "Result",
+    "Solution",
+    "Status",
+    "check_writable",
+    "load",
+    "to_json",
+]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from equiprobe.arrays import Floats
 from equiprobe.games import Policy
+from equiprobe.results.writing import PathLike, to_json, write_atomically
 
 
 class Status(StrEnum):
@@ -87,3 +88,7 @@ class Result:
     assumptions: tuple[str, ...] = field(repr=False)
     history: tuple[tuple[int, float], ...] = field(repr=False)
     simulator_version: str | None = field(repr=False)
+
+    def save(self, path: PathLike) -> None:
+        """Write the result as JSON, for `load`. A failed save leaves an existing file as it was."""
+        write_atomically(path, to_json(self))

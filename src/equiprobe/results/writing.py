@@ -1,0 +1,121 @@
+"""A result as strict JSON, and a way to write it that never damages an existing file."""
+
+import json
+import math
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from equiprobe.errors import InputError
+from equiprobe.games import Policy, ProductPolicy
+
+if TYPE_CHECKING:
+    from equiprobe.results.result import Result
+
+FORMAT = "equiprobe result"
+FORMAT_VERSION = 1
+
+PathLike = str | os.PathLike[str]
+
+
+def to_json(result: "Result") -> str:
+    """One JSON object, in ASCII, with a field of the result on each line."""
+    record = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    record |= {field.name: _plain(getattr(result, field.name)) for field in fields(result)}
+    lines = (f'  "{name}": {json.dumps(value, allow_nan=False)}' for name, value in record.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def write_atomically(path: PathLike, text: str) -> None:
+    """Replace the file's content with the whole text, or else leave it as it was."""
+    with _draft_beside(path) as (draft, target):
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
+def check_writable(path: PathLike) -> None:
+    """Raise now the error that a save to this path would raise later. Changes nothing."""
+    with _draft_beside(path):
+        pass
+
+
+def as_path(path: PathLike) -> Path:
+    """A user's path, with `~` expanded."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected the path of a file, not {path!r}")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises on a name like "~draft")
+
+
+@contextmanager
+def _draft_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
+    """An empty, temporary file that can be renamed to the target, and the target itself."""
+    given = as_path(path)
+    try:
+        # Renaming would replace a device or a read-only file, where plain writing would not.
+        if given.exists() and not given.is_file():
+            raise InputError(f"cannot save to {path}: it is a folder or a device; name a file")
+        if given.exists() and not os.access(given, os.W_OK):
+            raise InputError(f"cannot save to {path}: the file is read-only")
+        target = Path(os.path.realpath(given))
+        if not target.parent.is_dir():
+            raise InputError(f"cannot save to {path}: there is no folder {target.parent}")
+        draft = target.with_name(f".equiprobe-{secrets.token_hex(8)}.tmp")
+        draft.touch(exist_ok=False)
+        try:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield draft, target
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot save to {path}: {error.strerror}") from error
+
+
+def _plain(value: Any) -> Any:
+    """A field in JSON's types. Named tuples become objects, and what is not finite, null."""
+    if isinstance(value, Policy):
+        return _policy(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if hasattr(value, "_asdict"):
+        return {name: _plain(item) for name, item in value._asdict().items()}
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _policy(policy: Policy) -> dict[str, Any]:
+    actions = [_action_set(own) for own in policy.actions]
+    if isinstance(policy, ProductPolicy):
+        return {"kind": "product", "actions": actions, "marginals": _plain(policy.marginals())}
+    table = policy.to_array()
+    return {
+        "kind": "joint",
+        "actions": actions,
+        "support": np.argwhere(table).tolist(),
+        "probabilities": table[table > 0].tolist(),
+    }
+
+
+def _action_set(actions: Sequence[Any]) -> int | list[Any]:
+    is_count = isinstance(actions, range) and actions == range(len(actions))
+    return len(actions) if is_count else [_action(action) for action in actions]
+
+
+def _action(action: Any) -> Any:
+    if isinstance(action, np.generic):
+        action = action.item()
+    if isinstance(action, tuple):
+        return [_action(part) for part in action]
+    is_finite_float = isinstance(action, float) and math.isfinite(action)
+    return action if is_finite_float or isinstance(action, str | int | None) else str(action)

@@ -1,0 +1,32 @@
+"""The catalog's games by name."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from equiprobe.catalog.battles import blotto
+from equiprobe.catalog.classics import chicken, rock_paper_scissors
+from equiprobe.catalog.markets import auction, market_entry
+from equiprobe.errors import InputError
+from equiprobe.games import SampledGame
+
+_MAKERS: dict[str, Callable[..., SampledGame]] = {
+    make.__name__.replace("_", "-"): make
+    for make in (blotto, auction, market_entry, chicken, rock_paper_scissors)
+}
+
+
+def summaries() -> dict[str, str]:
+    """Each game's name, with a sentence about it."""
+    return {name: (inspect.getdoc(make) or "").partition("\n")[0] for name, make in _MAKERS.items()}
+
+
+def get(name: str, **parameters: Any) -> SampledGame:
+    """The game of this name, in any letter case and with hyphens or underscores."""
+    make = _MAKERS.get(str(name).lower().replace("_", "-"))
+    if make is None:
+        raise InputError(f"the catalog has no game {name!r}; choose from {', '.join(_MAKERS)}")
+    known = inspect.signature(make).parameters
+    if unknown := parameters.keys() - known:
+        raise InputError(f"{name} has no parameter {min(unknown)!r}; it has {', '.join(known)}")
+    return make(**parameters)

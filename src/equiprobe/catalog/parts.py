@@ -1,0 +1,34 @@
+"""What the catalog's simulators have in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equiprobe.arrays import Ints
+from equiprobe.errors import InputError
+from equiprobe.games.validation import as_number
+
+
+def within(value: float, what: str, low: float, high: float) -> float:
+    """A parameter that must lie between two limits."""
+    number = as_number(value, what)
+    if not low <= number <= high:
+        raise InputError(f"{what} must be between {low:g} and {high:g}, not {number:g}")
+    return number
+
+
+def positions(profiles: NDArray[Any], actions: Sequence[str]) -> Ints:
+    """(n, K): where each named action stands in a list that all the players share."""
+    found = np.full(np.shape(profiles), -1)
+    for position, action in enumerate(actions):
+        found[np.equal(profiles, action)] = position
+    if (found < 0).any():
+        raise InputError(f"the actions of this game are {list(actions)}")
+    return found
+
+
+def numbered(role: str, count: int) -> list[str]:
+    """Names for players in the same role: "firm 1", "firm 2" and so on."""
+    return [f"{role} {number}" for number in range(1, count + 1)]

@@ -1,0 +1,80 @@
+"""Where a run stands, shown on standard error while it goes on."""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from equiprobe.reports.terminal import plain_console
+from equiprobe.reports.text import duration, upper_bound
+from equiprobe.results import Progress
+
+SECONDS_BETWEEN_REDRAWS = 0.08
+SECONDS_BETWEEN_LOG_LINES = 30.0
+
+
+class ProgressLine:
+    """A `progress` function for `learn` and `certify`; use it in a `with` block.
+
+    A terminal gets one line that is redrawn and finally erased. A log gets a line now and then.
+
+    Args:
+        budget: The run's budget, which limits the forecast.
+        console: Where to write. By default standard error.
+        clock: The time in seconds.
+    """
+
+    def __init__(
+        self,
+        budget: int | None = None,
+        console: Console | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._budget = budget
+        self._console = console or plain_console(stderr=True)
+        self._clock = clock
+        self._started = clock()
+        self._next_due = -math.inf
+        # Prints to a terminal go above the line; prints to a pipe must stay in their pipe.
+        self._live = Live(
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=sys.stdout.isatty(),
+        )
+
+    def __enter__(self) -> Self:
+        if self._console.is_interactive:
+            self._live.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._live.stop()
+
+    def __call__(self, progress: Progress) -> None:
+        now = self._clock()
+        if now < self._next_due:
+            return
+        line = self._describe(progress, now - self._started)
+        if self._live.is_started:
+            self._live.update(Text(line), refresh=True)
+            self._next_due = now + SECONDS_BETWEEN_REDRAWS
+        else:
+            self._console.print(line, soft_wrap=True)
+            self._next_due = now + SECONDS_BETWEEN_LOG_LINES
+
+    def _describe(self, progress: Progress, elapsed: float) -> str:
+        calls, bound, epsilon, left = progress
+        gap = f"gap <= {upper_bound(bound)}" if math.isfinite(bound) else "no bound yet"
+        line = f"{calls:,} calls | {gap}, target {epsilon:g}"
+        if not left or not calls:
+            return line
+        if self._budget is not None and calls + left > self._budget:
+            left = self._budget - calls
+            return f"{line} | budget ends in {left:,} calls, {duration(left * elapsed / calls)}"
+        return f"{line} | about {left:,} calls, {duration(left * elapsed / calls)} left"

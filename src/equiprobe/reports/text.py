@@ -1,0 +1,66 @@
+"""Names and numbers as they are shown to people."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+
+def printable(name: object) -> str:
+    """A user's name for something on one line, with control characters spelled out."""
+    return "".join(
+        character if character.isprintable() else ascii(character)[1:-1] for character in str(name)
+    )
+
+
+def percent(probability: float) -> str:
+    """A probability that shows as 0% or 100% only if it is."""
+    if 0 < probability < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= probability < 1 - 1e-12 else f"{probability:.1%}"
+
+
+def duration(seconds: float) -> str:
+    """A rough length of time, in the largest unit that it holds twice."""
+    for unit, length in (("days", 86_400), ("h", 3_600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{math.ceil(seconds)} s"
+
+
+def upper_bound(bound: float) -> str:
+    """Three digits, rounded up so that what is shown is still a bound."""
+    return _three_digits(bound, ROUND_CEILING)
+
+
+def lower_bound(bound: float) -> str:
+    """Three digits, rounded down so that what is shown is still a bound."""
+    return _three_digits(bound, ROUND_FLOOR)
+
+
+class RewardFormat:
+    """Rewards to the decimal place that matters at an epsilon, however large their offset."""
+
+    def __init__(self, epsilon: float) -> None:
+        self._places = max(0, 1 - math.floor(math.log10(epsilon))) if epsilon > 0 else 6
+
+    def estimate(self, value: float) -> str:
+        """The nearest figure."""
+        return "unknown" if math.isnan(value) else f"{value:z.{self._places}f}"
+
+    def interval(self, lower: float, upper: float) -> str:
+        """Both ends, rounded outwards."""
+        return f"[{self._end(lower, ROUND_FLOOR)}, {self._end(upper, ROUND_CEILING)}]"
+
+    def _end(self, value: float, rounding: str) -> str:
+        if not math.isfinite(value):
+            return str(value)
+        steps = _decimal(value).scaleb(self._places).to_integral_value(rounding)
+        return f"{steps.scaleb(-self._places):z.{self._places}f}"
+
+
+def _three_digits(value: float, rounding: str) -> str:
+    return f"{float(Context(prec=3, rounding=rounding).plus(_decimal(value))):zg}"
+
+
+def _decimal(value: float) -> Decimal:
+    # Through text, or 0.05 would be a hair above itself and round up to 0.0501.
+    return Decimal(f"{value:.15g}")

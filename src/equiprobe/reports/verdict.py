@@ -1,0 +1,52 @@
+"""What a result proves, in plain sentences."""
+
+import math
+
+from equiprobe.reports.text import lower_bound, printable, upper_bound
+from equiprobe.results import Result, Status
+
+_EQUILIBRIA = {
+    "nash": "Nash equilibrium",
+    "pure-nash": "pure Nash equilibrium",
+    "ce": "correlated equilibrium",
+    "cce": "coarse correlated equilibrium",
+}
+_ENDINGS = {
+    Status.REFUTED: "the samples show that epsilon is out of reach",
+    Status.UNDECIDED: "the gap is too near epsilon to tell",
+    Status.BUDGET: "the budget ran out",
+    Status.INTERRUPTED: "the run was interrupted",
+    Status.FAILED: "the simulator failed",
+    Status.RUNNING: "the run is still going",
+}
+
+
+def headline(result: Result) -> str:
+    """Whether the policy is certified and, if not, why."""
+    calls = f"{result.calls:,} simulator call{'s' * (result.calls != 1)}"
+    if not result.certified:
+        return f"Not certified after {calls}: {_ENDINGS.get(result.status, result.status)}."
+    kind = _EQUILIBRIA.get(result.concept, f'"{printable(result.concept)}" equilibrium')
+    return f"Certified: a {kind} to within {result.epsilon:g}, after {calls}."
+
+
+def guarantee(result: Result) -> str:
+    """The bounds on the gap, and what a verdict would still cost."""
+    sentences = [_gap_sentence(result)]
+    if result.calls_left and not result.certified:
+        sentences.append(f"A verdict would take about {result.calls_left:,} more calls.")
+    return " ".join(sentences)
+
+
+def _gap_sentence(result: Result) -> str:
+    bounds = []
+    if result.gap_lower_bound > 0:
+        bounds.append(f"at least {lower_bound(result.gap_lower_bound)}")
+    if math.isfinite(result.gap_bound):
+        bounds.append(f"at most {upper_bound(result.gap_bound)}")
+    if not bounds:
+        return "The samples do not bound the gap."
+    return (
+        f"With {100 * (1 - result.delta):.15g}% confidence, the gap (what the players could gain "
+        f"by deviating, added up) is {' and '.join(bounds)}."
+    )

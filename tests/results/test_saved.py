@@ -168,6 +168,7 @@ def test_other_files_are_refused(path, content, cause):
         ('"gap_bound": 0.04321', '"gap_bound": 0.5', "above its epsilon"),
         ('"epsilon": 0.05', '"epsilon": 1' + "0" * 400, "too large"),
         ('"calls": 12345', '"calls": -1', "calls"),
+        (str(2**100 + 1), "1.2676506002282294e+30", "seed: .*all its digits"),
         ("[0.25, 0.75]", "[0.25]", "values: expected a list of 2"),
         ('"player": 1', '"player": 2', "a player below 2"),
         ('"kind": "joint"', '"kind": "other"', "kind"),
@@ -177,7 +178,7 @@ def test_other_files_are_refused(path, content, cause):
         ("[true, 0.5]", "1000000000000", "over the limit"),
         ("[true, 0.5]", "[true, {}]", "an action"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_damage_is_named(path, old, new, cause):
     text = to_json(sample_result(policy=JOINT))

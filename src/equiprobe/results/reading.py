@@ -165,6 +165,13 @@ def _or_null(read: Callable[[Any], T], meaning: T) -> Callable[[Any], T]:
     return lambda value: meaning if value is None else read(value)
 
 
+def _count(value: Any) -> int:
+    # A tool that holds every number as a float has changed a large seed into another.
+    if isinstance(value, float) and value > 2**53:
+        _refuse(value, "a whole number with all its digits")
+    return as_count(value, "it", least=0)
+
+
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else _refuse(value, "text")
 
@@ -182,7 +189,6 @@ def _refuse(value: Any, expected: str) -> NoReturn:
 
 
 _number = partial(as_number, what="it")
-_count = partial(as_count, what="it", least=0)
 _lower = _or_null(_number, -math.inf)
 _upper = _or_null(_number, math.inf)
 _estimate = _or_null(_number, math.nan)

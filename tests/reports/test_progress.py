@@ -14,7 +14,7 @@ def written(updates, budget=None, terminal=False):
     console = Console(
         file=file, force_terminal=terminal, highlight=False, _environ={"TERM": "xterm"}
     )
-    clock = iter([0, *(seconds for seconds, _ in updates)]).__next__
+    clock = iter([0, *(seconds for seconds, _ in updates), updates[-1][0]]).__next__
     with ProgressLine(budget, console, clock) as show:
         for _, progress in updates:
             show(progress)
@@ -44,7 +44,7 @@ def test_the_line_forecasts_from_the_pace_so_far(progress, budget, line):
 def test_a_log_gets_few_lines_and_a_terminal_gets_all():
     updates = [(tick / 10, Progress(tick, 0.5, 0.05, None)) for tick in range(650)]
     log = written(updates)
-    assert [line.split()[0] for line in log.splitlines()] == ["0", "300", "600"]
+    assert [line.split()[0] for line in log.splitlines()] == ["0", "300", "600", "649"]
     assert "\x1b" not in log
     screen = written(updates[:50], terminal=True)
     assert all(f"{calls} calls" in screen for calls in range(50))

@@ -21,7 +21,8 @@ SECONDS_BETWEEN_LOG_LINES = 30.0
 class ProgressLine:
     """A `progress` function for `learn` and `certify`; use it in a `with` block.
 
-    A terminal gets one line that is redrawn and finally erased. A log gets a line now and then.
+    A terminal gets one line that is redrawn and finally erased. A log gets a line now and then,
+    and the last.
 
     Args:
         budget: The run's budget, which limits the forecast.
@@ -40,6 +41,7 @@ class ProgressLine:
         self._clock = clock
         self._started = clock()
         self._next_due = -math.inf
+        self._unshown: Progress | None = None
         # Prints to a terminal go above the line; prints to a pipe must stay in their pipe.
         self._live = Live(
             console=self._console,
@@ -54,12 +56,18 @@ class ProgressLine:
         return self
 
     def __exit__(self, *error: object) -> None:
+        if self._unshown is not None:
+            self._show(self._unshown, self._clock())
         self._live.stop()
 
     def __call__(self, progress: Progress) -> None:
         now = self._clock()
-        if now < self._next_due:
-            return
+        self._unshown = progress
+        if now >= self._next_due:
+            self._show(progress, now)
+
+    def _show(self, progress: Progress, now: float) -> None:
+        self._unshown = None
         line = self._describe(progress, now - self._started)
         if self._live.is_started:
             self._live.update(Text(line), refresh=True)

@@ -1,0 +1,61 @@
+"""Exit statuses, and the messages that go with failures."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+
+import typer
+
+from equiprobe.errors import InputError
+
+_RUNS = Path(__file__).parents[1] / "runs"
+
+
+class ExitStatus(IntEnum):
+    """What the command tells the shell."""
+
+    DONE = 0
+    SIMULATOR_FAILED = 1
+    BAD_INPUT = 2
+    NOT_CERTIFIED = 3
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Turn the library's errors into a message and an exit status."""
+    from equiprobe.runs import SimulatorError
+
+    try:
+        yield
+    except SimulatorError as error:
+        if error.__cause__ is not None:
+            tell(_users_traceback(error.__cause__))
+        tell(f"Error: {error}")
+        raise typer.Exit(ExitStatus.SIMULATOR_FAILED) from None
+    except SystemExit as error:
+        # The simulator's own status, often 0, must not pass for the command's.
+        tell(f"{_users_traceback(error)}\nError: the simulator exited")
+        raise typer.Exit(ExitStatus.SIMULATOR_FAILED) from None
+    except InputError as error:
+        tell(f"Error: {error}")
+        raise typer.Exit(ExitStatus.BAD_INPUT) from None
+
+
+def tell(message: str) -> None:
+    """Write to standard error. Messages quote users' names, so control codes are spelled out."""
+    from equiprobe.reports.text import printable
+
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+
+
+def _users_traceback(error: BaseException) -> str:
+    """The traceback from the user's function down, without the loop that called it."""
+    start = entry = error.__traceback__
+    while entry:
+        if _RUNS in Path(entry.tb_frame.f_code.co_filename).parents:
+            start = entry.tb_next or entry
+        entry = entry.tb_next
+    return "".join(traceback.format_exception(type(error), error, start)).rstrip()

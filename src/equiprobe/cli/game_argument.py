@@ -1,0 +1,94 @@
+"""From the GAME argument, a catalog name or `file.py:name`, to a game."""
+
+import importlib.util
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+
+from equiprobe import catalog
+from equiprobe.errors import InputError
+from equiprobe.games import SampledGame
+from equiprobe.results.writing import as_path
+
+
+def find_game(argument: str) -> SampledGame:
+    """The game that the argument names. A file is run as Python code."""
+    if argument.endswith(".py"):
+        raise InputError(f"say which game in the file to use, as in {argument}:game")
+    file, colon, name = argument.rpartition(":")
+    if not colon:
+        try:
+            return catalog.get(argument)
+        except InputError as error:
+            raise InputError(f"{error}, or give your own as file.py:name") from None
+    path = as_path(file)
+    if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises where access is denied)
+        raise InputError(f"there is no file {file!r}; give a game as file.py:name")
+    return _game_in(_run_file(path), name, path)
+
+
+def _run_file(path: Path) -> ModuleType:
+    # As `python file.py` does, so that the file can import its neighbours.
+    sys.path.insert(0, str(path.resolve().parent))
+    name = f"_user_{path.stem}" if path.stem in sys.modules else path.stem
+    loader = SourceFileLoader(name, str(path.resolve()))
+    spec = importlib.util.spec_from_file_location(name, loader.path, loader=loader)
+    assert spec is not None  # only a missing loader gives None
+    # Dataclasses and pickle look the module up by name.
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    with _blaming(path):
+        loader.exec_module(module)
+    return module
+
+
+def _game_in(module: ModuleType, name: str, path: Path) -> SampledGame:
+    if not hasattr(module, name):
+        games = [key for key, value in vars(module).items() if isinstance(value, SampledGame)]
+        hint = f"; its games are: {', '.join(games)}" if games else ""
+        raise InputError(f"{path} defines no {name!r}{hint}")
+    game = getattr(module, name)
+    if callable(game):
+        if _needs_arguments(game):
+            raise InputError(
+                f"{path}:{name} takes arguments; name a SampledGame, such as "
+                f"game = ep.SampledGame(play, actions, reward_range), "
+                f"or a function of no arguments that returns one"
+            )
+        with _blaming(path):
+            game = game()
+    if not isinstance(game, SampledGame):
+        raise InputError(
+            f"{path}:{name} must give a SampledGame, not a value of type {type(game).__name__}"
+        )
+    return game
+
+
+def _needs_arguments(function: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except (TypeError, ValueError):
+        return True
+    return False
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Report whatever the user's code raises as bad input, with its line in their file."""
+    try:
+        yield
+    except SystemExit:
+        raise InputError(
+            f'{path} exited while it was loaded; put its script under if __name__ == "__main__"'
+        ) from None
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path.resolve())]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        raise InputError(f"{place}: {kind}{error}") from None

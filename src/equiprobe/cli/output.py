@@ -1,0 +1,65 @@
+"""Where a result goes: to standard output as text or JSON, and to a file."""
+
+import os
+import sys
+from typing import TextIO
+
+from equiprobe.cli.exits import tell
+from equiprobe.errors import InputError
+from equiprobe.reports import print_result
+from equiprobe.results import Result, check_writable, to_json
+from equiprobe.results.writing import as_path
+
+
+class Output:
+    """Make this before any of the user's code runs, so that no run is lost to a bad path."""
+
+    def __init__(self, *, as_json: bool, save: str | None, quiet: bool) -> None:
+        if save is not None:
+            check_writable(save)
+        # The user's code may change the working directory.
+        self._save = None if save is None else as_path(save).absolute()
+        self._json = _reserve_stdout() if as_json else None
+        self._quiet = quiet
+
+    def deliver(self, result: Result) -> None:
+        """Save and show the result; a failure of either does not stop the other."""
+        try:
+            self._keep(result)
+        finally:
+            if self._json is None:
+                print_result(result)
+            else:
+                self._write_json(result)
+
+    def salvage(self, result: Result) -> None:
+        """Save the result of a failed run and give it to programs. People see only the error."""
+        try:
+            self._keep(result)
+        except InputError as error:
+            tell(f"Error: {error}")
+        self._write_json(result)
+
+    def _keep(self, result: Result) -> None:
+        if self._save is not None:
+            result.save(self._save)
+            if not self._quiet:
+                tell(f"Saved the result{'' if result.certified else ' so far'} to {self._save}")
+
+    def _write_json(self, result: Result) -> None:
+        if self._json is not None:
+            with self._json:
+                self._json.write(to_json(result))
+
+
+def _reserve_stdout() -> TextIO:
+    """The only way left to standard output; all else that is printed goes to standard error.
+
+    Moving the descriptor also catches C libraries and child processes. It is never moved back,
+    because their buffers may be emptied as late as the exit.
+    """
+    sys.stdout.flush()
+    reserved = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return reserved

@@ -70,7 +70,7 @@ def learn(
     from equiprobe.runs import RewardError, SimulatorError
 
     with reporting_errors():
-        calls = None if budget is None else as_count(budget, "budget", least=0)
+        calls = None if budget is None else as_count(budget, "budget")
         output = Output(as_json=as_json, save=save, quiet=quiet)
         sampled = find_game(game)
         try:

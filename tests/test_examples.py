@@ -1,0 +1,64 @@
+import importlib
+import re
+
+import numpy as np
+import pytest
+
+from examples import soccer
+
+
+@pytest.fixture(scope="module")
+def roshambo():
+    pytest.importorskip("pyspiel", reason="the openspiel extra is not installed")
+    return importlib.import_module("examples.roshambo_bots")
+
+
+def gap_and_bound(output):
+    return map(float, re.search(r"([\d.]+), bound ([\d.]+)", output).groups())
+
+
+def test_soccer_is_certified_and_its_true_gap_is_under_the_bound(public_data, capsys):
+    soccer.main([str(public_data / "open_spiel" / "soccer.txt")])
+    output = capsys.readouterr().out
+    gap, bound = gap_and_bound(output)
+    assert output.startswith("Certified")
+    assert gap <= bound <= 0.05
+
+
+def test_soccer_refuses_another_table(tmp_path, capsys):
+    (tmp_path / "scores.txt").write_text("0 3\n-3 0\n")
+    with pytest.raises(SystemExit):
+        soccer.main([str(tmp_path / "scores.txt")])
+    assert "square table of probabilities" in capsys.readouterr().err
+
+
+def test_a_match_depends_on_its_generator_and_not_on_earlier_matches(roshambo):
+    def score(bot, seed=0):
+        return roshambo.play((bot, "randbot"), np.random.default_rng(seed))[0]
+
+    forwards = {bot: score(bot) for bot in roshambo.BOTS}
+    assert {bot: score(bot) for bot in reversed(roshambo.BOTS)} == forwards
+    assert len({score("rockbot", seed) for seed in range(8)}) > 4
+
+
+def test_scores_follow_the_bots_to_their_seats(roshambo):
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        clever, stubborn = roshambo.play(("freqbot2", "rockbot"), rng)
+        assert clever == -stubborn > 990
+
+
+def test_live_matches_agree_with_the_published_table(roshambo, public_data):
+    table = roshambo.read_table(public_data / "open_spiel" / "bot_table_file.txt")
+    rng = np.random.default_rng(0)
+    pairs = rng.integers(43, size=(100, 2))
+    live = [roshambo.play(names, rng)[0] for names in table.actions.profiles(pairs)]
+    assert np.corrcoef(live, table.payoffs[0][*pairs.T])[0, 1] > 0.9
+
+
+def test_bots_on_a_small_budget_get_an_honest_bound(roshambo, public_data, capsys):
+    roshambo.main([str(public_data / "open_spiel" / "bot_table_file.txt"), "--budget", "300"])
+    output = capsys.readouterr().out
+    gap, bound = gap_and_bound(output)
+    assert "the budget ran out" in output
+    assert gap <= bound

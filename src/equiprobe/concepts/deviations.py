@@ -42,7 +42,11 @@ class Deviations(ABC):
         stay: Each slot's option of not deviating, or -1 where none is listed.
         option_slot: The slot of each option.
         option_player: The player of each option.
+        unilateral: Whether each deviation reads and changes only its player's own action.
+            If so, a joint policy with no gap always exists.
     """
+
+    unilateral = True
 
     def __init__(
         self, shape: tuple[int, ...], slot_player: Ints, slot_size: Ints, stay_offset: Ints | None

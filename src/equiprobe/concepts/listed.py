@@ -31,6 +31,7 @@ class ListedDeviations(Deviations):
             )
         counts = np.array([len(own) for own in rules])
         super().__init__(actions.shape, np.arange(len(rules)), counts + 1, counts)
+        self.unilateral = not any(callable(rule) for own in rules for rule in own.values())
         self._names = [name for own in rules for name in (*own, "follow the policy")]
         self._movers: list[Mover] = []
         for player, own in enumerate(rules):

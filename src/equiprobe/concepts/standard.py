@@ -12,7 +12,9 @@ from equiprobe.concepts.deviations import (
     own_actions,
     switched,
 )
+from equiprobe.errors import InputError
 from equiprobe.games import ActionSets
+from equiprobe.games.validation import MAX_TABLE_ENTRIES
 
 
 class Commitments(Deviations):
@@ -79,6 +81,12 @@ class Swaps(Deviations):
     """A player replaces each recommended action by one of their choice: correlated."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
+        swap_count = sum(count * count for count in shape)
+        if swap_count > MAX_TABLE_ENTRIES:
+            raise InputError(
+                f"a correlated equilibrium of this game has {swap_count:,} swaps of one action for "
+                f'another, and the limit is {MAX_TABLE_ENTRIES:,}; use "cce"'
+            )
         counts = np.array(shape)
         slot_player = np.repeat(np.arange(len(shape)), counts)
         self._first_slot: Ints = np.cumsum(counts) - counts

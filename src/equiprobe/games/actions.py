@@ -81,6 +81,11 @@ class ActionSets:
         columns = zip(self._arrays, indices.T, strict=True)
         return np.stack([actions[column] for actions, column in columns], axis=-1)
 
+    def mirrored(self, cells: Ints) -> Ints:
+        """In a square two-player table, the cells in which the players trade actions."""
+        rows, columns = np.divmod(cells, self.shape[1])
+        return columns * self.shape[1] + rows
+
     def locate(self, profile: Sequence[Any]) -> tuple[int, ...]:
         """The action indices of a profile."""
         if not isinstance(profile, tuple) or len(profile) != len(self):

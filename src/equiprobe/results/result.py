@@ -1,8 +1,11 @@
 """A policy found or audited by sampling, with what the samples prove about it."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.games import Policy
@@ -88,6 +91,24 @@ class Result:
     assumptions: tuple[str, ...] = field(repr=False)
     history: tuple[tuple[int, float], ...] = field(repr=False)
     simulator_version: str | None = field(repr=False)
+
+    def without_bounds(self) -> Self:
+        """The same estimates with no guarantee, for when the samples contradict an assumption."""
+        anything = np.tile([-math.inf, math.inf], (len(self.players), 1))
+        return replace(
+            self,
+            certified=False,
+            status=Status.FAILED,
+            gap_bound=math.inf,
+            gap_lower_bound=0.0,
+            calls_left=None,
+            value_intervals=anything,
+            player_gap_intervals=np.maximum(anything, 0.0),
+            deviation_gains=tuple(
+                gain._replace(lower=-math.inf, upper=math.inf) for gain in self.deviation_gains
+            ),
+            history=(),
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the result as JSON, for `load`. A failed save leaves an existing file as it was."""

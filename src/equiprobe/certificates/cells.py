@@ -1,0 +1,56 @@
+"""Intervals on every mean payoff, which hold together and at all times."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.certificates.tally import Moments, Tally
+from equiprobe.games import SampledGame
+
+
+class CellBounds(NamedTuple):
+    """Bounds on the mean payoffs, each (K, A1, ..., AK)."""
+
+    lower: Floats
+    upper: Floats
+
+
+def cell_bounds(game: SampledGame, tally: Tally, delta: float) -> CellBounds:
+    """What the samples and the game's declarations say of each payoff, except with chance delta."""
+    lower, upper = (np.repeat(end[:, None], len(tally.counts), axis=1) for end in game.limits.T)
+    seen = np.flatnonzero(tally.counts)
+    moments = tally.at(seen)
+    radii = mean_radii(game, moments, delta)
+    lower[:, seen] = np.maximum(lower[:, seen], moments.means - radii)
+    upper[:, seen] = np.minimum(upper[:, seen], moments.means + radii)
+    lower, upper = (end.reshape(-1, *game.actions.shape) for end in (lower, upper))
+    if game.symmetric:
+        lower = np.maximum(lower, lower[::-1].transpose(0, 2, 1))
+        upper = np.minimum(upper, upper[::-1].transpose(0, 2, 1))
+        if game.constant_sum is not None:
+            same = np.arange(game.actions.shape[0])
+            lower[:, same, same] = upper[:, same, same] = game.constant_sum / 2
+    return CellBounds(lower, upper)
+
+
+def mean_radii(game: SampledGame, moments: Moments, delta: float) -> Floats:
+    """(K, n): how far each sample mean may lie from the truth, in cells that have samples."""
+    if game.deterministic:
+        return np.zeros_like(moments.means)
+    counts = moments.counts
+    # Each payoff and sample size n gets delta / (payoffs n (n + 1)), spread over eight tails:
+    # two sides each of the sub-Gaussian and Hoeffding bounds, and the Bernstein bound's four.
+    payoff_count = len(game.actions) * game.actions.cell_count
+    level = np.log(8 * payoff_count / delta) + np.log(counts * (counts + 1))
+    radii = np.full_like(moments.means, np.inf)
+    if game.noise_scale is not None:
+        radii[:] = game.noise_scale * np.sqrt(2 * level / counts)
+    if game.reward_range is not None:
+        width = np.diff(game.reward_range)
+        freedom = np.maximum(counts - 1, 1)
+        hoeffding = width * np.sqrt(level / (2 * counts))
+        bernstein = np.sqrt(2 * moments.squares * level / (freedom * counts))
+        bernstein += 7 * width * level / (3 * freedom)
+        radii = np.minimum(radii, np.minimum(hoeffding, bernstein))
+    return radii

@@ -1,0 +1,168 @@
+"""What a certificate assumes, and the tests of those assumptions against the samples."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.certificates.cells import mean_radii
+from equiprobe.certificates.tally import Tally
+from equiprobe.errors import AssumptionError, InputError
+from equiprobe.games import SampledGame
+from equiprobe.games.validation import as_floats
+
+# The chance that a statistical check ever accuses a game whose declarations are true.
+FALSE_ALARM = 1e-6
+# Declared identities may be off by this fraction of the range, as single precision leaves them.
+ROUNDING = 1e-6
+
+
+def declared_assumptions(game: SampledGame) -> tuple[str, ...]:
+    """What the bounds rest on, in plain words."""
+    said = ["Calls are independent, and a profile's rewards keep one distribution throughout."]
+    if game.deterministic:
+        said = ["A profile always gives the same rewards."]
+    if game.reward_range is not None:
+        ranges = [f"between {low:g} and {high:g}" for low, high in game.reward_range]
+        if len(set(ranges)) == 1:
+            said.append(f"Every reward lies {ranges[0]}.")
+        else:
+            said += map("Every reward of {} lies {}.".format, game.players, ranges)
+    if game.noise_scale is not None and not game.deterministic:
+        said.append(f"The noise in a reward is sub-Gaussian with scale {game.noise_scale:g}.")
+    if game.constant_sum is not None:
+        said.append(f"The rewards of every call add up to {game.constant_sum:g}.")
+    if game.symmetric:
+        said.append("Swapping the two players' actions swaps their mean rewards.")
+    return tuple(said)
+
+
+class RewardReader:
+    """Turns what a simulator returned into rewards, or says what is wrong with it."""
+
+    def __init__(self, game: SampledGame) -> None:
+        self._game = game
+        self._largest = np.finfo(np.float64).max
+        self._low, self._high = np.clip(game.limits.T, -self._largest, self._largest)
+
+    def read(self, cells: Ints, returned: Any, batched: bool) -> Floats:
+        """Rewards (n, K) from the calls on these cells: one call, unless `batched`."""
+        player_count = len(self._low)
+        try:
+            rewards = as_floats(returned, "rewards")
+        except InputError:
+            raise self._misshapen(cells, returned, batched) from None
+        expected = (len(cells), player_count) if batched else (player_count,)
+        if rewards.shape != expected and not (player_count == 1 and rewards.shape == expected[:-1]):
+            raise self._misshapen(cells, rewards if batched else returned, batched)
+        rewards = rewards.reshape(-1, player_count)
+        allowed = (self._low <= rewards) & (rewards <= self._high)
+        if not allowed.all():
+            row, player = np.argwhere(~allowed)[0]
+            raise self._out_of_range(cells[row], player, float(rewards[row, player]))
+        if self._game.constant_sum is not None:
+            excess = np.abs(rewards.sum(axis=1) - self._game.constant_sum)
+            if excess.any() and (faults := excess > _rounding(self._game, rewards.T)).any():
+                row = int(faults.argmax())
+                raise AssumptionError(
+                    f"{_at(self._game, cells[row])} the rewards {rewards[row].tolist()} add up to "
+                    f"{rewards[row].sum():.10g}, against constant_sum={self._game.constant_sum:g}"
+                )
+        return rewards
+
+    def _misshapen(self, cells: Ints, returned: Any, batched: bool) -> InputError:
+        if batched:
+            found = f"shape {returned.shape}" if isinstance(returned, np.ndarray) else None
+            return InputError(
+                f"for a batch of {len(cells)} profiles, starting {_at(self._game, cells[0])}, "
+                f"the simulator must return numbers of shape {(len(cells), len(self._low))}, "
+                f"one reward per player, but it returned {found or reprlib.repr(returned)}"
+            )
+        return InputError(
+            f"{_at(self._game, cells[0])} the simulator returned {reprlib.repr(returned)}; "
+            f"it must return {len(self._low)} rewards, one number per player"
+        )
+
+    def _out_of_range(self, cell: int, player: int, reward: float) -> InputError:
+        fault = f"{_at(self._game, cell)} the reward of {self._game.players[player]} is"
+        if np.isnan(reward):
+            return InputError(f"{fault} nan (NaN, not a number)")
+        if self._game.reward_range is None:
+            return AssumptionError(f"{fault} {reward}, which is not finite")
+        return AssumptionError(
+            f"{fault} {reward}, outside reward_range "
+            f"({self._low[player]:.15g}, {self._high[player]:.15g}); widen the range"
+        )
+
+
+def check_declarations(game: SampledGame, tally: Tally, cells: Ints, rewards: Floats) -> None:
+    """Test the declarations that only several samples can contradict, once these are counted."""
+    if game.deterministic:
+        _check_repeats(game, tally, cells, rewards)
+    elif game.noise_scale is not None:
+        _check_noise(game, game.noise_scale, tally)
+    if game.symmetric:
+        _check_symmetry(game, tally, np.unique(cells))
+
+
+def _check_repeats(game: SampledGame, tally: Tally, cells: Ints, rewards: Floats) -> None:
+    means = tally.at(cells).means
+    # Only the order of a floating-point sum may differ between two runs.
+    faults = np.argwhere(np.abs(rewards.T - means) > 1e-12 * np.abs(means).max())
+    if len(faults):
+        player, row = faults[-1]
+        raise AssumptionError(
+            f"{_at(game, cells[row])} the reward of {game.players[player]} was "
+            f"{rewards[row, player]}, but other calls there gave another (their mean with it is "
+            f"{means[player, row]}), against deterministic=True"
+        )
+
+
+def _check_noise(game: SampledGame, scale: float, tally: Tally) -> None:
+    """Sums of squares of sub-Gaussian noise have tails no heavier than chi-squared ones."""
+    cells = np.flatnonzero(tally.counts > 1)
+    if not len(cells):
+        return
+    counts, means, squares = tally.at(cells)
+    # The last column pools all the cells, which finds a modest excess long before one cell can.
+    freedom = np.append(counts - 1, (counts - 1).sum())
+    squares = np.column_stack([squares, squares.sum(axis=1)])
+    level = np.log((len(tally.counts) + 1) * len(means) / FALSE_ALARM * freedom * (freedom + 1))
+    excess = squares / scale**2 / (freedom + 2 * np.sqrt(freedom * level) + 2 * level)
+    if excess.max() > 1:
+        player = int(excess.max(axis=1).argmax())
+        worst = int(excess[player, :-1].argmax())
+        spreads = np.sqrt(squares[player] / freedom)
+        raise AssumptionError(
+            f"{_at(game, cells[worst])} the rewards of {game.players[player]} have a standard "
+            f"deviation of {spreads[worst]:.4g} over {counts[worst]:.0f} calls "
+            f"({spreads[-1]:.4g} over all profiles), against noise_scale={scale:g}"
+        )
+
+
+def _check_symmetry(game: SampledGame, tally: Tally, cells: Ints) -> None:
+    mirrors = game.actions.mirrored(cells)
+    both_seen = tally.counts[mirrors] > 0
+    cells, mirrors = cells[both_seen], mirrors[both_seen]
+    here, there = tally.at(cells), tally.at(mirrors)
+    room = mean_radii(game, here, FALSE_ALARM) + mean_radii(game, there, FALSE_ALARM)[::-1]
+    faults = np.argwhere(np.abs(here.means - there.means[::-1]) > room + _rounding(game, here.means))
+    if len(faults):
+        player, row = faults[0]
+        raise AssumptionError(
+            f"{_at(game, cells[row])} {game.players[player]} earns {here.means[player, row]:.6g} "
+            f"on average, but {_at(game, mirrors[row])} {game.players[1 - player]} earns "
+            f"{there.means[1 - player, row]:.6g}, against symmetric=True"
+        )
+
+
+def _rounding(game: SampledGame, rewards: Floats) -> Floats:
+    """The error that rounding can leave in each column of rewards (K, n)."""
+    size: Floats = np.abs(rewards).max(axis=0)
+    width = np.diff(game.limits).max()
+    return ROUNDING * (size if np.isinf(width) else width) + 1e-14 * size
+
+
+def _at(game: SampledGame, cell: int) -> str:
+    return f"at profile {game.actions.profile(cell)}"

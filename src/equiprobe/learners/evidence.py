@@ -1,0 +1,83 @@
+"""What the samples prove about one policy, gathered from every certificate that speaks of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Floats, sum_by
+from equiprobe.certificates import Account, CellBounds, Claim, Forms
+from equiprobe.games import Policy, SampledGame
+from equiprobe.results import DeviationGain
+
+
+class Evidence(NamedTuple):
+    """A policy, the claim that is its gap, a bound on that, and the audit behind it, if any."""
+
+    policy: Policy
+    claim: Claim
+    gap_bound: float
+    account: Account | None = None
+
+
+class Findings(NamedTuple):
+    """Estimates and intervals for a policy, as `Result` names them."""
+
+    gap_bound: float
+    gap_lower_bound: float
+    values: Floats
+    value_intervals: Floats
+    player_gap_intervals: Floats
+    deviation_gains: tuple[DeviationGain, ...]
+
+
+def gap_interval(claim: Claim, intervals: Floats) -> tuple[float, float]:
+    """Bounds on a gap, from intervals (forms, 2) on its claim's options."""
+    lower, upper = _slot_intervals(claim, intervals).sum(axis=0)
+    return float(lower), float(upper)
+
+
+def findings(evidence: Evidence, game: SampledGame, bounds: CellBounds, means: Floats) -> Findings:
+    """Everything that the evidence and the bounds on single payoffs say together."""
+    claim, player_count = evidence.claim, len(game.actions)
+    forms = Forms(claim, game, evidence.policy.to_array())
+    intervals = forms.intervals(bounds)
+    if evidence.account is not None:
+        audited = evidence.account.intervals()
+        intervals[:, 0] = np.maximum(intervals[:, 0], audited[:, 0])
+        intervals[:, 1] = np.minimum(intervals[:, 1], audited[:, 1])
+    lower, upper = gap_interval(claim, intervals)
+    upper = min(upper, evidence.gap_bound)
+    gains, values = np.split(intervals, [len(claim.options)])
+    np.minimum(gains, upper, out=gains)
+    # Two intervals can fail to meet by rounding, or on the rare run in which one of them is wrong.
+    intervals[:, 0] = np.minimum(*intervals.T)
+    estimates = np.clip(forms.evaluate(means), *intervals.T)
+
+    by_slot = _slot_intervals(claim, intervals) / claim.factor
+    players = claim.deviations.slot_player[claim.slots]
+    gaps = np.column_stack([sum_by(players, end, player_count) for end in by_slot.T])
+    rows = np.column_stack([estimates, intervals])[: len(gains)] / claim.factor
+    listed = [
+        DeviationGain(
+            int(claim.deviations.option_player[option]),
+            claim.deviations.describe(option, game.actions),
+            *row,
+        )
+        for option, row in zip(claim.options.tolist(), rows.tolist(), strict=True)
+        if option != claim.deviations.stay[claim.deviations.option_slot[option]]
+    ]
+    if claim.mirrored:
+        gaps[1] = gaps[0]
+        listed += [gain._replace(player=1) for gain in listed]
+    return Findings(
+        upper,
+        min(lower, upper),
+        estimates[len(gains) :],
+        values,
+        np.minimum(gaps, upper),
+        tuple(listed),
+    )
+
+
+def _slot_intervals(claim: Claim, intervals: Floats) -> Floats:
+    return np.maximum(claim.slot_maxima(intervals[: len(claim.options)].T).T, 0.0)

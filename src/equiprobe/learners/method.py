@@ -1,0 +1,99 @@
+"""What a way of learning must offer, so that one ask-and-tell loop can drive them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equiprobe.arrays import Ints
+from equiprobe.errors import InputError
+from equiprobe.games.validation import as_count, as_number
+from equiprobe.results import Result, Status
+
+SMALLEST_DELTA = 1e-100
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a run aims for, and what it may spend."""
+
+    epsilon: float
+    delta: float
+    seed: int
+    budget: int | None
+    max_in_flight: int | None
+
+    @classmethod
+    def checked(
+        cls,
+        epsilon: float,
+        delta: float,
+        seed: int | None,
+        budget: int | None,
+        max_in_flight: int | None,
+    ) -> Self:
+        """A goal from a user's options. Without a seed, one is drawn."""
+        epsilon, delta = as_number(epsilon, "epsilon"), as_number(delta, "delta")
+        if epsilon <= 0:
+            raise InputError(f"epsilon, the gap to certify, must be above 0, not {epsilon:g}")
+        if not SMALLEST_DELTA <= delta < 1:
+            raise InputError(
+                f"delta, the chance of a wrong bound, must lie between {SMALLEST_DELTA:g} and 1, "
+                f"not {delta:g}"
+            )
+        if seed is None:
+            seed = int(np.random.default_rng().integers(2**48))
+        return cls(
+            epsilon,
+            delta,
+            as_count(seed, "seed", least=0),
+            None if budget is None else as_count(budget, "budget"),
+            None if max_in_flight is None else as_count(max_in_flight, "max_in_flight"),
+        )
+
+    def rng(self, purpose: int, *position: int) -> np.random.Generator:
+        """A random stream of its own for each seed, purpose and position."""
+        key = (purpose, *position)
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+
+class Method(Protocol):
+    """Decides what to sample, in rounds. A *decision* is an index, such as a table's cell.
+
+    Attributes:
+        purpose: Keeps the random streams of different jobs apart, even under one seed.
+        verdict: Why no more rounds are needed, once that is so.
+        gap_bound: The best bound so far.
+        calls_left: A forecast of the calls still to be planned.
+    """
+
+    purpose: int
+    verdict: Status | None
+    calls_left: int | None
+
+    @property
+    def gap_bound(self) -> float: ...
+
+    def plan(self, least: int, most: int | None) -> Ints:
+        """The next round's decisions: about `least` or more, and never more than `most`.
+
+        Earlier rounds may still be out. An empty round waits for them or, if there are none,
+        ends the run: with a verdict, or because `most` is too few to be of use.
+        """
+
+    def absorb(self, outcomes: NDArray[Any]) -> None:
+        """Take the next outcomes in the order planned, all from one round."""
+
+    def read(self, decisions: Ints, returned: Any, batched: bool) -> NDArray[Any]:
+        """One outcome per decision from what the simulator returned, or an InputError."""
+
+    def inputs(self, decisions: Ints) -> Sequence[Any]:
+        """What the simulator is given for each decision."""
+
+    def batch(self, decisions: Ints) -> NDArray[Any]:
+        """The same, as the array that a batched simulator takes."""
+
+    def result(self, calls: int, status: Status) -> Result:
+        """The best policy so far with its bounds. `status` stands unless it is certified."""

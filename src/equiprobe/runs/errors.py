@@ -1,0 +1,34 @@
+"""Errors that end a run, and carry what it had found."""
+
+from typing import Any
+
+from equiprobe.errors import InputError
+from equiprobe.results import Result
+
+
+class _RunError(Exception):
+    def __init__(self, message: str, profile: Any, result: Result) -> None:
+        super().__init__(message, profile, result)
+        self.profile = profile
+        self.result = result
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class SimulatorError(_RunError, RuntimeError):
+    """The simulator raised; its exception is the `__cause__`.
+
+    Attributes:
+        profile: What it was asked to play: an array of profiles, if it is batched.
+        result: The result so far, with its honest bound.
+    """
+
+
+class RewardError(_RunError, InputError):
+    """The simulator returned something that is no reward, or that the game declares impossible.
+
+    Attributes:
+        profile: What it was last asked to play: an array of profiles, if it is batched.
+        result: The result so far. If a declaration was contradicted, its bounds are void.
+    """

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.concepts import Deviations
+from equiprobe.concepts.deviations import Moves
 
 MOVES_AT_ONCE = 1_000_000
 
@@ -19,7 +20,7 @@ def gain_matrix(
     for chunk in np.array_split(cells, 1 + len(cells) * moves_a_cell(deviations) // MOVES_AT_ONCE):
         moves = deviations.moves(chunk)
         wanted = np.flatnonzero(row_of[moves.option] >= 0)
-        moves = moves._make(column[wanted] for column in moves)
+        moves = Moves(*(column[wanted] for column in moves))
         entries = deviations.move_gains(moves, chunk, unit), (row_of[moves.option], moves.source)
         blocks.append(sparse.csc_array(entries, shape=(len(options), len(chunk))))
     return sparse.csc_array(sparse.hstack(blocks, format="csc"))

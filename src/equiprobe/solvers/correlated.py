@@ -10,13 +10,18 @@ from scipy import sparse
 from equiprobe.arrays import Floats
 from equiprobe.concepts import Deviations
 from equiprobe.errors import NoEquilibriumError
-from equiprobe.solvers.constraints import gain_matrix, largest_new
+from equiprobe.solvers.constraints import gain_matrix, largest_new, moves_a_cell
 from equiprobe.solvers.lp import LinearProgram, LinearSolution
 from equiprobe.solvers.scaling import TOLERANCE, as_mixture
 
 # The price of a unit of gap, in units of reward. It is nearly always enough to close the gap.
-PENALTY = 100.0
+PENALTY = 1e4
 LEAST_BATCH = 30
+# Once this share of the options is in, the rest of the way is quicker in one go, if all of it fits.
+CROWDED = 0.1
+MAX_WHOLE_ENTRIES = 5_000_000
+# The gap that rounding may leave where the equilibria have no interior.
+LEEWAY = 10 * TOLERANCE
 
 
 def joint_equilibrium(unit: Floats, deviations: Deviations, reward: Floats | None = None) -> Floats:
@@ -28,7 +33,7 @@ def joint_equilibrium(unit: Floats, deviations: Deviations, reward: Floats | Non
     if slot_gaps.sum() <= TOLERANCE:
         return joint
     joint, slot_gaps = program.optimise(0.0, 1.0)
-    if slot_gaps.sum() > 10 * TOLERANCE:
+    if slot_gaps.sum() > LEEWAY:
         raise NoEquilibriumError(
             f"the game has no equilibrium against these deviations: under every policy, the "
             f"players' gains, each as a share of their payoff range, add up to at least "
@@ -37,7 +42,7 @@ def joint_equilibrium(unit: Floats, deviations: Deviations, reward: Floats | Non
         )
     if reward is None:
         return joint
-    program.cap_gaps(slot_gaps)
+    program.cap_gaps(slot_gaps + LEEWAY / len(slot_gaps))
     return program.optimise(1.0, 0.0)[0]
 
 
@@ -62,9 +67,10 @@ class _GrowingProgram:
     ) -> tuple[Floats, Floats]:
         """The policy with the most `weight * reward - penalty * gap`, and each slot's gap."""
         while True:
+            afresh = self._take_all_if_crowded()
             cost = [np.full(self._slot_count, penalty), -weight * self._reward[self._cells]]
             self._program.set_cost(np.concatenate(cost))
-            solution = self._program.solve()
+            solution = self._program.solve(afresh)
             if solution is None:
                 raise NoEquilibriumError("the linear program for an equilibrium failed in HiGHS")
             slot_gaps = solution.variables[: self._slot_count]
@@ -77,6 +83,16 @@ class _GrowingProgram:
             if (any_will_do and slot_gaps.sum() <= TOLERANCE) or not self._add_cells(profits):
                 return joint, slot_gaps
 
+    def _take_all_if_crowded(self) -> bool:
+        """Complete the program if it has grown large, as it does in nearly zero-sum games."""
+        count = len(self._deviations.option_slot)
+        if not max(10 * LEAST_BATCH, CROWDED * count) < len(self._options) < count:
+            return False
+        if len(self._reward) * moves_a_cell(self._deviations) > MAX_WHOLE_ENTRIES:
+            return False
+        self._add_cells(np.ones(len(self._reward)), len(self._reward))
+        return self._add_options(np.ones(count), count)
+
     def _cell_prices(self, solution: LinearSolution) -> Floats:
         weights = np.zeros(len(self._deviations.option_slot))
         weights[self._options] = -solution.duals[1:]
@@ -84,9 +100,9 @@ class _GrowingProgram:
         prices -= solution.duals[0]
         return prices
 
-    def _add_options(self, excess: Floats) -> bool:
+    def _add_options(self, excess: Floats, least: int = LEAST_BATCH) -> bool:
         """Take in the options that gain most beyond their slot's gap, if any do."""
-        batch = max(LEAST_BATCH, len(self._options) // 4)
+        batch = max(least, len(self._options) // 4)
         new = largest_new(excess, self._options, batch, TOLERANCE / self._slot_count)
         if len(new):
             entries = -np.ones(len(new)), (np.arange(len(new)), self._deviations.option_slot[new])
@@ -96,9 +112,9 @@ class _GrowingProgram:
             self._options = np.concatenate([self._options, new])
         return len(new) > 0
 
-    def _add_cells(self, profits: Floats) -> bool:
+    def _add_cells(self, profits: Floats, least: int = LEAST_BATCH) -> bool:
         """Take in the most profitable cells, if any are. `optimise` sets their cost."""
-        new = largest_new(profits, self._cells, max(LEAST_BATCH, len(self._cells) // 4), TOLERANCE)
+        new = largest_new(profits, self._cells, max(least, len(self._cells) // 4), TOLERANCE)
         if len(new):
             gains = gain_matrix(self._deviations, self._unit, self._options, new)
             total = sparse.csc_array(np.ones((1, len(new))))

@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from equiprobe.arrays import Floats, Ints
+from equiprobe.arrays import Floats
 from equiprobe.concepts import Deviations
 from equiprobe.errors import NoEquilibriumError
-from equiprobe.solvers.constraints import gain_matrix, largest_new, moves_a_cell
-from equiprobe.solvers.gibbs import gradient_gibbs, newton_gibbs
+from equiprobe.solvers.constraints import gain_matrix, moves_a_cell
+from equiprobe.solvers.entropy_gradient import gradient_most_entropy
+from equiprobe.solvers.entropy_interior import interior_most_entropy
 from equiprobe.solvers.nash import nash_equilibrium
 from equiprobe.solvers.scaling import TOLERANCE, as_mixture
 
-# Newton's method takes every option at once if one of its steps costs fewer operations than this.
+# The interior-point method goes first if one of its steps costs fewer operations than this.
 CHEAP_STEP = 1e8
-MAX_NEWTON_OPTIONS = 6_000
-MAX_NEWTON_ENTRIES = 50_000_000
+# It factorises a square matrix over the options or the cells, whichever are fewer.
+MAX_INTERIOR_SIDE = 6_400
+MAX_INTERIOR_ENTRIES = 50_000_000
 
 
 def most_entropy_nash(unit: Floats) -> list[Floats]:
@@ -23,7 +25,7 @@ def most_entropy_nash(unit: Floats) -> list[Floats]:
     for matrix, optimal in zip(matrices, nash_equilibrium(unit), strict=True):
         # What a known mixture secures is the value, and rounding cannot put it out of reach.
         value = (matrix @ optimal).min()
-        mixtures.append(_without_dust(newton_gibbs(value - matrix)))
+        mixtures.append(_without_dust(interior_most_entropy(value - matrix)))
     return mixtures
 
 
@@ -34,39 +36,25 @@ def most_entropy_joint(unit: Floats, deviations: Deviations) -> Floats:
     def gains(joint: Floats) -> Floats:
         return deviations.gains(unit, joint.reshape(deviations.shape))
 
-    options = np.arange(count)
-    if count**2 * (count + cell_count) > CHEAP_STEP:
-        joint, multipliers = gradient_gibbs(
+    side = min(count, cell_count)
+    if side * count * cell_count > CHEAP_STEP:
+        joint, multipliers = gradient_most_entropy(
             gains, lambda weights: deviations.cell_gains(unit, weights).ravel(), count
         )
         excess = gains(joint)
         errors = np.where(multipliers > 0, np.abs(excess), excess)
         if deviations.player_gaps(errors).sum() <= 10 * TOLERANCE:
             return joint.reshape(deviations.shape)
-        options = np.flatnonzero((multipliers > 0) | (excess > 0))
-    while True:
-        joint = _newton_joint(unit, deviations, options)
-        new = largest_new(gains(joint), options, count, TOLERANCE / len(deviations.slot_start))
-        if not len(new):
-            return _without_dust(joint).reshape(deviations.shape)
-        options = np.concatenate([options, new])
-
-
-def _newton_joint(unit: Floats, deviations: Deviations, options: Ints) -> Floats:
-    """The joint policy with the most entropy against these options alone."""
-    cell_count = unit[0].size
-    density = moves_a_cell(deviations) / len(deviations.option_slot)
-    if (
-        len(options) > MAX_NEWTON_OPTIONS
-        or density * len(options) * cell_count > MAX_NEWTON_ENTRIES
-    ):
+    entries = moves_a_cell(deviations) * cell_count
+    if side > MAX_INTERIOR_SIDE or entries > MAX_INTERIOR_ENTRIES:
         raise NoEquilibriumError(
-            f"the search for the most entropy did not settle, and {len(options):,} binding "
-            f"deviations over {cell_count:,} profiles are too many for the slower, surer method; "
-            f"remove dominated and duplicate actions, or leave out the objective"
+            f"the quick search for the most entropy did not settle, and {count:,} deviations over "
+            f"{cell_count:,} profiles are too many for the sure one; remove dominated and "
+            f"duplicate actions, or leave out the objective"
         )
-    matrix = gain_matrix(deviations, unit, options, np.arange(cell_count))
-    return newton_gibbs(matrix.toarray() if density > 0.1 else matrix)
+    matrix = gain_matrix(deviations, unit, np.arange(count), np.arange(cell_count))
+    joint = interior_most_entropy(matrix.toarray() if entries > count * cell_count / 10 else matrix)
+    return _without_dust(joint).reshape(deviations.shape)
 
 
 def _without_dust(probabilities: Floats) -> Floats:

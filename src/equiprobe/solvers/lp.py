@@ -13,6 +13,7 @@ Matrix = Floats | sparse.csr_array | sparse.csc_array | sparse.coo_array
 Bounds = tuple[ArrayLike, ArrayLike]
 
 DEFAULT_TOLERANCE = 1e-7
+_VERDICTS = (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible)
 
 
 class LinearSolution(NamedTuple):
@@ -31,7 +32,7 @@ class LinearProgram:
     """
 
     def __init__(self, tolerance: float = DEFAULT_TOLERANCE) -> None:
-        self._highs = highspy.Highs()
+        self._highs = highspy.Highs()  # type: ignore[no-untyped-call]
         self._highs.setOptionValue("output_flag", False)
         self._highs.setOptionValue("presolve", "off")
         self._highs.setOptionValue("primal_feasibility_tolerance", tolerance)
@@ -64,9 +65,17 @@ class LinearProgram:
         columns = np.arange(len(upper), dtype=np.int32)
         self._highs.changeColsBounds(len(upper), columns, np.zeros(len(upper)), upper)
 
-    def solve(self) -> LinearSolution | None:
-        """An optimum, or None if HiGHS finds none."""
+    def solve(self, afresh: bool = False) -> LinearSolution | None:
+        """An optimum, or None if HiGHS finds none.
+
+        `afresh` uses the interior-point method, which is quicker when the basis is far off.
+        """
+        self._highs.setOptionValue("solver", "ipm" if afresh else "simplex")
         self._highs.run()
+        if not afresh and self._highs.getModelStatus() not in _VERDICTS:
+            # A nearly singular basis can stall the simplex method.
+            self._highs.clearSolver()
+            return self.solve(afresh=True)
         if self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             return None
         solution = self._highs.getSolution()

@@ -7,17 +7,20 @@ import numpy as np
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError, NoEquilibriumError
 from equiprobe.solvers.homotopy import follow_path
+from equiprobe.solvers.lemke_howson import lemke_howson
 from equiprobe.solvers.newton import refine
-from equiprobe.solvers.pivoting import trace
 from equiprobe.solvers.pure import pure_equilibria, pure_mixtures
 from equiprobe.solvers.scaling import is_constant_sum, normalised
 from equiprobe.solvers.stacked import StackedGame
+from equiprobe.solvers.tracing import trace
 from equiprobe.solvers.zero_sum import minimax_guesses
 
 ROUNDS = 9
-TRACES_A_ROUND = 16
-FIRST_PIVOTS = 40
+LABELS_A_ROUND = 200
+FIRST_PIVOTS = 16
 FIRST_PATH_STEPS = 400
+# For two players, path following waits until pivoting has cost about as much as it will.
+PATH_ACTIONS = 100
 # The methods hold a matrix over all the players' actions, which path following also factorises.
 MAX_ACTIONS_OF_TWO = 12_000
 MAX_ACTIONS_OF_MANY = 1_000
@@ -51,6 +54,7 @@ def nash_equilibrium(payoffs: Floats, start: Sequence[Floats] | None = None) -> 
 
 
 def _guesses(unit: Floats, game: StackedGame, start: Floats | None) -> Iterator[Floats | None]:
+    """What each method finds in turn, for `refine` to check; None where one gives up."""
     yield start
     if is_constant_sum(unit):
         yield from map(np.concatenate, minimax_guesses(unit[0]))
@@ -58,13 +62,14 @@ def _guesses(unit: Floats, game: StackedGame, start: Floats | None) -> Iterator[
     size, two_players = len(game.owner), game.player_count == 2
     if start is not None and two_players:
         yield trace(game, start, 10 * size, rng)
-    # Paths differ hugely in length, so many short tries beat one long one.
+    elif start is not None:
+        yield follow_path(game, game.project(start + 0.01 * rng.random(size)), FIRST_PATH_STEPS)
     for effort in (2**round_ for round_ in range(ROUNDS)):
         if two_players:
-            for _ in range(TRACES_A_ROUND):
-                cell = int(rng.integers(unit[0].size))
-                prior = np.concatenate(pure_mixtures(cell, unit.shape[1:]))
-                yield trace(game, prior, FIRST_PIVOTS * effort, rng)
-        if not two_players or size <= 10 * effort:
+            # Paths differ hugely in length, so many short tries and a few long ones beat either.
+            for count, label in enumerate(rng.permutation(size)[:LABELS_A_ROUND].tolist(), 1):
+                largest_power_of_two = count & -count
+                yield lemke_howson(unit, label, FIRST_PIVOTS * effort * largest_power_of_two, rng)
+        if not two_players or size <= PATH_ACTIONS * effort:
             weights = game.project(0.1 + rng.random(size))
             yield follow_path(game, weights, FIRST_PATH_STEPS * effort)

@@ -3,14 +3,20 @@
 import numpy as np
 
 from equiprobe.arrays import Floats
+from equiprobe.errors import InputError
 
 # What the solvers aim for: each player's gap, as a share of their own payoff range.
 TOLERANCE = 1e-9
+# A random bonus of this size for each action breaks the ties on which pivoting could cycle.
+TIE_BREAK = TOLERANCE / 4
 
 
 def payoff_ranges(payoffs: Floats) -> Floats:
     """(K,): the spread of each player's payoffs."""
-    spreads: Floats = np.ptp(payoffs.reshape(len(payoffs), -1), axis=1)
+    with np.errstate(over="ignore"):
+        spreads: Floats = np.ptp(payoffs.reshape(len(payoffs), -1), axis=1)
+    if not np.isfinite(spreads).all():
+        raise InputError("the payoffs are too far apart to subtract; divide them by a constant")
     return spreads
 
 

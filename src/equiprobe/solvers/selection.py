@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints
-from equiprobe.concepts import Concept, PolicySpace
+from equiprobe.concepts import Concept, Deviations, PolicySpace
 from equiprobe.errors import InputError, NoEquilibriumError
 from equiprobe.games import JointPolicy, NormalFormGame, Policy, ProductPolicy
 from equiprobe.games.policies import product_table
@@ -19,7 +19,8 @@ from equiprobe.solvers.scaling import is_constant_sum, normalised, payoff_ranges
 
 Objective = Literal["welfare", "entropy"]
 
-MAX_OPTIONS = 2_000_000
+# Two players with up to this many actions between them.
+QUICK_PIVOTING = 200
 MAX_LISTED = 100_000
 # Each listed equilibrium is checked against the whole table.
 MAX_CHECKED_ENTRIES = 10_000_000_000
@@ -98,12 +99,9 @@ def _product(game: NormalFormGame, concept: Concept, objective: Objective | None
 
 def _joint(game: NormalFormGame, concept: Concept, objective: Objective | None) -> Policy:
     unit = normalised(game.payoffs)
-    # A Nash equilibrium serves where it is quick to find. Between opposed players it also has the
-    # most welfare, because neither gets less than the value when they could commit to an action.
-    if concept.is_nash_on_products and objective != "entropy":
-        if is_constant_sum(unit) or (objective is None and len(pure_equilibria(unit))):
-            return JointPolicy(product_table(nash_equilibrium(unit)), game.actions)
     deviations = concept.deviations(game.actions)
+    if concept.is_nash_on_products and _nash_serves(unit, deviations, objective):
+        return JointPolicy(product_table(nash_equilibrium(unit)), game.actions)
     if objective != "entropy":
         reward = None if objective is None else _welfare(game)
         return JointPolicy(joint_equilibrium(unit, deviations, reward), game.actions)
@@ -111,6 +109,20 @@ def _joint(game: NormalFormGame, concept: Concept, objective: Objective | None) 
         # This raises if there is no equilibrium, which the search for entropy cannot tell.
         joint_equilibrium(unit, deviations)
     return JointPolicy(most_entropy_joint(unit, deviations), game.actions)
+
+
+def _nash_serves(unit: Floats, deviations: Deviations, objective: Objective | None) -> bool:
+    """Whether a Nash equilibrium meets the objective and is quicker to find than a joint one."""
+    if objective == "entropy":
+        return False
+    # Neither of two opposed players gets less than the value, so all equilibria pay the same.
+    if is_constant_sum(unit):
+        return True
+    if objective == "welfare":
+        return False
+    pivots_quickly = len(unit) == 2 and sum(deviations.shape) <= QUICK_PIVOTING
+    has_many_rows = len(deviations.option_slot) > unit[0].size
+    return (pivots_quickly and has_many_rows) or len(pure_equilibria(unit)) > 0
 
 
 def _welfare(game: NormalFormGame) -> Floats:

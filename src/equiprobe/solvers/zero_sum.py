@@ -4,11 +4,13 @@ With positive payoffs, y is the column player's mixture divided by the game's va
 are the row player's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from equiprobe.arrays import Floats
+from equiprobe.solvers.interior import factorise, longest_step, predict_and_correct
 from equiprobe.solvers.lp import minimise
 from equiprobe.solvers.scaling import TOLERANCE, as_mixture
 
@@ -31,45 +33,27 @@ def minimax_guesses(matrix: Floats) -> Iterator[list[Floats]]:
         yield [as_mixture(-solution.duals), as_mixture(solution.variables)]
 
 
-def longest_step(values: Floats, change: Floats) -> float:
-    """The step, at most 1, along `change` that stops just short of making a value zero."""
-    return 0.995 / max(0.995, float((-change / values).max()))
-
-
 def _interior_point(matrix: Floats) -> list[Floats]:
     """Mehrotra's predictor-corrector method, with a dense factorisation over the rows."""
-    from scipy import linalg
-
     rows, columns = matrix.shape
     # primal = (y, the rows' slacks) and dual = (the columns' slacks, x) pair up entry by entry.
     y, x = np.full(columns, 0.45 / columns), np.full(rows, 1.1 / rows)
     primal, dual = np.concatenate([y, 1 - matrix @ y]), np.concatenate([x @ matrix - 1, x])
 
-    def newton(factor: tuple[Floats, bool], change: Floats) -> tuple[Floats, Floats]:
+    def newton(solve: Callable[[Floats], Floats], change: Floats) -> tuple[Floats, Floats]:
         """The step that changes `primal * dual` by `change`, and keeps both feasible."""
         free = primal + change / dual
-        target = matrix @ free[:columns] + free[columns:] - 1
-        x_step = linalg.cho_solve(factor, target, check_finite=False)
+        x_step = solve(matrix @ free[:columns] + free[columns:] - 1)
         dual_step = np.concatenate([x_step @ matrix, x_step])
         return (change - primal * dual_step) / dual, dual_step
 
     for _ in range(MAX_STEPS):
-        products, ratios = primal * dual, primal / dual
-        if products.sum() < DUALITY_GAP:
+        if primal @ dual < DUALITY_GAP:
             break
+        ratios = primal / dual
         scaled = matrix * np.sqrt(ratios[:columns])
-        normal = scaled @ scaled.T
-        normal[np.diag_indices(rows)] += ratios[columns:] + 1e-15 * normal.diagonal()
-        try:
-            factor = linalg.cho_factor(normal.T, lower=True, overwrite_a=True, check_finite=False)
-        except linalg.LinAlgError:
-            break
-        primal_step, dual_step = newton(factor, -products)
-        reached = (primal + longest_step(primal, primal_step) * primal_step) @ (
-            dual + longest_step(dual, dual_step) * dual_step
-        )
-        centre = (reached / products.sum()) ** 3 * products.mean()
-        primal_step, dual_step = newton(factor, centre - products - primal_step * dual_step)
+        solve = factorise(scaled @ scaled.T, ratios[columns:])
+        primal_step, dual_step = predict_and_correct(primal, dual, partial(newton, solve))
         primal += longest_step(primal, primal_step) * primal_step
         dual += longest_step(dual, dual_step) * dual_step
     basic = primal > dual

@@ -7,11 +7,9 @@ As t goes from 0 to 1 their responses trace line segments that end at an equilib
 import numpy as np
 
 from equiprobe.arrays import Floats
-from equiprobe.solvers.scaling import TOLERANCE
+from equiprobe.solvers.scaling import TIE_BREAK
 from equiprobe.solvers.stacked import StackedGame
 
-# A random bonus of this size for each action breaks the ties on which pivoting could cycle.
-TIE_BREAK = TOLERANCE / 2
 # A rate below this share of the largest is rounding, and pivoting on it would be singular.
 LEAST_RATE = 1e-12
 

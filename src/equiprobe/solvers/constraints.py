@@ -20,7 +20,9 @@ def gain_matrix(
     for chunk in np.array_split(cells, 1 + len(cells) * moves_a_cell(deviations) // MOVES_AT_ONCE):
         moves = deviations.moves(chunk)
         wanted = np.flatnonzero(row_of[moves.option] >= 0)
-        moves = Moves(*(column[wanted] for column in moves))
+        moves = Moves(
+            moves.option[wanted], moves.source[wanted], moves.target[wanted], moves.chance[wanted]
+        )
         entries = deviations.move_gains(moves, chunk, unit), (row_of[moves.option], moves.source)
         blocks.append(sparse.csc_array(entries, shape=(len(options), len(chunk))))
     return sparse.csc_array(sparse.hstack(blocks, format="csc"))

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from equiprobe.arrays import Floats
 from equiprobe.solvers.interior import Newton, factorise, longest_step, predict_and_correct
-from equiprobe.solvers.scaling import TOLERANCE
+from equiprobe.solvers.scaling import TOLERANCE, as_mixture
 
 Constraints = Floats | sparse.csc_array
 
@@ -45,7 +45,7 @@ def interior_most_entropy(matrix: Constraints) -> Floats:
         primal_step, dual_step = predict_and_correct(primal, dual, newton)
         length = min(longest_step(primal, primal_step), longest_step(dual, dual_step))
         primal, dual = primal + length * primal_step, dual + length * dual_step
-    return best / best.sum()
+    return as_mixture(best)
 
 
 def _newton(

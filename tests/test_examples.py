@@ -57,7 +57,7 @@ def test_live_matches_agree_with_the_published_table(roshambo, public_data):
 
 
 def test_bots_on_a_small_budget_get_an_honest_bound(roshambo, public_data, capsys):
-    roshambo.main([str(public_data / "open_spiel" / "bot_table_file.txt"), "--budget", "300"])
+    roshambo.main([str(public_data / "open_spiel" / "bot_table_file.txt"), "--budget", "100"])
     output = capsys.readouterr().out
     gap, bound = gap_and_bound(output)
     assert "the budget ran out" in output

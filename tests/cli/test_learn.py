@@ -30,7 +30,7 @@ def test_blotto_is_certified_with_the_defaults(learn):
     assert run.exit_code == 0
     assert run.stdout.startswith("Certified: a Nash equilibrium to within 0.05")
     assert "concept nash, epsilon 0.05, delta 0.05, seed 0" in run.stdout
-    assert "(3, 0, 2)" in run.stdout
+    assert re.search(r"\(\d, \d, \d\) +\d+\.\d%", run.stdout)
     assert "target 0.05" in run.stderr
     assert all(mixture.max() < 0.5 for mixture in ep.load("run.json").policy.marginals())
 

@@ -25,6 +25,7 @@ def written(updates, budget=None, terminal=False):
     ("progress", "budget", "line"),
     [
         (Progress(0, math.inf, 0.05, None), None, "0 calls | no bound yet, target 0.05"),
+        (Progress(900, 0.049, 0.05, 70), None, "900 calls | gap <= 0.049, target 0.05"),
         (
             Progress(1000, 0.12341, 0.05, 30_000),
             None,

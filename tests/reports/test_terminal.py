@@ -97,11 +97,15 @@ def test_names_stay_text():
 
 @given(st.floats(-1e9, 1e9), st.sampled_from([1e-9, 0.05, 100]))
 def test_rounding_never_tightens_a_bound(value, epsilon):
-    slack = 1e-14 * abs(value)
+    slack = 1e-14 * abs(value) + 1e-7 * epsilon
     low, high = map(float, RewardFormat(epsilon).interval(value, value)[1:-1].split(", "))
     assert max(low, float(lower_bound(value))) <= value + slack
     assert min(high, float(upper_bound(value))) >= value - slack
     assert high - low <= epsilon / 9 + slack
+
+
+def test_floating_point_dust_does_not_widen_an_interval():
+    assert RewardFormat(0.05).interval(0.5 - 1e-12, 0.5 + 1e-12) == "[0.500, 0.500]"
 
 
 def test_only_certainty_is_shown_as_certain():

@@ -80,7 +80,7 @@ class ProgressLine:
         calls, bound, epsilon, left = progress
         gap = f"gap <= {upper_bound(bound)}" if math.isfinite(bound) else "no bound yet"
         line = f"{calls:,} calls | {gap}, target {epsilon:g}"
-        if not left or not calls:
+        if not left or not calls or bound <= epsilon:
             return line
         if self._budget is not None and calls + left > self._budget:
             left = self._budget - calls

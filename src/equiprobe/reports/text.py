@@ -53,7 +53,9 @@ class RewardFormat:
     def _end(self, value: float, rounding: str) -> str:
         if not math.isfinite(value):
             return str(value)
-        steps = _decimal(value).scaleb(self._places).to_integral_value(rounding)
+        # Floating-point dust must not turn an exact 0.5 into [0.499, 0.501].
+        dusted = round(float(value), self._places + 6)
+        steps = _decimal(dusted).scaleb(self._places).to_integral_value(rounding)
         return f"{steps.scaleb(-self._places):z.{self._places}f}"
 
 

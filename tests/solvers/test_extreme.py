@@ -18,7 +18,7 @@ def listed(payoffs):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_generic_games_against_nashpy(seed):
-    payoffs = random_game((4, 5), "any", seed).payoffs
+    payoffs = random_game((4 + 2 * (seed % 2), 5), "any", seed).payoffs
     expected = [np.concatenate(pair) for pair in nashpy.Game(*payoffs).vertex_enumeration()]
     assert same_rows(listed(payoffs), expected)
 
@@ -63,7 +63,7 @@ def test_every_corner_that_a_linear_program_reaches_is_listed(payoffs):
             assert np.abs(found - np.concatenate(pair)).max(axis=1).min() < 1e-8
 
 
-@pytest.mark.parametrize("shape", [(13, 13), (3, 300), (2, 1001)])
+@pytest.mark.parametrize("shape", [(13, 13), (3, 300), (251, 2)])
 def test_large_games_are_refused(shape):
     with pytest.raises(InputError, match="too large to list"):
         extreme_equilibria(np.zeros((2, *shape)))

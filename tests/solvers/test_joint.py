@@ -49,7 +49,7 @@ def test_welfare_where_the_program_has_to_grow(shape, kind, concept):
 
 
 def test_welfare_where_the_penalty_is_too_small(monkeypatch):
-    monkeypatch.setattr(correlated, "PENALTY", 1e-3)
+    monkeypatch.setattr(correlated, "PENALTIES", [1e-3])
     assert_optimal(CHICKEN, "ce", "welfare")
     assert ep.solve(random_game((3, 3, 3), "no pure"), "ce").gap < 1e-8
 

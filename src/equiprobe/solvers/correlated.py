@@ -14,11 +14,12 @@ from equiprobe.solvers.constraints import gain_matrix, largest_new, moves_a_cell
 from equiprobe.solvers.lp import LinearProgram, LinearSolution
 from equiprobe.solvers.scaling import TOLERANCE, as_mixture
 
-# The price of a unit of gap, in units of reward. It is nearly always enough to close the gap.
-PENALTY = 1e4
+# Prices of a unit of gap, in units of reward, tried until one closes the gap. A low price keeps the
+# program small, and any price that closes the gap gives the true optimum.
+PENALTIES = (0.3, 3.0, 30.0, 1e4)
 LEAST_BATCH = 30
-# Once this share of the options is in, the rest of the way is quicker in one go, if all of it fits.
-CROWDED = 0.1
+# Once a policy plays this share of the cells, the rest is quicker in one go, if all of it fits.
+CROWDED = 0.08
 MAX_WHOLE_ENTRIES = 5_000_000
 # The gap that rounding may leave where the equilibria have no interior.
 LEEWAY = 10 * TOLERANCE
@@ -29,9 +30,10 @@ def joint_equilibrium(unit: Floats, deviations: Deviations, reward: Floats | Non
     # Cells that pay everyone well tempt few deviations, so they guide the search for any.
     guide = unit.mean(axis=0) if reward is None else reward
     program = _GrowingProgram(unit, deviations, guide.ravel())
-    joint, slot_gaps = program.optimise(1.0, PENALTY, any_will_do=reward is None)
-    if slot_gaps.sum() <= TOLERANCE:
-        return joint
+    for penalty in PENALTIES:
+        joint, slot_gaps = program.optimise(1.0, penalty, any_will_do=reward is None)
+        if slot_gaps.sum() <= TOLERANCE:
+            return joint
     joint, slot_gaps = program.optimise(0.0, 1.0)
     if slot_gaps.sum() > LEEWAY:
         raise NoEquilibriumError(
@@ -54,44 +56,51 @@ class _GrowingProgram:
         self._slot_count = len(deviations.slot_start)
         self._options = self._cells = np.zeros(0, dtype=np.intp)
         self._program = LinearProgram(TOLERANCE)
-        self._program.add_rows(np.zeros((1, 0)), (1.0, 1.0))
+        # HiGHS may miss by its tolerance in every slot; a larger total keeps the sum of that small.
+        self._total = float(self._slot_count)
+        self._program.add_rows(np.zeros((1, 0)), (self._total, self._total))
         self._program.add_columns(np.zeros(self._slot_count), np.zeros((1, self._slot_count)))
         self._add_cells(reward + 1)
 
     def cap_gaps(self, slot_gaps: Floats) -> None:
         """Allow no more gap than this from now on."""
-        self._program.set_upper_bounds(np.maximum(slot_gaps, 0.0))
+        self._program.set_upper_bounds(self._total * np.maximum(slot_gaps, 0.0))
 
     def optimise(
         self, weight: float, penalty: float, any_will_do: bool = False
     ) -> tuple[Floats, Floats]:
         """The policy with the most `weight * reward - penalty * gap`, and each slot's gap."""
+        afresh = False
         while True:
-            afresh = self._take_all_if_crowded()
             cost = [np.full(self._slot_count, penalty), -weight * self._reward[self._cells]]
             self._program.set_cost(np.concatenate(cost))
             solution = self._program.solve(afresh)
             if solution is None:
                 raise NoEquilibriumError("the linear program for an equilibrium failed in HiGHS")
-            slot_gaps = solution.variables[: self._slot_count]
+            slot_gaps = solution.variables[: self._slot_count] / self._total
             joint = np.zeros(self._deviations.shape)
             joint.flat[self._cells] = as_mixture(solution.variables[self._slot_count :])
-            profits = weight * self._reward - self._cell_prices(solution)
+            afresh = self._take_all_if_crowded(int(np.count_nonzero(joint)))
+            if afresh:
+                # The whole program costs the same at any price, so it is solved only once.
+                penalty = PENALTIES[-1] if weight and penalty else penalty
+                continue
             gains = self._deviations.gains(self._unit, joint)
             if self._add_options(gains - slot_gaps[self._deviations.option_slot]):
                 continue
+            profits = weight * self._reward - self._cell_prices(solution)
             if (any_will_do and slot_gaps.sum() <= TOLERANCE) or not self._add_cells(profits):
                 return joint, slot_gaps
 
-    def _take_all_if_crowded(self) -> bool:
+    def _take_all_if_crowded(self, played: int) -> bool:
         """Complete the program if it has grown large, as it does in nearly zero-sum games."""
         count = len(self._deviations.option_slot)
-        if not max(10 * LEAST_BATCH, CROWDED * count) < len(self._options) < count:
+        if played < max(2 * LEAST_BATCH, CROWDED * len(self._reward)):
             return False
         if len(self._reward) * moves_a_cell(self._deviations) > MAX_WHOLE_ENTRIES:
             return False
-        self._add_cells(np.ones(len(self._reward)), len(self._reward))
-        return self._add_options(np.ones(count), count)
+        grew = self._add_cells(np.ones(len(self._reward)), len(self._reward))
+        return self._add_options(np.ones(count), count) or grew
 
     def _cell_prices(self, solution: LinearSolution) -> Floats:
         weights = np.zeros(len(self._deviations.option_slot))

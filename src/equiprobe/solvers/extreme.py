@@ -17,7 +17,8 @@ from equiprobe.solvers.scaling import as_mixture
 
 # An m x n game has comb(m + n, m) pairs of equally large supports; 12 x 12 has 2.7 million.
 MAX_SUPPORT_PAIRS = 3_000_000
-MAX_ACTIONS = 1_000
+MAX_ACTIONS = 250
+MAX_VERTICES = 50_000
 ENTRIES_AT_ONCE = 1_000_000
 TIE = 1e-11
 
@@ -30,15 +31,19 @@ class _Vertices(NamedTuple):
 
 
 def extreme_equilibria(unit: Floats) -> list[list[Floats]]:
-    """Both players' mixtures in each extreme equilibrium, those with the fewest actions first."""
+    """Both players' mixtures in each extreme equilibrium."""
     rows, columns = unit.shape[1:]
     if max(rows, columns) > MAX_ACTIONS or math.comb(rows + columns, rows) > MAX_SUPPORT_PAIRS:
         raise InputError(
             f"a {rows} x {columns} game is too large to list its Nash equilibria; the limit is "
-            f"about 12 x 12, 5 x 48, 3 x 250 or 2 x {MAX_ACTIONS}. solve(game) finds one, and "
+            f"about 12 x 12, 5 x 48 or 3 x {MAX_ACTIONS}. solve(game) finds one, and "
             f'equilibria(game, "pure-nash") lists the pure ones'
         )
-    first, second = _vertices(unit[1].T), _vertices(unit[0])
+    if rows > columns:
+        return [pair[::-1] for pair in extreme_equilibria(unit[::-1].transpose(0, 2, 1))]
+    first = _vertices(unit[1].T, np.arange(rows))
+    # Of many columns, few are ever a best response, and no equilibrium plays the rest.
+    second = _vertices(unit[0], np.flatnonzero(first.responses.any(axis=0)))
     played, unanswered = second.mixtures > 0, ~second.responses
     found: list[list[Floats]] = []
     for mixture, responses in zip(*first, strict=True):
@@ -48,11 +53,11 @@ def extreme_equilibria(unit: Floats) -> list[list[Floats]]:
     return found
 
 
-def _vertices(matrix: Floats) -> _Vertices:
-    """The vertices for the player who picks a column, where the other earns `matrix`."""
+def _vertices(matrix: Floats, usable: Ints) -> _Vertices:
+    """The vertices for the player who picks a `usable` column, where the other earns `matrix`."""
     found: dict[bytes, tuple[Floats, Bools]] = {}
-    for supports, tied in _support_pairs(*matrix.shape):
-        mixtures = _equalising_mixtures(matrix, supports, tied)
+    for supports, tied in _support_pairs(len(matrix), len(usable)):
+        mixtures = _equalising_mixtures(matrix, usable[supports], tied)
         payoffs = mixtures @ matrix.T
         responses = payoffs >= payoffs.max(axis=1, keepdims=True) - TIE
         # A vertex with a zero inside its support has been found with a smaller support.
@@ -62,6 +67,11 @@ def _vertices(matrix: Floats) -> _Vertices:
             key = (mixture > 0).tobytes() + best.tobytes()
             if key not in found and _is_pinned(matrix[best][:, mixture > 0]):
                 found[key] = as_mixture(mixture), best
+        if len(found) > MAX_VERTICES:
+            raise InputError(
+                f"the game is too large to list its Nash equilibria: one player has over "
+                f"{MAX_VERTICES:,} extreme mixtures; remove duplicate actions"
+            )
     return _Vertices(*map(np.array, zip(*found.values(), strict=True)))
 
 

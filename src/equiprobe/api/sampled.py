@@ -7,7 +7,7 @@ import numpy as np
 from equiprobe.concepts import Concept, as_concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike, SampledGame
-from equiprobe.learners import Dispatcher, Finder, Goal, Judge, Method, Request
+from equiprobe.learners import Dispatcher, Goal, Request, finding_method, judging_method
 from equiprobe.results import Progress, Result
 from equiprobe.runs import run
 
@@ -47,11 +47,10 @@ class Learner:
         if epsilon is None:
             epsilon = _default_epsilon(game)
         goal = Goal.checked(epsilon, delta, seed, budget, max_in_flight)
-        method: Method
         if policy is None:
-            method = Finder(game, as_concept(concept), goal)
+            method = finding_method(game, as_concept(concept), goal)
         else:
-            method = Judge(game, as_concept(concept), goal, policy)
+            method = judging_method(game, as_concept(concept), goal, policy)
         self._game = game
         self._dispatcher = Dispatcher(method, goal)
 

@@ -107,15 +107,16 @@ def check_declarations(game: SampledGame, tally: Tally, cells: Ints, rewards: Fl
 
 
 def _check_repeats(game: SampledGame, tally: Tally, cells: Ints, rewards: Floats) -> None:
-    means = tally.at(cells).means
+    counts, means, _ = tally.at(cells)
     # Only the order of a floating-point sum may differ between two runs.
     faults = np.argwhere(np.abs(rewards.T - means) > 1e-12 * np.abs(means).max())
     if len(faults):
         player, row = faults[-1]
+        reward = rewards[row, player]
+        earlier = (counts[row] * means[player, row] - reward) / (counts[row] - 1)
         raise AssumptionError(
-            f"{_at(game, cells[row])} the reward of {game.players[player]} was "
-            f"{rewards[row, player]}, but other calls there gave another (their mean with it is "
-            f"{means[player, row]}), against deterministic=True"
+            f"{_at(game, cells[row])} the reward of {game.players[player]} was {earlier:.12g} "
+            f"and then {reward:.12g}, against deterministic=True"
         )
 
 
@@ -147,7 +148,9 @@ def _check_symmetry(game: SampledGame, tally: Tally, cells: Ints) -> None:
     cells, mirrors = cells[both_seen], mirrors[both_seen]
     here, there = tally.at(cells), tally.at(mirrors)
     room = mean_radii(game, here, FALSE_ALARM) + mean_radii(game, there, FALSE_ALARM)[::-1]
-    faults = np.argwhere(np.abs(here.means - there.means[::-1]) > room + _rounding(game, here.means))
+    faults = np.argwhere(
+        np.abs(here.means - there.means[::-1]) > room + _rounding(game, here.means)
+    )
     if len(faults):
         player, row = faults[0]
         raise AssumptionError(

@@ -16,6 +16,7 @@ class Claim:
         slots: The family's slots that take part.
         slot: For each option that takes part, its slot's position in `slots`.
         start: For each slot that takes part, its first option's position in `options`.
+        stays: Whether each option that takes part is its slot's option of not deviating.
     """
 
     def __init__(self, deviations: Deviations, options: Ints, factor: float = 1.0) -> None:
@@ -25,6 +26,7 @@ class Claim:
         self.slots, self.start, self.slot = np.unique(
             deviations.option_slot[options], return_index=True, return_inverse=True
         )
+        self.stays: Bools = options == deviations.stay[deviations.option_slot[options]]
 
     @classmethod
     def gap(cls, deviations: Deviations, joint: Floats, mirrored: bool) -> Self:
@@ -56,6 +58,10 @@ class Claim:
     def slot_maxima(self, values: Floats) -> Floats:
         """The largest value in each slot, along the last axis."""
         return np.maximum.reduceat(values, self.start, axis=-1)
+
+    def slot_sums(self, values: Floats) -> Floats:
+        """The sum of the values in each slot, along the last axis."""
+        return np.add.reduceat(values, self.start, axis=-1)
 
     def largest_sum(self, values: Floats, moving: Bools) -> float:
         """The largest sum of one value per slot, over choices with at least one moving option."""

@@ -1,5 +1,7 @@
 """A claim's gains, and the players' values, as sparse linear forms in the mean payoffs."""
 
+from functools import cached_property
+
 import numpy as np
 
 from equiprobe.arrays import Bools, Floats, Ints, sum_by
@@ -34,7 +36,7 @@ class Forms:
     def __init__(self, claim: Claim, game: SampledGame, joint: Floats) -> None:
         self.claim = claim
         self._player_count = player_count = len(game.actions)
-        slot_count = len(claim.slots) + player_count
+        self.slot_count = slot_count = len(claim.slots) + player_count
         option_count = len(claim.options)
         # Every form belongs to a slot: first the options, then the values.
         self.form_slot = np.append(claim.slot, np.arange(len(claim.slots), slot_count))
@@ -75,7 +77,7 @@ class Forms:
         totals = sum_by(
             self.owner[terms],
             np.where(is_lead, values, values - of_lead),
-            option_count + self.form_slot[-1] + 1,
+            option_count + self.slot_count,
         )
         forms = totals[option_count + self.form_slot]
         forms[:option_count] += totals[:option_count]
@@ -84,7 +86,7 @@ class Forms:
     def largest(self, values: Floats) -> Floats:
         """For each form, a number no less than any of its terms' values, nor than 0."""
         option_count = len(self.claim.options)
-        by_owner = np.zeros(option_count + self.form_slot[-1] + 1)
+        by_owner = np.zeros(option_count + self.slot_count)
         np.maximum.at(by_owner, self.owner, values)
         forms = by_owner[option_count + self.form_slot]
         forms[:option_count] = np.maximum(forms[:option_count], by_owner[:option_count])
@@ -103,9 +105,10 @@ class Forms:
         """Each form's value in a known game."""
         return self.collect(self.weigh(self.coefficients, self.at_cells(payoffs)))
 
+    @cached_property
     def moving(self) -> Bools:
         """Which options change the policy at all. The others gain exactly 0 in every game."""
-        touched = self.collect(self.coefficients.any(axis=1).astype(np.float64))
+        touched = self.collect(np.sign(np.abs(self.coefficients).sum(axis=1)))
         return touched[: len(self.claim.options)] > 0
 
     def intervals(self, bounds: CellBounds) -> Floats:
@@ -132,7 +135,8 @@ def _flows(claim: Claim, joint: Floats) -> tuple[Ints, Ints, Ints, Floats]:
     ):
         position = np.full(len(player_of), -1)
         position[wanted] = np.arange(len(wanted))
-        owner, cell, mass = (column[position[flows.owner] >= 0] for column in flows)
+        kept = position[flows.owner] >= 0
+        owner, cell, mass = flows.owner[kept], flows.cell[kept], flows.mass[kept]
         parts.append(
             (first_owner + position[owner], cell, player_of[owner], sign * claim.factor * mass)
         )

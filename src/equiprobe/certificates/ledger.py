@@ -58,7 +58,8 @@ class Account:
             curvature = -(np.log1p(-loss) + loss) / loss**2 if self.bounded else 0.5
             radius = bet * curvature * np.maximum(self.squares, 0) + level / bet
             radii = np.where(bet * self.reach < 1 - 1e-9, np.minimum(radii, radius), radii)
-        return np.column_stack([self.sums - radii, self.sums + radii]) / self.standing.weight
+        centres, radii = self.sums / self.standing.weight, radii / self.standing.weight
+        return np.column_stack([centres - radii, centres + radii])
 
 
 class Bet:
@@ -168,5 +169,5 @@ def _after(standing: Standing, bet: Bet) -> Standing:
         standing.options + bet.weight * predicted,
         standing.constant,
         standing.weight + bet.weight,
-        standing.moving | bet.stakes.forms.moving(),
+        standing.moving | bet.stakes.forms.moving,
     )

@@ -38,7 +38,7 @@ class Stakes:
     Args:
         baseline: (K, A1, ..., AK), a guess at the payoffs. Only rewards' departures from it are
             bet on. It must obey the game's `constant_sum`.
-        anchors: Per slot, the option to take as the reference, or -1 for the lead.
+        anchors: The options, at most one per slot, to take as references instead of the leads.
 
     Attributes:
         coefficients: (terms, K), as in `forms`, less what a constant sum cancels.
@@ -100,7 +100,7 @@ class Stakes:
         anchored = np.flatnonzero(np.isin(forms.owner, anchors))
         self._reference[forms.group[anchored]] = anchored
         # A lead serves no option where every option of its slot has a term of its own.
-        slot_sizes = np.bincount(claim.slot, minlength=forms.form_slot[-1] + 1)
+        slot_sizes = np.bincount(claim.slot, minlength=forms.slot_count)
         unused = np.bincount(forms.group) > slot_sizes[forms.group_slot]
         self._idle = forms.lead[unused]
 
@@ -117,14 +117,14 @@ class Stakes:
         """Residuals that add up to 0 ignore a shift in their coefficients, so take the best."""
         if self.game.constant_sum is None:
             return coefficients
-        if coefficients.shape[1] == 2:
+        if self.game.opposed:
             return np.outer(coefficients[:, 0] - coefficients[:, 1], [1.0, 0.0])
         shifted: Floats = coefficients - np.median(coefficients, axis=1, keepdims=True)
         return shifted
 
     def _noise_sizes(self) -> Floats:
         """Per term, a size such that a sum of terms has noise of at most the sizes' sum."""
-        if self.game.constant_sum is not None and len(self.game.actions) == 2:
+        if self.game.opposed:
             return self.coefficients[:, 0]  # one source of noise, so opposite signs cancel
         sizes: Floats = np.abs(self.coefficients).sum(axis=1)
         return sizes

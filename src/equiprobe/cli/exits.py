@@ -35,10 +35,6 @@ def reporting_errors() -> Iterator[None]:
             tell(_users_traceback(error.__cause__))
         tell(f"Error: {error}")
         raise typer.Exit(ExitStatus.SIMULATOR_FAILED) from None
-    except SystemExit as error:
-        # The simulator's own status, often 0, must not pass for the command's.
-        tell(f"{_users_traceback(error)}\nError: the simulator exited")
-        raise typer.Exit(ExitStatus.SIMULATOR_FAILED) from None
     except InputError as error:
         tell(f"Error: {error}")
         raise typer.Exit(ExitStatus.BAD_INPUT) from None

@@ -134,12 +134,15 @@ def by_own_action(table: Floats, player: int) -> Floats:
 
 def own_actions(cells: Ints, shape: tuple[int, ...], player: int) -> Ints:
     """The player's action index in each cell."""
-    return cells // math.prod(shape[player + 1 :]) % shape[player]
+    actions: Ints = cells // math.prod(shape[player + 1 :]) % shape[player]
+    return actions
 
 
 def switched(cells: Ints, shape: tuple[int, ...], player: int, actions: Ints) -> Ints:
     """The cells reached when the player takes these actions instead; the two broadcast."""
-    return cells + (actions - own_actions(cells, shape, player)) * math.prod(shape[player + 1 :])
+    stride = math.prod(shape[player + 1 :])
+    targets: Ints = cells + (actions - own_actions(cells, shape, player)) * stride
+    return targets
 
 
 def join_moves(parts: list[Moves]) -> Moves:

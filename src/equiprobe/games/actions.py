@@ -84,7 +84,7 @@ class ActionSets:
     def mirrored(self, cells: Ints) -> Ints:
         """In a square two-player table, the cells in which the players trade actions."""
         rows, columns = np.divmod(cells, self.shape[1])
-        return columns * self.shape[1] + rows
+        return np.ravel_multi_index((columns, rows), self.shape)
 
     def locate(self, profile: Sequence[Any]) -> tuple[int, ...]:
         """The action indices of a profile."""

@@ -32,6 +32,14 @@ class Policy(ABC):
             )
         return self._table()
 
+    def support(self) -> list[tuple[Profile, float]]:
+        """The profiles that are played and their probabilities, the likeliest first."""
+        flat = self.to_array().ravel()
+        cells = np.flatnonzero(flat)
+        cells = cells[np.argsort(-flat[cells], kind="stable")]
+        profiles = self.actions.profiles(self.actions.indices(cells))
+        return list(zip(profiles, flat[cells].tolist(), strict=True))
+
     def sample(self, n: int, rng: np.random.Generator | int | None = None) -> NDArray[Any]:
         """Draw n profiles, as the (n, K) array of actions that a batched simulator takes."""
         count = as_count(n, "the number of profiles", least=0)
@@ -100,14 +108,6 @@ class JointPolicy(Policy):
 
     def marginals(self) -> list[Floats]:
         return marginals_of(self._probabilities)
-
-    def support(self) -> list[tuple[Profile, float]]:
-        """The profiles that are played and their probabilities, the likeliest first."""
-        flat = self._probabilities.ravel()
-        cells = np.flatnonzero(flat)
-        cells = cells[np.argsort(-flat[cells], kind="stable")]
-        profiles = self.actions.profiles(self.actions.indices(cells))
-        return list(zip(profiles, flat[cells].tolist(), strict=True))
 
     def __repr__(self) -> str:
         support = self.support()

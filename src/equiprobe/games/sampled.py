@@ -72,6 +72,11 @@ class SampledGame:
             return np.tile([-np.inf, np.inf], (len(self.actions), 1))
         return self.reward_range
 
+    @property
+    def opposed(self) -> bool:
+        """Whether two players share a constant sum, so that one's gain is the other's loss."""
+        return self.constant_sum is not None and len(self.actions) == 2
+
     def __repr__(self) -> str:
         return f"SampledGame({' x '.join(map(str, self.actions.shape))})"
 

@@ -67,6 +67,7 @@ class Dispatcher:
         self._rounds: deque[_Round] = deque()
         self._planned = self._asked = self._calls = self._unbroken = self._absorbed = 0
         self._plan_at: int | None = 0
+        self._forecast_at = 0
         self._contradicted = False
         self._advance()
 
@@ -96,15 +97,19 @@ class Dispatcher:
         """The requests that were asked and not yet told, to send again if they were lost."""
         requests: list[Request] = []
         for current in self._rounds:
-            asked = np.frombuffer(current.told, dtype=bool)[: max(self._asked - current.first_id, 0)]
+            asked = np.frombuffer(current.told, dtype=bool)[
+                : max(self._asked - current.first_id, 0)
+            ]
             requests += self._requests(current, np.flatnonzero(~asked))
         return requests
 
     def progress(self) -> Progress:
         """The calls made, the bound so far and a forecast of the calls left."""
         left = self._method.calls_left
-        if left is not None:
-            left = max(left, 0) + self._planned - self._calls
+        if self._method.verdict is not None:
+            left = self._planned - self._calls
+        elif left is not None:
+            left = max(left - (self._calls - self._forecast_at), self._planned - self._calls)
         return Progress(self._calls, self._method.gap_bound, self._goal.epsilon, left)
 
     def result(self) -> Result:
@@ -140,7 +145,9 @@ class Dispatcher:
 
     def _requests(self, current: _Round, places: slice | Ints) -> list[Request]:
         ids = range(current.first_id, current.stop)
-        chosen = ids[places] if isinstance(places, slice) else [ids[place] for place in places.tolist()]
+        chosen = (
+            ids[places] if isinstance(places, slice) else [ids[place] for place in places.tolist()]
+        )
         profiles = self._method.inputs(current.decisions[places])
         return list(map(Request, chosen, profiles, current.seeds[places].tolist()))
 
@@ -194,7 +201,7 @@ class Dispatcher:
         left = None if goal.budget is None else goal.budget - self._planned
         decisions = np.zeros(0, dtype=np.intp)
         if method.verdict is None and left != 0:
-            decisions = method.plan(self._lag + 1, left)
+            decisions, self._forecast_at = method.plan(self._lag + 1, left), self._planned
         if not len(decisions):
             self._plan_at = self._planned if self._absorbed < self._planned else None
             return

@@ -66,12 +66,14 @@ class Method(Protocol):
         purpose: Keeps the random streams of different jobs apart, even under one seed.
         verdict: Why no more rounds are needed, once that is so.
         gap_bound: The best bound so far.
-        calls_left: A forecast of the calls still to be planned.
+        calls_left: A forecast of the calls needed, from the start of the last round planned.
     """
 
     purpose: int
-    verdict: Status | None
     calls_left: int | None
+
+    @property
+    def verdict(self) -> Status | None: ...
 
     @property
     def gap_bound(self) -> float: ...

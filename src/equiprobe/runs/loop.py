@@ -53,12 +53,16 @@ def _call(
 ) -> None:
     try:
         returned = simulator(profile, np.random.default_rng(seed))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         where = f"at profile {profile}"
         if batch_size is not None:
-            where = f"in a batch of {batch_size}, starting at profile {tuple(profile[:1].tolist()[0])}"
+            where = (
+                f"in a batch of {batch_size}, starting at profile {tuple(profile[:1].tolist()[0])}"
+            )
         message = f"the simulator failed {where}, with seed {seed}: {type(error).__name__}: {error}"
-        raise SimulatorError(message, profile, dispatcher.result_if_stopped(Status.FAILED)) from error
+        raise SimulatorError(
+            message, profile, dispatcher.result_if_stopped(Status.FAILED)
+        ) from error
     try:
         dispatcher.accept(first_id, returned, batch_size)
     except InputError as error:
@@ -71,7 +75,9 @@ def _call(
 class _Reporter:
     """Passes on progress whenever the bound falls, and now and then in between."""
 
-    def __init__(self, dispatcher: Dispatcher, progress: Callable[[Progress], object] | None) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, progress: Callable[[Progress], object] | None
+    ) -> None:
         self._dispatcher = dispatcher
         self._progress = progress
         self._due = 0.0

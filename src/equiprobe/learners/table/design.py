@@ -1,8 +1,8 @@
 """How to spread calls over cells, and how hard to bet, to reach a bound in the fewest calls.
 
 Adding weight V to an audit, with n_c calls in cell c, is expected to raise an option's entry by
-V * rate + V^2 / 2 * sum_c variance_c / n_c. The planner picks V, the room that each option has
-for the second part, and the counts that fit those rooms.
+V * gain + V^2 / 2 * sum_c variance_c / n_c. The planner picks V, the *room* that each option has
+for the second part, and the counts that fit those rooms. A poor plan costs calls, never validity.
 """
 
 import math
@@ -12,10 +12,18 @@ import numpy as np
 
 from equiprobe.arrays import Floats, sum_by
 from equiprobe.certificates import Stakes, Standing
-from equiprobe.learners.model import Model
+from equiprobe.learners.table.model import Model
 
-WEIGHT_GRID = np.linspace(0, 1, 32)
+WEIGHT_GRID = np.linspace(0, 1, 24)
 FITTING_STEPS = 10
+# An option that only looks poor is not starved: it is taken to gain this many standard errors
+# more, up to the best of its slot.
+CAUTION = 0.5
+# An option plans on this share of the room that it has beyond the tightest of its slot, spread
+# over no less than this share of the weight so far, and keeps this many standard errors spare.
+USABLE_ROOM = 0.6
+SHORTEST_HORIZON = 0.1
+LUCK = 0.4
 TINY = 1e-150
 
 
@@ -36,36 +44,37 @@ class Planner:
     """Plans the rest of an audit, as if the model were right and the stakes stayed as they are.
 
     Args:
-        caution: Options are taken to gain this many standard errors more than the model says,
-            up to the best in their slot, so that one that only looks poor is not starved.
-        pessimism: All options are taken to gain this many standard errors more.
+        pessimism: Every option is taken to gain this many standard errors more than estimated.
 
     Attributes:
-        gap: The claim's value under those rates. Only a target above it can be reached.
+        gains: Each option's estimated gain, times the claim's factor.
+        doubts: The standard errors of those.
+        gap: The claim's estimated value.
     """
 
     def __init__(
-        self,
-        stakes: Stakes,
-        model: Model,
-        standing: Standing,
-        caution: float,
-        pessimism: float = 0.0,
+        self, stakes: Stakes, model: Model, standing: Standing, pessimism: float = 0.0
     ) -> None:
         self.stakes = stakes
+        self.model = model
         self._forms = forms = stakes.forms
         self._claim = claim = forms.claim
         self._standing = standing
-        self._stays = ~(standing.moving | forms.moving())
-        self._variances = _term_variances(stakes, model)
+        self._stays = ~(standing.moving | forms.moving)
+        # Without a common part an option pays only for its differences; with one, for everything.
+        sizes = np.abs(stakes.coefficients if stakes.common.any() else stakes.differences)
+        self._variances = _term_variances(stakes, sizes, forms.at_cells(model.spreads))
         self._costs = self._per_option(np.sqrt(self._variances)) ** 2
-        doubts = forms.weigh(np.abs(_planned_coefficients(stakes)), forms.at_cells(model.doubts))
-        self.doubts = np.sqrt(self._per_option(doubts**2))
-        rates = stakes.predicted[: len(claim.options)] + pessimism * self.doubts
-        best = claim.slot_maxima(rates)
-        self._rates = np.minimum(rates + caution * self.doubts, best[claim.slot])
-        self.gap = float(best.sum())
-        self._scale = max(np.ptp(rates), np.sqrt(self._costs.max()), TINY)
+        self.doubts = np.sqrt(
+            self._per_option(forms.weigh(sizes, forms.at_cells(model.doubts)) ** 2)
+        )
+        self.gains = stakes.predicted[: len(claim.options)]
+        self.gap = float(claim.slot_maxima(self.gains).sum())
+        feared = self.gains + pessimism * self.doubts
+        best = claim.slot_maxima(feared)
+        self._rates = np.minimum(feared + CAUTION * self.doubts, best[claim.slot])
+        self._feared_gap = float(best.sum())
+        self._scale = max(np.ptp(self.gains), np.sqrt(self._costs.max()), TINY)
 
     def reach(self, target: float) -> Design | None:
         """The cheapest design that brings the bound to the target; None if none is in sight."""
@@ -74,13 +83,13 @@ class Planner:
 
     def spend(self, calls: float, least_target: float) -> Design:
         """A design of about this many calls, or of fewer if those reach `least_target`."""
-        least = max(least_target - self.gap, 1e-8 * self._scale)
+        least = max(least_target - self._feared_gap, 1e-8 * self._scale)
         excess = max(least, 4 * math.sqrt(self._costs.sum() / calls))
         for _ in range(8):
-            weight, rooms, _ = self._choose_weight(self.gap + excess)
-            design = Design(self.gap + excess, self._fit_calls(weight, rooms), weight)
+            weight, rooms, _ = self._choose_weight(self._feared_gap + excess)
+            design = Design(self._feared_gap + excess, self._fit_calls(weight, rooms), weight)
             ratio = design.total / calls
-            if 0.85 < ratio < 1.15 or (ratio < 1 and excess == least):
+            if 0.8 < ratio < 1.25 or (ratio < 1 and excess == least):
                 break
             excess = max(least, excess * ratio**0.65)
         return design
@@ -95,15 +104,16 @@ class Planner:
         deficit -= target * standing.weight
         # A nearly finished audit is planned as if a little remained, which keeps its bets steady.
         constant = standing.constant + max(0.0, 1 - deficit)
+        drift = target - self._feared_gap
+        drift = drift if drift > 0 else max(abs(target) / 10, 1e-8 * self._scale)
         least = 0.25 / (self._scale + abs(target))
-        drift = target - self.gap if target > self.gap else max(abs(target) / 10, TINY)
         most = max(4 * (max(deficit, 0) + np.ptp(standing.options) + 1) / drift, least)
         weights = (least * (most / least) ** WEIGHT_GRID)[:, None]
         entries = standing.options + weights * self._rates
         allowed = target * (standing.weight + weights) - constant
         rooms = self._ceilings(entries, allowed)[:, claim.slot] - entries
         feasible = ((rooms > 0) | self._stays).all(axis=1)
-        rooms = np.maximum(rooms, 1e-9)
+        rooms = self._allowing_for_luck(np.maximum(rooms, 1e-9), weights)
         sizes = np.sqrt(self._costs)
         floors = sizes * (self.stakes.least_calls.sum() / max(sizes.sum(), TINY))
         calls = np.maximum(weights**2 * self._costs / (2 * rooms), weights * floors).sum(axis=1)
@@ -120,52 +130,63 @@ class Planner:
         # Options far below the highest need few calls wherever the ceiling is.
         typical = np.maximum(spare, 1e-9) / len(claim.slots) + np.maximum(resting - highest, 0)
         below = np.maximum(highest[:, claim.slot] - entries, 0) / typical[:, claim.slot]
-        needs = np.sqrt(np.add.reduceat(self._costs / (1 + below) ** 2, claim.start, axis=1)) + TINY
+        needs = np.sqrt(claim.slot_sums(self._costs / self._scale**2 / (1 + below) ** 2)) + 1e-12
         # Water-filling, by Newton's method from above.
         level = (allowed - highest.sum(axis=1, keepdims=True)) / needs.sum(axis=1, keepdims=True)
         for _ in range(4):
             raised = highest + level * needs
             overflow = np.maximum(raised, resting).sum(axis=1, keepdims=True) - allowed
             slope = (needs * (raised > resting)).sum(axis=1, keepdims=True)
-            level -= np.divide(overflow, slope, out=np.zeros_like(slope), where=slope > 1e3 * TINY)
-        ceilings = np.maximum(highest + level * needs, resting)
+            level -= np.divide(overflow, slope, out=np.zeros_like(slope), where=slope > 1e-9)
+        ceilings: Floats = np.maximum(highest + level * needs, resting)
         # If even staying everywhere is too high, each slot must make up the difference alone.
         shortfall = allowed - resting.sum(axis=1, keepdims=True)
-        return np.where(shortfall < 0, resting + np.minimum(shortfall, 0), ceilings)
+        np.copyto(ceilings, resting + np.minimum(shortfall, 0), where=shortfall < 0)
+        return ceilings
+
+    def _allowing_for_luck(self, rooms: Floats, weights: Floats) -> Floats:
+        """The part of each room to plan on.
+
+        Entries wander, and the highest decides. If every option were sampled just enough to reach
+        the ceiling on average, some option would always be above it and the audit would not end.
+        """
+        claim = self._claim
+        tightest = -claim.slot_maxima(np.where(self._stays, -1e100, -rooms))[:, claim.slot]
+        usable = USABLE_ROOM * weights / (weights + SHORTEST_HORIZON * self._standing.weight)
+        rooms = np.where(self._stays, 1.0, tightest + (rooms - tightest) * usable)
+        # A charge c wanders by about sqrt(2 c), so solve c + LUCK * sqrt(2 c) = room.
+        planned: Floats = 2 * (rooms / (np.sqrt(LUCK**2 + 2 * rooms) + LUCK)) ** 2
+        return planned
 
     def _fit_calls(self, weight: float, rooms: Floats) -> Floats:
         """The fewest calls per cell that keep every option within its room, by dual ascent."""
         forms, claim = self._forms, self._claim
-        allowed = 2 * rooms / weight**2
+        variances = self._variances * weight**2 / 2
         floors = np.maximum(weight * self.stakes.least_calls, 1e-12)
-        prices = self._costs / allowed**2
-        of_lead = self._variances[forms.lead[forms.group]]
-        own_variances = np.where(forms.is_lead, self._variances, self._variances - of_lead)
+        prices = self._costs * weight**2 / 2 / rooms**2
+        beyond_lead = np.where(
+            forms.is_lead, variances, variances - variances[forms.lead[forms.group]]
+        )
         for _ in range(FITTING_STEPS):
-            by_owner = np.append(prices, sum_by(claim.slot, prices, forms.form_slot[-1] + 1))
-            demand = sum_by(forms.position, by_owner[forms.owner] * own_variances, len(floors))
-            calls = np.maximum(np.sqrt(np.maximum(demand, 0)), floors)
-            used = self._per_option(self._variances / calls[forms.position]) / allowed
+            by_owner = np.append(prices, sum_by(claim.slot, prices, forms.slot_count))
+            demand = sum_by(forms.position, by_owner[forms.owner] * beyond_lead, len(floors))
+            calls: Floats = np.maximum(np.sqrt(np.maximum(demand, 0)), floors)
+            used = self._per_option(variances / calls[forms.position]) / rooms
             prices *= np.clip(used, 0.1, 10) ** 1.6
         return calls * self.stakes.needed
 
 
-def _planned_coefficients(stakes: Stakes) -> Floats:
-    """Without a common part, an option pays only for its differences; with one, for everything."""
-    return stakes.coefficients if stakes.common.any() else stakes.differences
-
-
-def _term_variances(stakes: Stakes, model: Model) -> Floats:
+def _term_variances(stakes: Stakes, sizes: Floats, spreads: Floats) -> Floats:
     """About what each term is charged per unit of squared weight, times 2."""
     forms, game = stakes.forms, stakes.game
-    spreads = forms.at_cells(model.spreads)
-    variances = forms.weigh(np.abs(_planned_coefficients(stakes)), spreads) ** 2
-    if game.constant_sum is not None and len(forms.claim.slots) <= len(game.actions) == 2:
+    variances = forms.weigh(sizes, spreads) ** 2
+    if game.opposed and len(forms.claim.slots) <= 2:
         return variances  # the two slots err in opposite directions, so they share calls for free
-    sizes = forms.weigh(np.abs(stakes.differences), spreads)
-    largest = np.maximum.reduceat(sizes, forms.lead)
+    differences = forms.weigh(np.abs(stakes.differences), spreads)
+    largest = np.maximum.reduceat(differences, forms.lead)
     together = sum_by(forms.position[forms.lead], largest, len(forms.cells))
     crowding = (together[forms.position[forms.lead]] - largest) / np.maximum(largest, TINY)
     # Slots crowd each other when their residuals agree in sign: about half of the time.
     agreement = 0.5 if game.noise_scale is None else 1.0
-    return variances + agreement * sizes**2 * crowding[forms.group]
+    crowded: Floats = variances + agreement * differences**2 * crowding[forms.group]
+    return crowded

@@ -57,14 +57,14 @@ def findings(evidence: Evidence, game: SampledGame, bounds: CellBounds, means: F
     players = claim.deviations.slot_player[claim.slots]
     gaps = np.column_stack([sum_by(players, end, player_count) for end in by_slot.T])
     rows = np.column_stack([estimates, intervals])[: len(gains)] / claim.factor
+    real = ~claim.stays
     listed = [
         DeviationGain(
             int(claim.deviations.option_player[option]),
             claim.deviations.describe(option, game.actions),
             *row,
         )
-        for option, row in zip(claim.options.tolist(), rows.tolist(), strict=True)
-        if option != claim.deviations.stay[claim.deviations.option_slot[option]]
+        for option, row in zip(claim.options[real].tolist(), rows[real].tolist(), strict=True)
     ]
     if claim.mirrored:
         gaps[1] = gaps[0]

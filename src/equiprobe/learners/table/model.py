@@ -11,8 +11,9 @@ from equiprobe.games import SampledGame
 
 # How many samples' worth of the pooled noise a cell's own spread is mixed with.
 POOLED_NOISE_SAMPLES = 8
-# Cells are never assumed closer to the additive fit than this fraction of the noise variance.
-LEAST_INTERACTION = 0.02
+# Cells, and actions, are taken to differ by at least these shares of the rewards' variance.
+LEAST_INTERACTION = 0.01
+LEAST_EFFECT = 0.005
 FITTING_PASSES = 3
 
 
@@ -106,7 +107,9 @@ def _additive_fit(
             precision = sum_by(played, weights, shape[axis])
             evidence = sum_by(played, weights * residuals, shape[axis])
             # A moment estimate of how much this player's actions differ, kept above 0.
-            signal = max((evidence**2 - precision).sum() / (precision**2).sum(), scatter / 100)
+            signal = max(
+                (evidence**2 - precision).sum() / (precision**2).sum(), scatter * LEAST_EFFECT
+            )
             variances[axis] = 1 / (precision + 1 / signal)
             effects[axis] = evidence * variances[axis]
             residuals -= effects[axis][played]

@@ -1,0 +1,97 @@
+"""One attempt at a bound: a ledger, the policy that it speaks of, and the bets placed in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.certificates import Bet, Claim, Ledger
+from equiprobe.games import JointPolicy, Policy, ProductPolicy
+from equiprobe.learners.table.claims import Gaps
+from equiprobe.learners.table.design import Design, Planner
+
+# The prior chance that not deviating is a slot's best option.
+STAY_PRIOR = 0.6
+SHRINKING_TRIES = 12
+
+
+class Play(NamedTuple):
+    """A policy to bet on, the planner for those stakes, and its design if it has one."""
+
+    policy: Policy
+    planner: Planner
+    design: Design | None
+
+    @property
+    def cost(self) -> float:
+        """The calls that the design is forecast to take."""
+        return np.inf if self.design is None else self.design.total
+
+
+class Audit:
+    """Bets on a claim, round by round.
+
+    Args:
+        prior: As for `Ledger`. Without one the audit is *frozen*: it bets on one policy only.
+
+    Attributes:
+        policy: The weighted average of the rounds' policies, those still out included.
+        calls: The calls of those rounds.
+        horizon: The weight that the last design expected still to come.
+    """
+
+    def __init__(
+        self, gaps: Gaps, claim: Claim, policy: Policy, delta: float, prior: Floats | None = None
+    ) -> None:
+        self._gaps = gaps
+        self.ledger = Ledger(claim, delta, prior)
+        self.frozen = prior is None
+        self.policy = policy
+        self.calls = 0
+        self.horizon = 0.0
+
+    def bet(
+        self, play: Play, design: Design, size: float, most: int, rng: np.random.Generator
+    ) -> Bet | None:
+        """Place about `size` calls of a design. Returns None if no bet fits into `most` calls."""
+        stakes, weight_so_far = play.planner.stakes, self.ledger.outlook().weight
+        wanted = np.zeros(self.policy.actions.cell_count)
+        wanted[stakes.forms.cells] = design.calls
+        fraction = (size - 1e-6) / design.total
+        for _ in range(SHRINKING_TRIES):
+            weight, average = design.weight * fraction, self.policy
+            if not self.frozen:
+                average = _blend(self.policy, play.policy, weight / (weight_so_far + weight))
+            if not self.frozen and isinstance(average, ProductPolicy):
+                # An average of products is no product, so bet on exactly what changes.
+                added = average.to_array()
+                added += (added - self.policy.to_array()) * (weight_so_far / weight)
+                means = play.planner.model.means
+                stakes = self._gaps.stakes(self.ledger.claim, average, means, added)
+            bet = Bet(stakes, weight, wanted[stakes.forms.cells] * fraction, rng)
+            if len(bet.positions) <= most:
+                self.ledger.place(bet)
+                self.policy, self.horizon = average, design.weight
+                self.calls += len(bet.positions)
+                return bet
+            fraction *= min(0.98, most / len(bet.positions))
+        return None
+
+
+def option_prior(planner: Planner, epsilon: float) -> Floats:
+    """How likely each option is to end up the best of its slot."""
+    claim = planner.stakes.forms.claim
+    rates = np.where(claim.stays, planner.gains.min(), planner.gains)
+    behind = claim.slot_maxima(rates)[claim.slot] - rates
+    odds = (1 + behind / (planner.doubts + epsilon / len(claim.slots))) ** -2.0
+    deviating = claim.slot_sums(np.where(claim.stays, 1e-300, odds))[claim.slot]
+    odds = np.where(claim.stays, deviating * STAY_PRIOR / (1 - STAY_PRIOR), odds)
+    prior: Floats = odds / claim.slot_sums(odds)[claim.slot]
+    return prior
+
+
+def _blend(old: Policy, new: Policy, fraction: float) -> Policy:
+    if isinstance(old, ProductPolicy):
+        pairs = zip(old.marginals(), new.marginals(), strict=True)
+        return ProductPolicy([one + fraction * (other - one) for one, other in pairs], old.actions)
+    return JointPolicy(old.to_array() + fraction * (new.to_array() - old.to_array()), old.actions)

@@ -1,0 +1,150 @@
+"""What the methods for tables share: the `Method` interface, and the kinds of round."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.certificates import Allowance, CellBounds, Forms, Ledger, RewardReader, cell_bounds
+from equiprobe.games import Policy, Profile
+from equiprobe.learners.method import Goal
+from equiprobe.learners.table.audit import Audit, Play
+from equiprobe.learners.table.claims import Gaps
+from equiprobe.learners.table.design import Design, Planner
+from equiprobe.learners.table.evidence import Evidence, gap_interval
+from equiprobe.learners.table.model import Model, fit_model
+from equiprobe.learners.table.record import Record
+from equiprobe.learners.table.samples import Samples
+from equiprobe.learners.table.searches import Search
+from equiprobe.results import Result, Status
+
+SMALLEST_ROUND = 12
+LARGEST_ROUND = 1_000_000
+# A round of scouting is spread like an audit of this many times the calls on its cells so far.
+# Its size is a share of those calls, and at least a share of all the calls so far.
+SCOUT_HORIZON = 20
+SCOUT_GROWTH = 0.3
+LEAST_SCOUT_GROWTH = 0.03
+# A round of an audit is a share of its forecast, kept between two shares of the calls so far.
+AUDIT_STEP = 0.25
+LEAST_AUDIT_GROWTH = 0.02
+MOST_AUDIT_GROWTH = 0.2
+PLANNING_STREAM = 1
+NO_CELLS = np.zeros(0, dtype=np.intp)
+
+
+class TableMethod(ABC):
+    """A `Method` that keeps a tally per cell, and tries the policies that its searches propose."""
+
+    def __init__(self, gaps: Gaps, goal: Goal, purpose: int, searches: Sequence[Search]) -> None:
+        self.purpose = purpose
+        self.calls_left: int | None = None
+        self._gaps = gaps
+        self._game = gaps.game
+        self._goal = goal
+        self._searches = searches
+        self._reader = RewardReader(self._game)
+        self._rng = goal.rng(purpose, PLANNING_STREAM)
+        self._allowance = Allowance(goal.delta)
+        self._samples = Samples(self._game, self._rng)
+        self._least, self._most, self._budget_left = 1, LARGEST_ROUND, math.inf
+        start = searches[0].propose(self._model())
+        self._record = Record(gaps, goal, start)
+        self._bound_by_cells(start)
+
+    @property
+    def verdict(self) -> Status | None:
+        return self._record.verdict
+
+    @property
+    def gap_bound(self) -> float:
+        return self._record.best.gap_bound
+
+    def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
+        return self._reader.read(decisions, returned, batched)
+
+    def inputs(self, decisions: Ints) -> list[Profile]:
+        return self._game.actions.profiles(self._game.actions.indices(decisions))
+
+    def batch(self, decisions: Ints) -> NDArray[Any]:
+        return self._game.actions.batch(self._game.actions.indices(decisions))
+
+    def plan(self, least: int, most: int | None) -> Ints:
+        self._budget_left = math.inf if most is None else most
+        self._most = int(min(self._budget_left, LARGEST_ROUND + 2 * self._game.actions.cell_count))
+        self._least = least
+        return self._next_round()
+
+    def absorb(self, outcomes: Floats) -> None:
+        if evidence := self._samples.absorb(outcomes):
+            self._record.note(evidence, self._samples.absorbed)
+
+    def result(self, calls: int, status: Status) -> Result:
+        return self._record.result(calls, status, self._cell_bounds(), self._model().means)
+
+    @abstractmethod
+    def _next_round(self) -> Ints:
+        """Send a round, or reach a verdict from the samples in hand."""
+
+    def _model(self) -> Model:
+        return fit_model(self._game, self._samples.tally)
+
+    def _cell_bounds(self) -> CellBounds:
+        return cell_bounds(self._game, self._samples.tally, self._allowance.cells)
+
+    def _bound_by_cells(self, policy: Policy) -> Forms:
+        """Note the bound that single payoffs give on a policy's gap. Returns the gap's forms."""
+        forms = self._gaps.forms(policy)
+        _, upper = gap_interval(forms.claim, forms.intervals(self._cell_bounds()))
+        self._record.note(Evidence(policy, forms.claim, upper), self._samples.absorbed)
+        return forms
+
+    def _unseen(self, forms: Forms, model: Model) -> Ints:
+        """The cells that count in these forms and have no sample yet, the weightiest first."""
+        weights = np.maximum.reduceat(np.abs(forms.coefficients).sum(axis=1), forms.cell_start[:-1])
+        weights *= forms.at_cells(model.doubts).any(axis=1)
+        weights *= self._samples.counts()[forms.cells] == 0
+        return forms.cells[np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]]
+
+    def _fill(self, cells: Ints) -> Ints:
+        """A round that samples the first few of these cells, once each."""
+        size = max(sum(self._game.actions.shape) // 2, self._samples.planned // 10, self._least)
+        return self._samples.send(cells[: min(size, self._most)])
+
+    def _fresh_planner(self, policy: Policy, model: Model, pessimism: float = 0.0) -> Planner:
+        """A planner for an audit of a frozen policy, were it to start now."""
+        claim = self._gaps.claim(policy)
+        standing = Ledger(claim, self._allowance.next_audit).outlook()
+        return Planner(self._gaps.stakes(claim, policy, model.means), model, standing, pessimism)
+
+    def _scout(self, play: Play) -> Ints:
+        """A round that learns about a policy, and bounds its gap loosely along the way."""
+        stakes = play.planner.stakes
+        claim = stakes.forms.claim
+        audit = Audit(self._gaps, claim, play.policy, self._allowance.spend_on_scout())
+        planner = Planner(stakes, play.planner.model, audit.ledger.outlook())
+        counts, few = self._samples.counts()[stakes.forms.cells], 4 * len(claim.options)
+        design = planner.spend(SCOUT_HORIZON * max(counts.sum(), few), self._goal.epsilon)
+        # Rounds grow with what is known of this policy's own cells, so a long search stays cheap.
+        shares = design.calls / design.total
+        known = 1 / (shares**2 / (counts + np.clip(shares * few, 1e-9, 1))).sum()
+        size = max(SCOUT_GROWTH * known, LEAST_SCOUT_GROWTH * self._samples.planned, few / 8)
+        return self._bet(audit, play, design, size)
+
+    def _advance(self, audit: Audit, play: Play, design: Design) -> Ints:
+        """An audit's next round: small near its end, so as not to overshoot."""
+        planned = self._samples.planned
+        size = min(AUDIT_STEP * design.total, MOST_AUDIT_GROWTH * planned)
+        return self._bet(audit, play, design, max(size, LEAST_AUDIT_GROWTH * planned))
+
+    def _bet(self, audit: Audit, play: Play, design: Design, size: float) -> Ints:
+        size = min(max(size, self._least, SMALLEST_ROUND), self._most)
+        if bet := audit.bet(play, design, size, self._most, self._rng):
+            return self._samples.send(bet.stakes.forms.cells[bet.positions], audit)
+        # Too few calls are left to settle a bet, but they still sharpen the estimates.
+        cells = play.planner.stakes.forms.cells
+        return self._samples.send(self._rng.choice(cells, int(size), p=design.calls / design.total))

@@ -1,0 +1,56 @@
+"""The cheapest way to state a policy's gap, and to stake on it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.certificates import Claim, Forms, Stakes
+from equiprobe.concepts import NASH, Concept, Deviations
+from equiprobe.games import Policy, ProductPolicy, SampledGame
+
+# An action played this often is the one that a player's other actions are measured against.
+ANCHOR_PROBABILITY = 0.85
+
+
+class Gaps:
+    """The gaps of policies, in one game and under one concept."""
+
+    def __init__(self, game: SampledGame, concept: Concept) -> None:
+        self.game = game
+        self.concept = concept
+        self.commitments = NASH.deviations(game.actions)
+
+    @cached_property
+    def deviations(self) -> Deviations:
+        """The concept's own family."""
+        return self.concept.deviations(self.game.actions)
+
+    def claim(self, policy: Policy) -> Claim:
+        """The policy's gap: its Nash gap where that is the same, told once if it is symmetric."""
+        if isinstance(policy, ProductPolicy) and self.concept.is_nash_on_products:
+            mixtures = policy.marginals()
+            mirrored = self.game.symmetric and np.array_equal(mixtures[0], mixtures[1])
+            return Claim.gap(self.commitments, policy.to_array(), mirrored)
+        return Claim.gap(self.deviations, policy.to_array(), mirrored=False)
+
+    def forms(self, policy: Policy) -> Forms:
+        """The forms of the policy's gap."""
+        return Forms(self.claim(policy), self.game, policy.to_array())
+
+    def stakes(
+        self, claim: Claim, policy: Policy, baseline: Floats, masses: Floats | None = None
+    ) -> Stakes:
+        """Stakes on a claim for a policy, or for other masses near it."""
+        forms = Forms(claim, self.game, policy.to_array() if masses is None else masses)
+        return Stakes(forms, self.game, baseline, _anchors(claim, policy))
+
+
+def _anchors(claim: Claim, policy: Policy) -> Ints:
+    """The options that are most likely the best: each slot's only one, staying, or a favourite."""
+    if len(claim.options) == len(claim.slots):
+        return np.arange(len(claim.options))
+    if claim.stays.any():
+        return np.flatnonzero(claim.stays)
+    # Only commitments come without an option to stay, and their options are the actions.
+    return np.flatnonzero(np.concatenate(policy.marginals())[claim.options] >= ANCHOR_PROBABILITY)

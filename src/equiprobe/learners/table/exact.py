@@ -1,0 +1,58 @@
+"""For a deterministic simulator: read only the payoffs that the policy's gap depends on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from equiprobe.arrays import Ints
+from equiprobe.games import Policy
+from equiprobe.learners.method import Goal
+from equiprobe.learners.table.base import NO_CELLS, TableMethod
+from equiprobe.learners.table.claims import Gaps
+from equiprobe.learners.table.model import Model
+from equiprobe.learners.table.searches import Search
+from equiprobe.results import Status
+
+# This many profiles are played a second time, to see that the simulator is deterministic.
+REPLAYS = 8
+
+
+class ExactMethod(TableMethod):
+    """Finds or judges a policy with bounds that are certain."""
+
+    def __init__(self, gaps: Gaps, goal: Goal, purpose: int, searches: Sequence[Search]) -> None:
+        super().__init__(gaps, goal, purpose, searches)
+        self._replayed = False
+
+    @property
+    def verdict(self) -> Status | None:
+        # With every payoff read, only the solver's rounding can keep a bound above epsilon.
+        return (self._record.verdict or Status.UNDECIDED) if self._replayed else None
+
+    def _next_round(self) -> Ints:
+        if self._samples.absorbed < self._samples.planned:
+            return NO_CELLS
+        model = self._model()
+        policies = (search.propose(model) for search in self._searches)
+        self._record.latest = policy = min(policies, key=lambda each: self._effort(each, model))
+        cells = self._unseen(self._bound_by_cells(policy), model)
+        least_gap, wanted = self._searches[0].rule_out(self._cell_bounds(), model)
+        self._record.note_lower_bound(least_gap)
+        if not len(cells) and wanted.any():
+            unseen = self._samples.counts() == 0
+            cells = np.flatnonzero(unseen & wanted if (unseen & wanted).any() else unseen)
+        return self._fill(cells) if len(cells) and not self._record.verdict else self._replay()
+
+    def _effort(self, policy: Policy, model: Model) -> tuple[float, int]:
+        """Prefer a policy whose gap looks well within epsilon, then one with little to read."""
+        forms = self._gaps.forms(policy)
+        gains = forms.evaluate(model.means)[: len(forms.claim.options)]
+        gap = float(forms.claim.slot_maxima(gains).sum())
+        return max(gap, self._goal.epsilon / 2), len(self._unseen(forms, model))
+
+    def _replay(self) -> Ints:
+        self._replayed = True
+        seen = self._rng.permutation(np.flatnonzero(self._samples.tally.counts))
+        played = self._record.best.policy.to_array().ravel()[seen]
+        cells = seen[np.argsort(-played, kind="stable")[: min(REPLAYS, self._most)]]
+        return self._samples.send(cells, draw_seats=False)

@@ -1,0 +1,164 @@
+"""Finds a policy and certifies it: scout until one looks worth an audit, then audit it."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.certificates import Ledger
+from equiprobe.learners.method import Goal
+from equiprobe.learners.table.audit import Audit, Play, option_prior
+from equiprobe.learners.table.base import NO_CELLS, TableMethod
+from equiprobe.learners.table.claims import Gaps
+from equiprobe.learners.table.design import Design, Planner
+from equiprobe.learners.table.model import Model
+from equiprobe.learners.table.record import RESOLUTION
+from equiprobe.learners.table.searches import Search
+
+# An audit is compared with a fresh start once it has grown this much dearer than forecast,
+# and is dropped if the fresh start is this much better.
+PATIENCE = 1.5
+# While the model has no equilibrium, up to this share of the calls goes to ruling one out.
+SWEEP_SHARE = 0.75
+# An audit starts once its forecast is at most this many times the calls so far. A steered one
+# goes on learning, so it can start much sooner.
+FROZEN_WORTH = 1.5
+STEERED_WORTH = 12.0
+# Those forecasts add this many standard errors to every gain.
+FROZEN_PESSIMISM = 1.0
+STEERED_PESSIMISM = 0.35
+# Steering spreads a correction over at least this share of the audit's weight so far.
+STEERING_HORIZON = 0.3
+# All the searches are compared each time the calls have grown by this factor.
+COMPARISON_GROWTH = 1.3
+
+
+class Candidate(NamedTuple):
+    """A search's policy, planned for an audit that is frozen or, with a prior, steered."""
+
+    search: Search
+    play: Play
+    prior: Floats | None
+
+
+class Finder(TableMethod):
+    """The method behind `learn`."""
+
+    def __init__(self, gaps: Gaps, goal: Goal, purpose: int, searches: Sequence[Search]) -> None:
+        super().__init__(gaps, goal, purpose, searches)
+        self._audit: Audit | None = None
+        self._leader = searches[0]
+        self._compare_at = self._review_at = 0.0
+        self._sweep_calls = 0
+
+    def _next_round(self) -> Ints:
+        model = self._model()
+        if self._audit is None:
+            return self._search_round(self._best_candidate(model))
+        audit, play = self._audit, self._next_play(self._audit, model)
+        design = self._affordable(play)
+        if design is None or audit.calls + play.cost > self._review_at:
+            self._review_at = PATIENCE * (audit.calls + min(play.cost, self._budget_left))
+            steering, candidate = self._leader, self._best_candidate(model, compare=True)
+            if design is None or _far_better(self._affordable(candidate.play), design):
+                self._audit = None
+                return self._search_round(candidate)
+            self._leader = steering
+        self._forecast(play)
+        return self._advance(audit, play, design)
+
+    def _search_round(self, candidate: Candidate) -> Ints:
+        play, planned = candidate.play, self._samples.planned
+        model = play.planner.model
+        self._record.latest = play.policy
+        self._forecast(play)
+        if self._game.noise_scale is not None:
+            unseen = self._unseen(self._bound_by_cells(play.policy), model)
+            if self.verdict or len(unseen):
+                return self._fill(NO_CELLS if self.verdict else unseen)
+        design = self._affordable(play)
+        worth = FROZEN_WORTH if candidate.prior is None else STEERED_WORTH
+        if design is not None and design.total <= worth * planned:
+            claim, delta = play.planner.stakes.forms.claim, self._allowance.spend_on_audit()
+            self._audit = Audit(self._gaps, claim, play.policy, delta, candidate.prior)
+            self._review_at = PATIENCE * design.total
+            return self._advance(self._audit, play, design)
+        hopeless = play.planner.gap > max(
+            (1 - RESOLUTION) * self._goal.epsilon, play.planner.doubts.max()
+        )
+        owed = (SWEEP_SHARE * planned - self._sweep_calls) / (1 - SWEEP_SHARE)
+        if hopeless and self._searches[0].may_fail and owed > planned:
+            return self._sweep(model, int(owed))
+        return self._scout(play)
+
+    def _best_candidate(self, model: Model, compare: bool = False) -> Candidate:
+        """The leading search's proposal or, now and then, the cheapest of all the searches'."""
+        searches: Sequence[Search] = [self._leader]
+        if compare or self._samples.planned >= self._compare_at:
+            searches, self._compare_at = self._searches, COMPARISON_GROWTH * self._samples.planned
+        best = min(
+            (self._appraise(search, model) for search in searches),
+            key=lambda candidate: (candidate.play.cost, candidate.play.planner.gap),
+        )
+        self._leader = best.search
+        return best
+
+    def _appraise(self, search: Search, model: Model) -> Candidate:
+        policy, epsilon = search.propose(model), self._goal.epsilon
+        planner = self._fresh_planner(policy, model, FROZEN_PESSIMISM)
+        frozen = Play(policy, planner, planner.reach(epsilon))
+        if not search.steers:
+            return Candidate(search, frozen, None)
+        prior = option_prior(planner, epsilon)
+        standing = Ledger(planner.stakes.forms.claim, self._allowance.next_audit, prior).outlook()
+        planner = Planner(planner.stakes, model, standing, STEERED_PESSIMISM)
+        steered = Play(policy, planner, planner.reach(epsilon))
+        if frozen.cost < steered.cost:
+            return Candidate(search, frozen, None)
+        return Candidate(search, steered, prior)
+
+    def _next_play(self, audit: Audit, model: Model) -> Play:
+        """The audit's own policy or, if that would finish it sooner, a correction to it."""
+        claim, standing, policies = audit.ledger.claim, audit.ledger.outlook(), [audit.policy]
+        if not audit.frozen and audit.horizon > 0:
+            horizon = max(audit.horizon, STEERING_HORIZON * standing.weight)
+            policies.insert(0, self._leader.steer(claim, model, audit.policy, standing, horizon))
+        plays = []
+        for policy in policies:
+            planner = Planner(self._gaps.stakes(claim, policy, model.means), model, standing)
+            plays.append(Play(policy, planner, planner.reach(self._goal.epsilon)))
+        return min(plays, key=lambda play: play.cost)
+
+    def _affordable(self, play: Play) -> Design | None:
+        """The play's design or, once the end of the budget is in sight, the best that it buys."""
+        if play.design is not None and play.cost <= self._budget_left:
+            return play.design
+        if self._budget_left > STEERED_WORTH * self._samples.planned:
+            return None
+        return play.planner.spend(self._budget_left, self._goal.epsilon)
+
+    def _forecast(self, play: Play) -> None:
+        self.calls_left = None if math.isinf(play.cost) else round(play.cost)
+
+    def _sweep(self, model: Model, size: int) -> Ints:
+        """Sample wherever an equilibrium might still hide, or prove that there is none."""
+        least_gap, wanted = self._searches[0].rule_out(self._cell_bounds(), model)
+        self._record.note_lower_bound(least_gap)
+        if self.verdict:
+            return NO_CELLS
+        counts = self._samples.counts()
+        cells = self._rng.permutation(np.flatnonzero(wanted))
+        cells = cells[np.argsort(counts[cells], kind="stable")]
+        size = min(size, max(len(cells), int(counts[cells].sum()) // 2), self._most)
+        self._sweep_calls += size
+        return self._samples.send(np.resize(cells, size))
+
+
+def _far_better(fresh: Design | None, current: Design) -> bool:
+    if fresh is None:
+        return False
+    if fresh.target == current.target:
+        return PATIENCE * fresh.total < current.total
+    return math.sqrt(PATIENCE) * fresh.target < current.target

@@ -1,0 +1,83 @@
+"""The best that a run has proved so far, and whether that settles it."""
+
+import math
+
+from equiprobe.arrays import Floats
+from equiprobe.certificates import CellBounds, declared_assumptions
+from equiprobe.games import Policy
+from equiprobe.learners.method import Goal
+from equiprobe.learners.table.claims import Gaps
+from equiprobe.learners.table.evidence import Evidence, findings
+from equiprobe.results import Result, Status
+
+# Bounds closer together than this fraction of epsilon, yet on both sides of it, end the run.
+RESOLUTION = 0.1
+
+
+class Record:
+    """Keeps the policy with the lowest bound.
+
+    Attributes:
+        best: The evidence for that policy.
+        latest: The most recent policy, which is returned if no bound speaks for another.
+        lower_bound: A gap that no policy that the run may return can beat.
+    """
+
+    def __init__(self, gaps: Gaps, goal: Goal, policy: Policy) -> None:
+        self._gaps = gaps
+        self._goal = goal
+        self._history: list[tuple[int, float]] = []
+        self.best = Evidence(policy, gaps.claim(policy), math.inf)
+        self.latest = policy
+        self.lower_bound = 0.0
+
+    @property
+    def verdict(self) -> Status | None:
+        """Why no more samples are needed, if that is so."""
+        epsilon, width = self._goal.epsilon, self.best.gap_bound - self.lower_bound
+        if self.best.gap_bound <= epsilon:
+            return Status.CERTIFIED
+        if self.lower_bound > epsilon:
+            return Status.REFUTED
+        if width <= RESOLUTION * epsilon and not self._gaps.game.deterministic:
+            return Status.UNDECIDED
+        return None
+
+    def note(self, evidence: Evidence, calls: int) -> None:
+        """Take a bound on a policy's gap or, if its claim is negated, on minus a gain."""
+        if evidence.claim.factor < 0:
+            self.note_lower_bound(-evidence.gap_bound)
+        elif evidence.gap_bound < self.best.gap_bound:
+            self.best = evidence._replace(gap_bound=max(evidence.gap_bound, 0.0))
+            self._history.append((calls, self.best.gap_bound))
+
+    def note_lower_bound(self, lower_bound: float) -> None:
+        """Take a gap that no policy that the run may return can beat."""
+        self.lower_bound = max(self.lower_bound, lower_bound)
+
+    def result(self, calls: int, status: Status, bounds: CellBounds, means: Floats) -> Result:
+        """The best policy, with all that its audit and the bounds on single payoffs say of it."""
+        game, goal, evidence = self._gaps.game, self._goal, self.best
+        found = findings(evidence, game, bounds, means)
+        if found.gap_bound > goal.epsilon:
+            latest = Evidence(self.latest, self._gaps.claim(self.latest), math.inf)
+            if (other := findings(latest, game, bounds, means)).gap_bound <= found.gap_bound:
+                evidence, found = latest, other
+        lower = min(max(found.gap_lower_bound, self.lower_bound), found.gap_bound)
+        certified = found.gap_bound <= goal.epsilon
+        return Result(
+            concept=self._gaps.concept.name,
+            policy=evidence.policy,
+            certified=certified,
+            status=Status.CERTIFIED if certified else status,
+            epsilon=goal.epsilon,
+            delta=goal.delta,
+            calls=calls,
+            calls_left=None,
+            seed=goal.seed,
+            players=game.players,
+            assumptions=declared_assumptions(game),
+            history=tuple(self._history),
+            simulator_version=game.version,
+            **found._replace(gap_lower_bound=lower)._asdict(),
+        )

@@ -18,3 +18,9 @@ def expand_ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
 def sum_by(groups: Ints, values: Floats, count: int) -> Floats:
     """The sum of the values in each of `count` groups."""
     return np.bincount(groups, values, count).astype(np.float64, copy=False)
+
+
+def best_in_groups(values: Floats, groups: Ints, starts: Ints) -> Ints:
+    """Where each group's largest value is. The groups are consecutive, and begin at `starts`."""
+    best: Ints = np.lexsort((-values, groups))[starts]
+    return best

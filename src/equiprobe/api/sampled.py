@@ -9,7 +9,7 @@ from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike, SampledGame
 from equiprobe.learners import Dispatcher, Goal, Request, finding_method, judging_method
 from equiprobe.results import Progress, Result
-from equiprobe.runs import run
+from equiprobe.runs import run, uninterrupted
 
 DEFAULT_EPSILON_FRACTION = 0.05
 
@@ -22,7 +22,7 @@ class Learner:
     Example:
         >>> learner = Learner(game, "nash", epsilon=0.05, seed=0)
         >>> while not learner.done:
-        ...     for request in learner.ask():
+        ...     for request in learner.ask() or learner.pending():
         ...         learner.tell(request, play(request.profile, request.rng()))
         >>> result = learner.result()
     """
@@ -68,7 +68,8 @@ class Learner:
 
         Rewards that are refused leave the request open.
         """
-        self._dispatcher.tell(request, rewards)
+        with uninterrupted():
+            self._dispatcher.tell(request, rewards)
 
     def pending(self) -> list[Request]:
         """The requests that were asked and not yet told, to send again if they were lost."""

@@ -24,7 +24,7 @@ def declared_assumptions(game: SampledGame) -> tuple[str, ...]:
     if game.deterministic:
         said = ["A profile always gives the same rewards."]
     if game.reward_range is not None:
-        ranges = [f"between {low:g} and {high:g}" for low, high in game.reward_range]
+        ranges = [f"between {low:.15g} and {high:.15g}" for low, high in game.reward_range]
         if len(set(ranges)) == 1:
             said.append(f"Every reward lies {ranges[0]}.")
         else:
@@ -32,7 +32,7 @@ def declared_assumptions(game: SampledGame) -> tuple[str, ...]:
     if game.noise_scale is not None and not game.deterministic:
         said.append(f"The noise in a reward is sub-Gaussian with scale {game.noise_scale:g}.")
     if game.constant_sum is not None:
-        said.append(f"The rewards of every call add up to {game.constant_sum:g}.")
+        said.append(f"The rewards of every call add up to {game.constant_sum:.15g}.")
     if game.symmetric:
         said.append("Swapping the two players' actions swaps their mean rewards.")
     return tuple(said)

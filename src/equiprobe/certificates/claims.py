@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from equiprobe.arrays import Bools, Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints, best_in_groups
 from equiprobe.concepts import Deviations
 
 
@@ -47,7 +47,7 @@ class Claim:
 
     def against(self, gains: Floats) -> "Claim":
         """Minus the gain of the deviation that looks best. Bounding it bounds the gap below."""
-        best = np.lexsort((-gains, self.slot))[self.start]
+        best = best_in_groups(gains, self.slot, self.start)
         promising = gains[best] >= min(gains[best].max(), np.finfo(np.float64).tiny)
         return Claim(self.deviations, self.options[best[promising]], -self.factor)
 

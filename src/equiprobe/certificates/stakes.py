@@ -58,6 +58,8 @@ class Stakes:
         self.common, self.differences = self._cancel(common), self._cancel(differences)
         self.coefficients = self._cancel(forms.coefficients)
         self.needed = np.logical_or.reduceat(self.coefficients.any(axis=1), forms.cell_start[:-1])
+        # If the declarations settle everything, a call at any cell closes the round all the same.
+        self.needed[0] |= not self.needed.any()
         self.least_calls = np.zeros(len(forms.cells))
         self.term_reach = np.zeros(len(forms.owner))
         if game.noise_scale is None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.arrays import Floats, Ints, sum_by
+from equiprobe.arrays import Floats, Ints, best_in_groups, sum_by
 from equiprobe.games import ActionSets
 
 
@@ -123,8 +123,7 @@ class Deviations(ABC):
 
     def best(self, gains: Floats) -> Ints:
         """The best deviation: the option with the largest gain in each slot."""
-        order: Ints = np.lexsort((-gains, self.option_slot))
-        return order[self.slot_start]
+        return best_in_groups(gains, self.option_slot, self.slot_start)
 
 
 def by_own_action(table: Floats, player: int) -> Floats:

@@ -135,6 +135,8 @@ def _kind(action: Any) -> str:
 
 
 def _same_actions(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    if isinstance(first, range) and isinstance(second, range):
+        return first == second
     return first is second or all(
         one is other or (np.array_equal(one, other) if hasattr(one, "shape") else one == other)
         for one, other in zip(first, second, strict=True)

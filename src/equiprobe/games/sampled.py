@@ -83,7 +83,7 @@ class SampledGame:
     def _reachable_sum(self, constant_sum: float) -> float:
         total = as_number(constant_sum, "constant_sum (what the rewards add up to)")
         least, most = self.limits.sum(axis=0)
-        if not least <= total <= most:
+        if not least <= total <= most and not np.isclose(total, [least, most], 1e-12, 0).any():
             raise InputError(
                 f"constant_sum={total:g} is impossible: "
                 f"rewards within reward_range add up to between {least:g} and {most:g}"

@@ -16,6 +16,8 @@ from equiprobe.results import Progress, Result, Status
 # Seeds stay exact in languages whose only numbers are doubles.
 SEED_LIMIT = 2**53
 SEED_STREAM = 0
+# Planning ahead is planning blind, so it never runs further than this share of the calls so far.
+LARGEST_LAG = 0.15
 
 
 class Request(NamedTuple):
@@ -62,19 +64,18 @@ class Dispatcher:
     def __init__(self, method: Method, goal: Goal) -> None:
         self._method = method
         self._goal = goal
-        # Calls differ in length, so an outcome can trail its turn by more than those in flight.
-        self._lag = 2 * ((goal.max_in_flight or 1) - 1)
         self._rounds: deque[_Round] = deque()
         self._planned = self._asked = self._calls = self._unbroken = self._absorbed = 0
         self._plan_at: int | None = 0
         self._forecast_at = 0
+        self._failed = False
         self._contradicted = False
         self._advance()
 
     @property
     def done(self) -> bool:
         """Whether the run is over: nothing more will be asked, and nothing is awaited."""
-        return self._contradicted or (self._plan_at is None and self._absorbed == self._planned)
+        return self._failed or (self._plan_at is None and self._absorbed == self._planned)
 
     def ask(self, limit: int | None = None) -> list[Request]:
         """New requests, at most `limit`. The list is empty while earlier ones must come first."""
@@ -91,6 +92,10 @@ class Dispatcher:
         Rewards that are refused leave the request open.
         """
         request_id = request.id if isinstance(request, Request) else request
+        if isinstance(request, Request):
+            current, place = self._find_open(request.id)
+            if current.seeds[place] != request.seed:
+                raise InputError(f"request {request.id} comes from another learner")
         self.accept(as_count(request_id, "a request's id", least=0), rewards, None)
 
     def pending(self) -> list[Request]:
@@ -114,8 +119,8 @@ class Dispatcher:
 
     def result(self) -> Result:
         """The best policy so far, with an honest bound. It may be taken at any time."""
-        status = (self._method.verdict or Status.BUDGET) if self.done else Status.RUNNING
-        return self.result_if_stopped(status)
+        ending = Status.FAILED if self._failed else self._method.verdict or Status.BUDGET
+        return self.result_if_stopped(ending if self.done else Status.RUNNING)
 
     def result_if_stopped(self, status: Status) -> Result:
         """The result, for a run that ends now for this reason."""
@@ -132,7 +137,7 @@ class Dispatcher:
         return Batch(current.first_id + span.start, profiles, int(current.seeds[span.start]))
 
     def _room(self, limit: int | None) -> int:
-        room = 0 if self._contradicted else self._planned - self._asked
+        room = 0 if self._failed else self._planned - self._asked
         if self._goal.max_in_flight is not None:
             room = min(room, self._goal.max_in_flight - (self._asked - self._calls))
         return room if limit is None else min(room, as_count(limit, "limit", least=0))
@@ -154,12 +159,7 @@ class Dispatcher:
     def accept(self, first_id: int, returned: Any, batch_size: int | None) -> None:
         """Take what the simulator returned for one request, or for a batch from this id on."""
         count, batched = batch_size or 1, batch_size is not None
-        if first_id >= self._asked:
-            raise InputError(f"request {first_id} has not been asked")
-        current = next((each for each in self._rounds if each.stop > first_id), None)
-        place = -1 if current is None else first_id - current.first_id
-        if current is None or place < 0 or current.told[place]:
-            raise InputError(f"request {first_id} has been told already")
+        current, place = self._find_open(first_id)
         span = slice(place, place + count)
         outcomes = self._method.read(current.decisions[span], returned, batched)
         if current.outcomes is None:
@@ -167,8 +167,20 @@ class Dispatcher:
         current.outcomes[span] = outcomes
         current.told[span] = b"\1" * count
         self._calls += count
-        if first_id == self._unbroken and not self._contradicted:
+        if first_id == self._unbroken and not self._failed:
+            # A step that fails half way cannot be taken again without counting a sample twice.
+            self._failed = True
             self._advance()
+            self._failed = False
+
+    def _find_open(self, request_id: int) -> tuple[_Round, int]:
+        if request_id >= self._asked:
+            raise InputError(f"request {request_id} has not been asked")
+        current = next((each for each in self._rounds if each.stop > request_id), None)
+        place = -1 if current is None else request_id - current.first_id
+        if current is None or place < 0 or current.told[place]:
+            raise InputError(f"request {request_id} has been told already")
+        return current, place
 
     def _advance(self) -> None:
         """Do everything that the outcomes told so far, without a gap, allow."""
@@ -199,9 +211,11 @@ class Dispatcher:
     def _plan(self) -> None:
         goal, method = self._goal, self._method
         left = None if goal.budget is None else goal.budget - self._planned
+        # Calls differ in length, so an outcome can trail its turn by more than those in flight.
+        lag = min(2 * ((goal.max_in_flight or 1) - 1), int(LARGEST_LAG * self._planned))
         decisions = np.zeros(0, dtype=np.intp)
         if method.verdict is None and left != 0:
-            decisions, self._forecast_at = method.plan(self._lag + 1, left), self._planned
+            decisions, self._forecast_at = method.plan(lag + 1, left), self._planned
         if not len(decisions):
             self._plan_at = self._planned if self._absorbed < self._planned else None
             return
@@ -209,4 +223,4 @@ class Dispatcher:
         seeds = rng.integers(SEED_LIMIT, size=len(decisions))
         self._rounds.append(_Round(self._planned, decisions, seeds, None, bytearray(len(seeds))))
         self._planned += len(decisions)
-        self._plan_at = max(self._planned - self._lag, self._absorbed)
+        self._plan_at = max(self._planned - lag, self._absorbed)

@@ -1,6 +1,7 @@
 """The loop that calls the simulator."""
 
 from equiprobe.runs.errors import RewardError, SimulatorError
+from equiprobe.runs.interrupts import uninterrupted
 from equiprobe.runs.loop import run
 
-__all__ = ["RewardError", "SimulatorError", "run"]
+__all__ = ["RewardError", "SimulatorError", "run", "uninterrupted"]

@@ -14,6 +14,7 @@ from equiprobe.learners.table.judge import Judge
 from equiprobe.learners.table.searches import GivenPolicy, searches_for
 
 MAX_PAYOFFS = 20_000_000
+MAX_PLAYERS = 30
 LEARNING = 0
 
 
@@ -36,6 +37,11 @@ def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: Poli
 
 
 def _check_table_fits(game: SampledGame) -> None:
+    if len(game.actions) > MAX_PLAYERS:
+        raise InputError(
+            f"the game's table is too large for memory: it has {len(game.actions)} players, "
+            f"and the limit is {MAX_PLAYERS}"
+        )
     payoffs = len(game.actions) * game.actions.cell_count
     if payoffs > MAX_PAYOFFS:
         raise InputError(

@@ -162,7 +162,9 @@ class Planner:
         """The fewest calls per cell that keep every option within its room, by dual ascent."""
         forms, claim = self._forms, self._claim
         variances = self._variances * weight**2 / 2
-        floors = np.maximum(weight * self.stakes.least_calls, 1e-12)
+        # Without a range, a bet gives every cell a call in any case.
+        least = 1e-12 if self.stakes.game.noise_scale is None else 1.0
+        floors = np.maximum(weight * self.stakes.least_calls, least)
         prices = self._costs * weight**2 / 2 / rooms**2
         beyond_lead = np.where(
             forms.is_lead, variances, variances - variances[forms.lead[forms.group]]
@@ -182,6 +184,11 @@ def _term_variances(stakes: Stakes, sizes: Floats, spreads: Floats) -> Floats:
     variances = forms.weigh(sizes, spreads) ** 2
     if game.opposed and len(forms.claim.slots) <= 2:
         return variances  # the two slots err in opposite directions, so they share calls for free
+    if game.noise_scale is not None and not stakes.differences.any():
+        # One option per slot: the ledger charges as if all the slots' noises moved together.
+        common = (np.abs(stakes.common) * spreads).sum(axis=1)
+        correlated: Floats = forms.weigh(sizes, spreads) * common[forms.position]
+        return correlated
     differences = forms.weigh(np.abs(stakes.differences), spreads)
     largest = np.maximum.reduceat(differences, forms.lead)
     together = sum_by(forms.position[forms.lead], largest, len(forms.cells))

@@ -13,7 +13,8 @@ from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.searches import Search
 from equiprobe.results import Status
 
-# This many profiles are played a second time, to see that the simulator is deterministic.
+# This many profiles are played a second time, to see that the simulator is deterministic,
+# and as many with the seats swapped, if it is said to be symmetric.
 REPLAYS = 8
 
 
@@ -54,5 +55,9 @@ class ExactMethod(TableMethod):
         self._replayed = True
         seen = self._rng.permutation(np.flatnonzero(self._samples.tally.counts))
         played = self._record.best.policy.to_array().ravel()[seen]
-        cells = seen[np.argsort(-played, kind="stable")[: min(REPLAYS, self._most)]]
-        return self._samples.send(cells, draw_seats=False)
+        seen = seen[np.argsort(-played, kind="stable")]
+        cells = seen[:REPLAYS]
+        if self._game.symmetric:
+            mirrors = self._game.actions.mirrored(seen)
+            cells = np.append(cells, mirrors[mirrors != seen][:REPLAYS])
+        return self._samples.send(cells[: self._most], draw_seats=False)

@@ -53,6 +53,12 @@ class Finder(TableMethod):
         self._compare_at = self._review_at = 0.0
         self._sweep_calls = 0
 
+    @property
+    def _target(self) -> float:
+        """The bound that would end the run: above epsilon, once no policy can be much below it."""
+        epsilon = self._goal.epsilon
+        return max(epsilon, self._record.lower_bound + RESOLUTION * epsilon)
+
     def _next_round(self) -> Ints:
         model = self._model()
         if self._audit is None:
@@ -106,15 +112,15 @@ class Finder(TableMethod):
         return best
 
     def _appraise(self, search: Search, model: Model) -> Candidate:
-        policy, epsilon = search.propose(model), self._goal.epsilon
+        policy, target = search.propose(model), self._target
         planner = self._fresh_planner(policy, model, FROZEN_PESSIMISM)
-        frozen = Play(policy, planner, planner.reach(epsilon))
+        frozen = Play(policy, planner, planner.reach(target))
         if not search.steers:
             return Candidate(search, frozen, None)
-        prior = option_prior(planner, epsilon)
+        prior = option_prior(planner, target)
         standing = Ledger(planner.stakes.forms.claim, self._allowance.next_audit, prior).outlook()
         planner = Planner(planner.stakes, model, standing, STEERED_PESSIMISM)
-        steered = Play(policy, planner, planner.reach(epsilon))
+        steered = Play(policy, planner, planner.reach(target))
         if frozen.cost < steered.cost:
             return Candidate(search, frozen, None)
         return Candidate(search, steered, prior)
@@ -128,7 +134,7 @@ class Finder(TableMethod):
         plays = []
         for policy in policies:
             planner = Planner(self._gaps.stakes(claim, policy, model.means), model, standing)
-            plays.append(Play(policy, planner, planner.reach(self._goal.epsilon)))
+            plays.append(Play(policy, planner, planner.reach(self._target)))
         return min(plays, key=lambda play: play.cost)
 
     def _affordable(self, play: Play) -> Design | None:
@@ -137,7 +143,7 @@ class Finder(TableMethod):
             return play.design
         if self._budget_left > STEERED_WORTH * self._samples.planned:
             return None
-        return play.planner.spend(self._budget_left, self._goal.epsilon)
+        return play.planner.spend(self._budget_left, self._target)
 
     def _forecast(self, play: Play) -> None:
         self.calls_left = None if math.isinf(play.cost) else round(play.cost)

@@ -1,5 +1,6 @@
 """Bounds the gap of a given policy from both sides, until it is known to meet or miss epsilon."""
 
+import math
 from collections.abc import Sequence
 
 from equiprobe.arrays import Ints
@@ -16,6 +17,8 @@ from equiprobe.learners.table.searches import Search
 SCOUT_SHARE = 1 / 3
 # No bet is tuned to more than this many times the calls so far: the margin is too unsure.
 FURTHEST_HORIZON = 20
+# A refutation needs the gap to stand about this many standard errors above epsilon.
+VISIBLE_ERRORS = 3.0
 
 
 class Judge(TableMethod):
@@ -40,7 +43,10 @@ class Judge(TableMethod):
         margin = 0.4 * RESOLUTION * epsilon
         ceiling, floor = max(epsilon, planner.gap + margin), min(epsilon, planner.gap - margin)
         above_open, below_open = self.gap_bound > ceiling, self._record.lower_bound < floor
-        from_above = above_open and (planner.gap <= epsilon or not below_open)
+        # What the budget cannot refute is better spent on the bound from above.
+        sharpening = math.sqrt(self._samples.planned / self._budget_left)
+        visible = planner.gap - VISIBLE_ERRORS * sharpening * planner.doubts.max() > epsilon
+        from_above = above_open and not (visible and below_open)
         warmed_up = self._samples.planned > 4 * len(planner.gains)
         if self._scout_calls <= SCOUT_SHARE * self._samples.planned and not (
             from_above and warmed_up

@@ -1,0 +1,219 @@
+"""How often a bound is wrong, on games made to trip it.
+
+Run it as `python -m benchmarks.coverage`. It exits with status 1 if a family misses too often.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import equiprobe as ep
+from benchmarks.games import coin_game
+from equiprobe.arrays import Floats
+from equiprobe.concepts import NASH, as_concept, exact_values
+
+ROUNDING = 1e-9
+
+
+class Trial(NamedTuple):
+    """One run: the true payoffs, their simulator, and the arguments of `learn` or `certify`."""
+
+    means: Floats
+    game: ep.SampledGame
+    concept: str | ep.Concept
+    options: dict[str, Any]
+
+
+class Outcome(NamedTuple):
+    """Whether the gap exceeded its bound, whether anything reported was wrong, and how nearly."""
+
+    gap_missed: bool
+    anything_missed: bool
+    tightness: float
+
+
+def _contest(win_odds):
+    return np.stack([win_odds, 1 - win_odds])
+
+
+def _noisy(means, noise, **declared):
+    def play(profiles, rng):
+        return means[:, *profiles.T].T + noise(rng, (len(profiles), len(means)))
+
+    return ep.SampledGame(play, means.shape[1:], batched=True, **declared)
+
+
+def _any_concept(rng):
+    return str(rng.choice(["nash", "cce", "ce"]))
+
+
+def near_ties(rng):
+    means = 0.5 + rng.uniform(-0.08, 0.08, (2, 3, 3))
+    return Trial(means, coin_game(means), _any_concept(rng), {"epsilon": 0.15})
+
+
+def means_near_the_ends(rng):
+    means = rng.uniform(0, 0.1, (2, 2, 3))
+    means = means if rng.random() < 0.5 else 1 - means
+    return Trial(means, coin_game(means), _any_concept(rng), {"epsilon": 0.06})
+
+
+def rare_large_rewards(rng):
+    """Each player's last action looks worst, but is best through a prize won once in 100 calls."""
+    means = rng.uniform(0.1, 0.3, (2, 3, 3))
+    prizes = np.zeros_like(means)
+    prizes[0, -1] = prizes[1, :, -1] = 0.01
+    means[prizes > 0] = 0
+
+    def play(profiles, rng):
+        won = rng.random((len(profiles), 2)) < prizes[:, *profiles.T].T
+        return means[:, *profiles.T].T + 60 * won
+
+    game = ep.SampledGame(play, (3, 3), (0, 60), batched=True)
+    return Trial(means + 60 * prizes, game, _any_concept(rng), {"epsilon": 0.6})
+
+
+def budgets_that_cut_the_run(rng):
+    means = rng.random((2, 3, 3))
+    options = {"epsilon": 0.01, "budget": int(10 ** rng.uniform(1, 3.3))}
+    return Trial(means, coin_game(means), _any_concept(rng), options)
+
+
+def constant_sum(rng):
+    means = _contest(rng.random((4, 4)))
+    return Trial(means, coin_game(means, one_winner=True), "nash", {"epsilon": 0.2})
+
+
+def symmetric(rng):
+    table, opposed = rng.random((4, 4)), bool(rng.integers(2))
+    table = (1 + table - table.T) / 2 if opposed else table
+    means = np.stack([table, table.T])
+    game = coin_game(means, one_winner=opposed, symmetric=True)
+    return Trial(means, game, _any_concept(rng), {"epsilon": 0.2})
+
+
+def three_players_in_parallel(rng):
+    means = rng.random((3, 2, 2, 2))
+    options = {"epsilon": 0.25, "max_in_flight": 16}
+    return Trial(means, coin_game(means), _any_concept(rng), options)
+
+
+def pure_or_none(rng):
+    means = rng.random((2, 2, 3))
+    return Trial(means, coin_game(means), "pure-nash", {"epsilon": 0.15, "budget": 3000})
+
+
+def own_deviations(rng):
+    means = rng.random((2, 3, 3))
+    concept = ep.Concept([[{0: 1, 1: 2}, {2: 0}], [np.full((3, 3), 1 / 3), lambda p: (p[0], p[0])]])
+    return Trial(means, coin_game(means), concept, {"epsilon": 0.15, "budget": 3000})
+
+
+def gaussian_noise(rng):
+    """Both players get the same noise, which is the worst case for a bound on their sum."""
+    means = rng.normal(size=(2, 3, 3))
+    game = _noisy(means, lambda rng, shape: rng.normal(size=(shape[0], 1)), noise_scale=1.0)
+    return Trial(means, game, _any_concept(rng), {"epsilon": 0.5})
+
+
+def deterministic(rng):
+    means = rng.random((2, 5, 5))
+    game = _noisy(means, lambda rng, shape: 0.0, reward_range=(0, 1), deterministic=True)
+    options = {"epsilon": 0.1, "budget": int(rng.integers(3, 30))}
+    return Trial(means, game, _any_concept(rng), options)
+
+
+def policies_on_the_edge(rng):
+    """`certify`, with an epsilon just above or just below the policy's true gap."""
+    means, concept = rng.random((2, 2, 2)), _any_concept(rng)
+    mixtures = list(rng.dirichlet(np.ones(2), 2))
+    policy = mixtures if concept == "nash" else rng.dirichlet(np.ones(4)).reshape(2, 2)
+    gap = ep.gap(ep.NormalFormGame(means), policy, concept)
+    epsilon = max(gap + rng.uniform(-0.03, 0.03), 0.01)
+    options = {"policy": policy, "epsilon": epsilon, "budget": 3000}
+    return Trial(means, coin_game(means), concept, options)
+
+
+Family = Callable[[np.random.Generator], Trial]
+FAMILIES: dict[str, Family] = {
+    family.__name__.replace("_", " "): family
+    for family in (
+        near_ties,
+        means_near_the_ends,
+        rare_large_rewards,
+        budgets_that_cut_the_run,
+        constant_sum,
+        symmetric,
+        three_players_in_parallel,
+        pure_or_none,
+        own_deviations,
+        gaussian_noise,
+        deterministic,
+        policies_on_the_edge,
+    )
+}
+
+
+def run_trial(family: Family, delta: float, seed: int) -> Outcome:
+    """Run one trial, and compare everything that its result claims with the truth."""
+    means, game, concept, options = family(np.random.default_rng(seed))
+    verb = ep.certify if "policy" in options else ep.learn
+    result = verb(game, concept, delta=delta, seed=seed, **options)
+    truth = ep.NormalFormGame(means)
+    gaps = ep.player_gaps(truth, result.policy, concept)
+    claimed = [
+        (gaps.sum(), result.gap_lower_bound, result.gap_bound),
+        *zip(gaps, *result.player_gap_intervals.T, strict=True),
+        *zip(exact_values(truth, result.policy), *result.value_intervals.T, strict=True),
+    ]
+    gains = true_gains(truth, result.policy, concept)
+    claimed += [(gains[row[:2]], row.lower, row.upper) for row in result.deviation_gains]
+    return Outcome(
+        gaps.sum() > result.gap_bound + ROUNDING,
+        any(not low - ROUNDING <= true <= high + ROUNDING for true, low, high in claimed),
+        gaps.sum() / max(result.gap_bound, ROUNDING),
+    )
+
+
+def true_gains(truth: ep.NormalFormGame, policy: ep.Policy, concept: str | ep.Concept) -> dict:
+    """The exact gain of each deviation that a result may list, by player and description."""
+    gains = {}
+    for each in NASH, as_concept(concept):
+        family = each.deviations(truth.actions)
+        for option, gain in enumerate(family.gains(truth.payoffs, policy.to_array())):
+            gains[family.option_player[option], family.describe(option, truth.actions)] = gain
+    return gains
+
+
+def covers(outcomes: list[Outcome], delta: float) -> bool:
+    """Whether the share of runs with anything wrong is within delta."""
+    return sum(outcome.anything_missed for outcome in outcomes) <= delta * len(outcomes)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000, help="per family")
+    parser.add_argument("--delta", type=float, default=0.05)
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    arguments = parser.parse_args()
+    print("| Family | Runs | Gap over its bound | Any bound wrong | Largest gap / bound |")
+    print("|---|--:|--:|--:|--:|")
+    passed = True
+    with ProcessPoolExecutor() as pool:
+        for name in arguments.families:
+            trial = partial(run_trial, FAMILIES[name], arguments.delta)
+            outcomes = list(pool.map(trial, range(arguments.runs), chunksize=10))
+            gap_misses, misses, tightness = zip(*outcomes, strict=True)
+            row = name, f"{len(outcomes):,}", sum(gap_misses), sum(misses), f"{max(tightness):.2f}"
+            print("|", " | ".join(map(str, row)), "|", flush=True)
+            passed &= covers(outcomes, arguments.delta)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,22 @@
+import pytest
+
+from benchmarks.coverage import FAMILIES, covers, run_trial
+from equiprobe.certificates import Account
+
+DELTA = 0.2
+
+
+def outcomes(name, runs):
+    return [run_trial(FAMILIES[name], DELTA, seed) for seed in range(runs)]
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_bounds_hold(name):
+    assert covers(outcomes(name, 25), DELTA)
+
+
+@pytest.mark.parametrize("name", ["constant sum", "policies on the edge"])
+def test_a_bound_that_is_too_narrow_is_caught(name, monkeypatch):
+    honest = Account.bound
+    monkeypatch.setattr(Account, "bound", lambda account: honest(account) / 4)
+    assert not covers(outcomes(name, 25), DELTA)

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+import equiprobe as ep
+from tests.simulators import PENNIES, coins, gaussian
+
+ACTIONS = [["low", "high"]] * 2
+
+
+def failure(game, **options):
+    with pytest.raises(ep.RewardError) as caught:
+        ep.learn(game, **{"epsilon": 0.05, "seed": 0, **options})
+    return caught.value
+
+
+def odd_at_high_low(odd, **declared):
+    def play(profile, rng):
+        return odd if profile == ("high", "low") else (0.5, 0.5)
+
+    return ep.SampledGame(play, ACTIONS, **{"reward_range": (0, 1), **declared})
+
+
+@pytest.mark.parametrize(
+    ("odd", "declared", "cause"),
+    [
+        ((0.5, np.nan), {}, "player 1 is nan"),
+        ((1.25, 0.0), {}, r"player 0 is 1.25, outside reward_range \(0, 1\)"),
+        ((0.5, 2.5), {"reward_range": [(0, 1), (0, 2)]}, r"2.5, outside reward_range \(0, 2\)"),
+        ((np.inf, 0), {"reward_range": None, "noise_scale": 1}, "inf, which is not finite"),
+        ((0.5, 0.6), {"constant_sum": 1}, "add up to 1.1, against constant_sum=1"),
+        ((0.5,), {}, r"returned \(0.5,\); it must return 2 rewards"),
+        (0.5, {}, "returned 0.5; it must return 2 rewards"),
+        (None, {}, "returned None"),
+        (("0.5", "0.5"), {}, "must return 2 rewards"),
+    ],
+)
+def test_a_bad_reward_is_named_with_its_profile(odd, declared, cause):
+    error = failure(odd_at_high_low(odd, **declared))
+    with pytest.raises(ep.InputError, match=rf"\('high', 'low'\).*{cause}"):
+        raise error
+    assert error.profile == ("high", "low")
+    assert not error.result.certified
+
+
+def test_a_batch_of_the_wrong_shape_is_refused():
+    game = ep.SampledGame(lambda p, rng: np.zeros((2, len(p))), [3, 3], (0, 1), batched=True)
+    assert "shape (12, 2)" in str(failure(game))
+
+
+def test_a_contradicted_declaration_voids_the_bounds_but_a_nan_does_not():
+    def spoiled_by(late_reward):
+        calls = iter(range(10**6))
+        honest = coins(PENNIES).play
+        return ep.SampledGame(
+            lambda p, rng: honest(p, rng) if next(calls) < 2000 else late_reward, [2, 2], (0, 1)
+        )
+
+    assert failure(spoiled_by((np.nan, 0)), epsilon=0.01).result.gap_bound < 1
+    assert failure(spoiled_by((7, 0)), epsilon=0.01).result.gap_bound == np.inf
+
+
+def test_noise_is_found_in_a_game_declared_deterministic():
+    error = failure(gaussian(PENNIES, 0.01, deterministic=True))
+    assert "against deterministic=True" in str(error)
+    assert error.result.gap_bound == np.inf
+
+
+def test_noise_beyond_the_declared_scale_is_found():
+    assert "against noise_scale=0.2" in str(failure(gaussian(PENNIES, 0.5, noise_scale=0.2)))
+
+
+@pytest.mark.parametrize("declared", [{"deterministic": True}, {"noise_scale": 0.05}])
+def test_an_advantage_of_one_seat_is_found_in_a_game_declared_symmetric(declared):
+    game = gaussian(PENNIES, declared.get("noise_scale", 0), symmetric=True, **declared)
+    assert "against symmetric=True" in str(failure(game, epsilon=0.01))
+
+
+def test_single_precision_rewards_still_have_a_constant_sum():
+    def play(profile, rng):
+        share = np.float32(rng.random())
+        return share, np.float32(1) - share
+
+    assert ep.learn(ep.SampledGame(play, [2, 2], (0, 1), constant_sum=1), epsilon=0.3).calls > 0
+
+
+def test_a_deterministic_game_has_its_mirror_cells_compared():
+    table = np.array([[0.5, 0.9], [0.2, 0.5]])
+    game = gaussian(np.stack([table, table]), 0, deterministic=True, symmetric=True)
+    assert "against symmetric=True" in str(failure(game))

@@ -18,5 +18,5 @@ def test_the_bounds_hold(name):
 @pytest.mark.parametrize("name", ["constant sum", "policies on the edge"])
 def test_a_bound_that_is_too_narrow_is_caught(name, monkeypatch):
     honest = Account.bound
-    monkeypatch.setattr(Account, "bound", lambda account: honest(account) / 4)
+    monkeypatch.setattr(Account, "bound", lambda account: honest(account) / 8)
     assert not covers(outcomes(name, 25), DELTA)

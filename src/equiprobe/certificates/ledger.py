@@ -45,7 +45,7 @@ class Account:
         options, constant, weight, moving = self.standing
         if weight == 0:
             return math.inf
-        bound = (constant + self.claim.largest_sum(options, moving)) / weight
+        bound = float((constant + self.claim.largest_sum(options, moving)) / weight)
         can_stay = np.logical_or.reduceat(~moving, self.claim.start).all()
         return max(bound, 0.0) if can_stay else bound
 

@@ -9,6 +9,7 @@ from equiprobe.certificates import Bet, Claim, Ledger
 from equiprobe.games import JointPolicy, Policy, ProductPolicy
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Design, Planner
+from equiprobe.learners.table.model import Model
 
 # The prior chance that not deviating is a slot's best option.
 STAY_PRIOR = 0.6
@@ -49,6 +50,12 @@ class Audit:
         self.policy = policy
         self.calls = 0
         self.horizon = 0.0
+
+    def play(self, policy: Policy, model: Model, target: float) -> Play:
+        """What it would take to bring the bound to the target by betting on this policy."""
+        stakes = self._gaps.stakes(self.ledger.claim, policy, model.means)
+        planner = Planner(stakes, model, self.ledger.outlook())
+        return Play(policy, planner, planner.reach(target))
 
     def bet(
         self, play: Play, design: Design, size: float, most: int, rng: np.random.Generator

@@ -33,6 +33,9 @@ LEAST_SCOUT_GROWTH = 0.03
 AUDIT_STEP = 0.25
 LEAST_AUDIT_GROWTH = 0.02
 MOST_AUDIT_GROWTH = 0.2
+# An audit is compared with a fresh start once it has grown this much dearer than forecast,
+# and is dropped if the fresh start is this much better.
+PATIENCE = 1.5
 PLANNING_STREAM = 1
 NO_CELLS = np.zeros(0, dtype=np.intp)
 
@@ -120,6 +123,9 @@ class TableMethod(ABC):
         claim = self._gaps.claim(policy)
         standing = Ledger(claim, self._allowance.next_audit).outlook()
         return Planner(self._gaps.stakes(claim, policy, model.means), model, standing, pessimism)
+
+    def _forecast(self, play: Play) -> None:
+        self.calls_left = None if math.isinf(play.cost) else round(play.cost)
 
     def _scout(self, play: Play) -> Ints:
         """A round that learns about a policy, and bounds its gap loosely along the way."""

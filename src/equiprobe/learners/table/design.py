@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.arrays import Floats, sum_by
+from equiprobe.arrays import Floats, best_in_groups, sum_by
 from equiprobe.certificates import Stakes, Standing
 from equiprobe.learners.table.model import Model
 
@@ -50,6 +50,7 @@ class Planner:
         gains: Each option's estimated gain, times the claim's factor.
         doubts: The standard errors of those.
         gap: The claim's estimated value.
+        gap_doubt: How far that may be off, mostly upward: the best options' errors added up.
     """
 
     def __init__(
@@ -70,6 +71,8 @@ class Planner:
         )
         self.gains = stakes.predicted[: len(claim.options)]
         self.gap = float(claim.slot_maxima(self.gains).sum())
+        best_doubts = self.doubts[best_in_groups(self.gains, claim.slot, claim.start)]
+        self.gap_doubt = float(best_doubts.sum())
         feared = self.gains + pessimism * self.doubts
         best = claim.slot_maxima(feared)
         self._rates = np.minimum(feared + CAUTION * self.doubts, best[claim.slot])

@@ -10,16 +10,13 @@ from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates import Ledger
 from equiprobe.learners.method import Goal
 from equiprobe.learners.table.audit import Audit, Play, option_prior
-from equiprobe.learners.table.base import NO_CELLS, TableMethod
+from equiprobe.learners.table.base import NO_CELLS, PATIENCE, TableMethod
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Design, Planner
 from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.record import RESOLUTION
 from equiprobe.learners.table.searches import Search
 
-# An audit is compared with a fresh start once it has grown this much dearer than forecast,
-# and is dropped if the fresh start is this much better.
-PATIENCE = 1.5
 # While the model has no equilibrium, up to this share of the calls goes to ruling one out.
 SWEEP_SHARE = 0.75
 # An audit starts once its forecast is at most this many times the calls so far. A steered one
@@ -131,10 +128,7 @@ class Finder(TableMethod):
         if not audit.frozen and audit.horizon > 0:
             horizon = max(audit.horizon, STEERING_HORIZON * standing.weight)
             policies.insert(0, self._leader.steer(claim, model, audit.policy, standing, horizon))
-        plays = []
-        for policy in policies:
-            planner = Planner(self._gaps.stakes(claim, policy, model.means), model, standing)
-            plays.append(Play(policy, planner, planner.reach(self._target)))
+        plays = (audit.play(policy, model, self._target) for policy in policies)
         return min(plays, key=lambda play: play.cost)
 
     def _affordable(self, play: Play) -> Design | None:
@@ -144,9 +138,6 @@ class Finder(TableMethod):
         if self._budget_left > STEERED_WORTH * self._samples.planned:
             return None
         return play.planner.spend(self._budget_left, self._target)
-
-    def _forecast(self, play: Play) -> None:
-        self.calls_left = None if math.isinf(play.cost) else round(play.cost)
 
     def _sweep(self, model: Model, size: int) -> Ints:
         """Sample wherever an equilibrium might still hide, or prove that there is none."""

@@ -4,21 +4,26 @@ import math
 from collections.abc import Sequence
 
 from equiprobe.arrays import Ints
+from equiprobe.certificates import Claim
 from equiprobe.learners.method import Goal
 from equiprobe.learners.table.audit import Audit, Play
-from equiprobe.learners.table.base import NO_CELLS, TableMethod
+from equiprobe.learners.table.base import NO_CELLS, PATIENCE, TableMethod
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Planner
 from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.record import RESOLUTION
 from equiprobe.learners.table.searches import Search
 
-# While the policy looks exploitable, this share of the calls looks for a better deviation.
-SCOUT_SHARE = 1 / 3
+# While the policy looks exploitable, this share of the calls goes to a rough bound from above,
+# which also finds better deviations. It starts afresh each time the calls grow by this factor.
+ROUGH_SHARE = 1 / 3
+ROUGH_GROWTH = 4
 # No bet is tuned to more than this many times the calls so far: the margin is too unsure.
-FURTHEST_HORIZON = 20
-# A refutation needs the gap to stand about this many standard errors above epsilon.
-VISIBLE_ERRORS = 3.0
+FURTHEST_HORIZON = 12
+# Before a refutation is tried, the gap must stand this many standard errors above epsilon:
+# now, and by the end of the budget.
+ERRORS_NOW = 1.0
+ERRORS_AT_THE_END = 3.0
 
 
 class Judge(TableMethod):
@@ -27,12 +32,13 @@ class Judge(TableMethod):
     def __init__(self, gaps: Gaps, goal: Goal, purpose: int, searches: Sequence[Search]) -> None:
         super().__init__(gaps, goal, purpose, searches)
         self._policy = self._record.latest
-        self._from_above: Audit | None = None
-        self._from_below: Audit | None = None
-        self._scout_calls = 0
+        self._above: Audit | None = None
+        self._below: Audit | None = None
+        self._rough: Audit | None = None
+        self._rough_calls = self._rough_until = 0
 
     def _next_round(self) -> Ints:
-        model, epsilon = self._model(), self._goal.epsilon
+        model, epsilon, planned = self._model(), self._goal.epsilon, self._samples.planned
         if self._game.noise_scale is not None:
             unseen = self._unseen(self._bound_by_cells(self._policy), model)
             self._record.note_lower_bound(self._searches[0].rule_out(self._cell_bounds(), model)[0])
@@ -42,45 +48,58 @@ class Judge(TableMethod):
         # A gap very near epsilon is closed in on from both sides instead.
         margin = 0.4 * RESOLUTION * epsilon
         ceiling, floor = max(epsilon, planner.gap + margin), min(epsilon, planner.gap - margin)
-        above_open, below_open = self.gap_bound > ceiling, self._record.lower_bound < floor
-        # What the budget cannot refute is better spent on the bound from above.
-        sharpening = math.sqrt(self._samples.planned / self._budget_left)
-        visible = planner.gap - VISIBLE_ERRORS * sharpening * planner.doubts.max() > epsilon
-        from_above = above_open and not (visible and below_open)
-        warmed_up = self._samples.planned > 4 * len(planner.gains)
-        if self._scout_calls <= SCOUT_SHARE * self._samples.planned and not (
-            from_above and warmed_up
-        ):
-            cells = self._scout(Play(self._policy, planner, None))
-            self._scout_calls += len(cells)
-            return cells
-        if from_above:
-            self._from_above = self._from_above or Audit(
-                self._gaps,
-                planner.stakes.forms.claim,
-                self._policy,
-                self._allowance.spend_on_audit(),
-            )
-            return self._go_on(self._from_above, ceiling, model)
+        errors = max(ERRORS_NOW, ERRORS_AT_THE_END * math.sqrt(planned / self._budget_left))
+        exploitable = planner.gap - errors * planner.gap_doubt > epsilon
+        if self.gap_bound > ceiling and not (exploitable and self._record.lower_bound < floor):
+            return self._from_above(planner, ceiling)
+        if self._rough_calls <= ROUGH_SHARE * planned:
+            return self._roughly(planner)
         return self._go_on(self._refutation(planner, floor), -floor, model)
 
-    def _refutation(self, planner: Planner, floor: float) -> Audit:
+    def _from_above(self, fresh: Planner, ceiling: float) -> Ints:
+        """Go on with the audit of the gap, start one if that is better, or learn more first."""
+        play = Play(self._policy, fresh, fresh.reach(ceiling))
+        horizon = FURTHEST_HORIZON * self._samples.planned
+        last_chance = self._budget_left <= horizon
+        if self._above is not None:
+            cost = self._above.play(self._policy, fresh.model, ceiling).cost
+            if cost <= PATIENCE * play.cost or play.cost > self._budget_left:
+                return self._go_on(self._above, ceiling, fresh.model)
+            self._above = None
+        if play.cost > horizon and not last_chance:
+            self._forecast(play)
+            return self._scout(play)
+        self._above = self._audit(fresh.stakes.forms.claim, self._allowance.spend_on_audit())
+        return self._go_on(self._above, ceiling, fresh.model)
+
+    def _roughly(self, fresh: Planner) -> Ints:
+        planned = self._samples.planned
+        if self._rough is None or planned >= self._rough_until:
+            self._rough = self._audit(fresh.stakes.forms.claim, self._allowance.spend_on_scout())
+            self._rough_until = ROUGH_GROWTH * planned
+        play = self._rough.play(self._policy, fresh.model, self._goal.epsilon)
+        design = play.planner.spend(max(planned // 2, len(fresh.gains)), self._goal.epsilon)
+        cells = self._advance(self._rough, play, design)
+        self._rough_calls += len(cells)
+        return cells
+
+    def _refutation(self, fresh: Planner, floor: float) -> Audit:
         """The audit of one deviation, kept for as long as it looks nearly the best."""
-        if self._from_below is not None:
-            claim = self._from_below.ledger.claim
-            gain = -claim.rates(planner.model.means, self._policy.to_array()).sum()
-            if gain > (planner.gap + floor) / 2:
-                return self._from_below
-        best = planner.stakes.forms.claim.against(planner.gains)
-        self._from_below = Audit(self._gaps, best, self._policy, self._allowance.spend_on_audit())
-        return self._from_below
+        if self._below is not None:
+            rates = self._below.ledger.claim.rates(fresh.model.means, self._policy.to_array())
+            if -rates.sum() > (fresh.gap + floor) / 2:
+                return self._below
+        best = fresh.stakes.forms.claim.against(fresh.gains)
+        self._below = self._audit(best, self._allowance.spend_on_audit())
+        return self._below
+
+    def _audit(self, claim: Claim, delta: float) -> Audit:
+        return Audit(self._gaps, claim, self._policy, delta)
 
     def _go_on(self, audit: Audit, target: float, model: Model) -> Ints:
-        stakes = self._gaps.stakes(audit.ledger.claim, self._policy, model.means)
-        planner = Planner(stakes, model, audit.ledger.outlook())
-        design = planner.reach(target)
-        self.calls_left = None if design is None else round(design.total)
-        horizon = min(self._budget_left, FURTHEST_HORIZON * self._samples.planned)
-        if design is None or design.total > horizon:
-            design = planner.spend(horizon, target)
-        return self._advance(audit, Play(self._policy, planner, design), design)
+        play = audit.play(self._policy, model, target)
+        self._forecast(play)
+        design, horizon = play.design, FURTHEST_HORIZON * max(self._samples.planned, 1)
+        if design is None or design.total > min(self._budget_left, horizon):
+            design = play.planner.spend(min(self._budget_left, horizon), target)
+        return self._advance(audit, play, design)

@@ -20,10 +20,11 @@ FITTING_STEPS = 10
 # more, up to the best of its slot.
 CAUTION = 0.5
 # An option plans on this share of the room that it has beyond the tightest of its slot, spread
-# over no less than this share of the weight so far, and keeps this many standard errors spare.
-USABLE_ROOM = 0.6
+# over no less than this share of the weight so far.
+USABLE_ROOM = 0.45
 SHORTEST_HORIZON = 0.1
-LUCK = 0.4
+# It keeps this many standard errors spare for each e-fold of rivals in its slot.
+LUCK = 0.25
 TINY = 1e-150
 
 
@@ -157,8 +158,11 @@ class Planner:
         tightest = -claim.slot_maxima(np.where(self._stays, -1e100, -rooms))[:, claim.slot]
         usable = USABLE_ROOM * weights / (weights + SHORTEST_HORIZON * self._standing.weight)
         rooms = np.where(self._stays, 1.0, tightest + (rooms - tightest) * usable)
-        # A charge c wanders by about sqrt(2 c), so solve c + LUCK * sqrt(2 c) = room.
-        planned: Floats = 2 * (rooms / (np.sqrt(LUCK**2 + 2 * rooms) + LUCK)) ** 2
+        needs = self._costs / self._scale**2 / rooms + TINY
+        rivals = claim.slot_sums(needs) ** 2 / claim.slot_sums(needs**2)
+        # A charge c wanders by about sqrt(2 c), so solve c + errors * sqrt(2 c) = room.
+        errors = LUCK * np.log(rivals)[:, claim.slot]
+        planned: Floats = 2 * (rooms / (np.sqrt(errors**2 + 2 * rooms) + errors)) ** 2
         return planned
 
     def _fit_calls(self, weight: float, rooms: Floats) -> Floats:

@@ -1,6 +1,8 @@
 from .concepts import Concept as Concept
 from .errors import InputError as InputError
+from .games import GameClass as GameClass
 from .games import JointPolicy as JointPolicy
+from .games import ModelClass as ModelClass
 from .games import NormalFormGame as NormalFormGame
 from .games import Policy as Policy
 from .games import ProductPolicy as ProductPolicy

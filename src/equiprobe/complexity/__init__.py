@@ -1,0 +1,1 @@
+"""From a model class to its Decision-Estimation Coefficient and kin."""

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from equiprobe.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.complexity.deadline import NEVER, Deadline
-from equiprobe.solvers.lp import minimise
+from equiprobe.solvers.lp import LinearProgram
 
 # Bounds this close, in units of the table's largest entry, have met.
 TOLERANCE = 1e-9
@@ -131,7 +131,7 @@ def minimax(
         if gaps.max() < best.upper:
             best = best._replace(upper=float(gaps.max()), point=point)
         if lower > best.lower:
-            best = best._replace(lower=lower, weights=np.bincount(members, weights, len(table)))
+            best = best._replace(lower=lower, weights=sum_by(members, weights, len(table)))
         missed = np.flatnonzero(gaps > gaps[members].max())
         if not len(missed) or deadline.passed:
             break
@@ -168,18 +168,18 @@ def _solve(
     least, most = np.append(np.zeros(level), -np.inf), np.full(level + 1, np.inf)
     if box is not None:
         least[:columns], most[:columns] = box
-    solution = minimise(
-        np.eye(1, level + 1, level)[0],
-        sparse.csc_array((entries, (rows, cols)), shape=(len(is_block), level + 1)),
-        (np.where(is_block, 1.0, -np.inf), is_block.astype(float)),
-        (least, most),
-    )
+    program = LinearProgram(TOLERANCE)
+    program.limit_time(max(deadline.left, LEAST_SECONDS))
+    program.add_rows(np.zeros((len(is_block), 0)), (np.where(is_block, 1.0, -np.inf), is_block))
+    matrix = sparse.csc_array((entries, (rows, cols)), shape=(len(is_block), level + 1))
+    program.add_columns(np.eye(1, level + 1, level)[0], matrix, (least, most))
+    solution = program.solve()
     if solution is None:
         return None
     duals = np.maximum(-solution.duals, 0)
     weights, shares = duals[:models] / duals[:models].sum(), duals[models : len(dense)]
     # A slot's options may together weigh no more than their model does.
-    totals = np.bincount(slot_of_cut, shares, models * slots)[slot_of_cut]
+    totals = sum_by(slot_of_cut, shares, models * slots)[slot_of_cut]
     shares *= np.minimum(1, np.repeat(weights, options) / np.maximum(totals, 1e-300))
     row = np.concatenate([weights, shares]) @ dense * scale
     return _rescaled(solution.variables[:columns], sizes), weights, row
@@ -188,4 +188,4 @@ def _solve(
 def _rescaled(point: Floats, sizes: Ints) -> Floats:
     """The point with each block made a distribution."""
     point = np.maximum(point, 0)
-    return point / np.repeat(np.add.reduceat(point, np.cumsum(sizes) - sizes), sizes)
+    return np.asarray(point / np.repeat(np.add.reduceat(point, np.cumsum(sizes) - sizes), sizes))

@@ -64,7 +64,7 @@ class FiniteClass:
         return len(self.names)
 
     def decision(self, cell: int) -> Any:
-        """What `observe` is given to play one cell: a profile, or with hidden rewards a decision."""
+        """What `observe` is given to play one cell: a profile, or a ModelClass's decision."""
         return self.actions.profile(cell)
 
     def mixture(self, weights: ArrayLike) -> Floats:

@@ -64,6 +64,10 @@ class LinearProgram:
         columns = np.arange(len(upper), dtype=np.int32)
         self._highs.changeColsBounds(len(upper), columns, np.zeros(len(upper)), upper)
 
+    def limit_time(self, seconds: float) -> None:
+        """Give up once all the solves together have taken this long."""
+        self._highs.setOptionValue("time_limit", seconds)
+
     def solve(self) -> LinearSolution | None:
         """An optimum, or None if HiGHS finds none."""
         self._highs.run()

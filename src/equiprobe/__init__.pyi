@@ -3,6 +3,7 @@ from .api.known import equilibria as equilibria
 from .api.known import gap as gap
 from .api.known import player_gaps as player_gaps
 from .api.known import solve as solve
+from . import dec as dec
 from .concepts import Concept as Concept
 from .errors import InputError as InputError
 from .games import GameClass as GameClass

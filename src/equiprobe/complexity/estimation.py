@@ -13,10 +13,17 @@ from equiprobe.arrays import Floats
 from equiprobe.complexity.agents import Agents
 from equiprobe.complexity.deadline import NEVER, Deadline
 from equiprobe.complexity.newton_system import NewtonSystem, Point, Response
+from equiprobe.errors import InputError
 
 MAX_STEPS = 80
 TINY = 1e-280
-WARM_BLEND, START, FASTEST, FLOOR, BOUNDARY = 0.02, 1.0, 0.01, 0.2, 0.95
+# Multiplications in one step; this many take seconds.
+MAX_STEP_WORK = 50_000_000_000
+# The share of a warm start that is spread evenly, and of the first gap that the barrier takes.
+WARM_BLEND, FIRST_BARRIER = 0.005, 0.3
+# A step aims at no less than these shares of the barrier and of the tolerance.
+LEAST_SHRINKAGE, TOLERANCE_SHARE = 0.001, 0.4
+TO_BOUNDARY = 0.99
 
 
 class Round(NamedTuple):
@@ -48,6 +55,7 @@ class ExplorationProgram:
     """
 
     def __init__(self, laws: Floats, agents: Agents, eta: float) -> None:
+        check_program_size(laws, len(agents.gains))
         self.agents, self.eta = agents, eta
         self._laws = laws
         self._flat = laws.reshape(len(laws), -1)
@@ -98,7 +106,7 @@ class ExplorationProgram:
             if best[0] - lower <= tolerance or deadline.passed:
                 break
             if point is None:
-                centre = START * (achieved - values.min()) / (prior.size + policy.size)
+                centre = FIRST_BARRIER * (achieved - values.min()) / (prior.size + policy.size)
                 point = Point(prior, centre / prior, policy, centre / policy)
             point = self._step(weights, point, response, payoffs, values, tolerance)
             if point is None:
@@ -136,7 +144,7 @@ class ExplorationProgram:
             guess = system.step(payoffs, values, np.zeros_like(payoffs), np.zeros_like(values))
             now = point.complementarity()
             ratio = point.moved(guess, min(1.0, point.reach(guess))).complementarity() / now
-            centre = max(now * max(ratio**3, FASTEST), tolerance * FLOOR) / (
+            centre = max(now * max(ratio**3, LEAST_SHRINKAGE), tolerance * TOLERANCE_SHARE) / (
                 payoffs.size + values.size
             )
             step = system.step(
@@ -147,8 +155,18 @@ class ExplorationProgram:
             )
         except np.linalg.LinAlgError:
             return None
-        return point.moved(step, min(1.0, BOUNDARY * point.reach(step)))
+        return point.moved(step, min(1.0, TO_BOUNDARY * point.reach(step)))
 
 
 def _blended(weights: Floats) -> Floats:
     return np.asarray((1 - WARM_BLEND) * weights / weights.sum() + WARM_BLEND / len(weights))
+
+
+def check_program_size(laws: Floats, deviations: int) -> None:
+    """Refuse a program whose single steps would outlast any time limit."""
+    models, width = len(laws), laws[0].size
+    if deviations * models * (models + width) ** 2 + width**3 > MAX_STEP_WORK:
+        raise InputError(
+            f"exploration by optimization is out of reach for {deviations:,} deviations, "
+            f"{models:,} models and {width:,} pairs of a decision and an outcome"
+        )

@@ -1,6 +1,7 @@
 """Every model's gap as a convex, piecewise linear function, and its minimax point."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -39,12 +40,12 @@ class GapTable:
     def __len__(self) -> int:
         return len(self.linear)
 
-    @property
+    @cached_property
     def option_slot(self) -> Ints:
         """The slot of each option."""
         return np.searchsorted(self.slot_start, np.arange(self.gains.shape[1]), side="right") - 1
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """The largest entry in size, or 1 if all are 0."""
         return float(max(np.abs(part).max(initial=0) for part in (self.linear, self.gains))) or 1.0

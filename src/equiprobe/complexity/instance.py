@@ -6,7 +6,7 @@ import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.complexity.divergences import squared_hellinger
-from equiprobe.complexity.gap_table import GapTable
+from equiprobe.complexity.gap_table import TOLERANCE, GapTable
 from equiprobe.concepts import NASH, Concept, Deviations, PolicySpace, as_concept
 from equiprobe.errors import InputError
 from equiprobe.games import FiniteClass, ModelClass, SampledClass
@@ -81,6 +81,18 @@ class Instance:
     def largest_gap(self) -> float:
         """The most that any policy loses in any model (the paper's R)."""
         return float(self.table.corner_gaps().max())
+
+    @cached_property
+    def rounding(self) -> float:
+        """Gaps that differ by no more than this are equal."""
+        return TOLERANCE * self.table.scale
+
+    @property
+    def has_equilibria(self) -> bool:
+        """Whether every game is known to have a policy with no gap (Assumption 1.2)."""
+        return self._alone or (
+            self.concept.is_nash_on_products and self.space is not PolicySpace.PURE
+        )
 
     def gaps(self, joint: Floats) -> Floats:
         """(models,): each model's gap at one policy, given as joint probabilities."""

@@ -80,11 +80,19 @@ class FiniteClass:
 
     def subset(self, members: Ints) -> Self:
         """The class of the models at these positions."""
-        part = copy.copy(self)
-        part.observations, part.payoffs = self.observations[members], self.payoffs[members]
-        part.observations.flags.writeable = part.payoffs.flags.writeable = False
-        part.names = tuple(self.names[member] for member in members)
-        return part
+        names = tuple(self.names[member] for member in members)
+        return self._with(self.observations[members], self.payoffs[members], names)
+
+    def mixtures(self, weights: Floats) -> Self:
+        """The class with one mixture of these models for each row of weights."""
+        tables = (np.tensordot(weights, table, 1) for table in (self.observations, self.payoffs))
+        return self._with(next(tables), next(tables), as_labels(None, len(weights), "mixture"))
+
+    def _with(self, observations: Floats, payoffs: Floats, names: tuple[str, ...]) -> Self:
+        other = copy.copy(self)
+        observations.flags.writeable = payoffs.flags.writeable = False
+        other.observations, other.payoffs, other.names = observations, payoffs, names
+        return other
 
     def sampled(self, observe: Observer | None, *, version: str | None = None) -> "SampledClass":
         """Join the class to a simulator, for `learn`.

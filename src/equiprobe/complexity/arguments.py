@@ -1,0 +1,45 @@
+"""Checks on the arguments that the measures of complexity share."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from equiprobe.complexity.deadline import Deadline
+from equiprobe.complexity.instance import Instance
+from equiprobe.complexity.question import Reference
+from equiprobe.concepts import Concept
+from equiprobe.errors import InputError
+from equiprobe.games import FiniteClass, SampledClass
+from equiprobe.games.class_tables import as_laws, as_table
+from equiprobe.games.validation import as_number
+
+DEFAULT_SECONDS = 10.0
+
+Models = FiniteClass | SampledClass
+ConceptLike = str | Concept | None
+
+
+def as_positive(value: Any, what: str) -> float:
+    """A finite number above 0."""
+    number = as_number(value, what)
+    if number <= 0:
+        raise InputError(f"{what} must be positive, not {number:g}")
+    return number
+
+
+def as_deadline(time_limit: float | None) -> Deadline:
+    """The end of a limit in seconds that starts now; None is no limit."""
+    return Deadline() if time_limit is None else Deadline(as_positive(time_limit, "time_limit"))
+
+
+def as_reference(instance: Instance, reference: ArrayLike, distributional: bool) -> Reference:
+    """A reference from one weight per model, or from a law of the outcome at each decision."""
+    models, table = instance.models, as_table(reference, "reference")
+    if table.ndim <= 1 or distributional:
+        return Reference.of_weights(instance, models.as_weights(table), distributional)
+    if table.shape != models.observations.shape[1:]:
+        raise InputError(
+            f"reference must be {len(models)} weights, one per model, or a law of shape "
+            f"{models.observations.shape[1:]}, not an array of shape {table.shape}"
+        )
+    return Reference.of_law(as_laws(table, "reference").reshape(instance.laws.shape[1:]))

@@ -1,0 +1,153 @@
+"""How hard a class is, in the terms that someone about to pay for samples asks."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.complexity.answers import RiskBounds
+from equiprobe.complexity.any_reference import AnyReference
+from equiprobe.complexity.arguments import ConceptLike, Models, as_deadline, as_positive
+from equiprobe.complexity.deadline import Deadline
+from equiprobe.complexity.instance import Instance
+from equiprobe.complexity.question import Question
+from equiprobe.complexity.risk import (
+    Curve,
+    as_small_chance,
+    bounds_from_curve,
+    dec_curve,
+    first_radius,
+)
+from equiprobe.complexity.separation import (
+    SAME_LAW_DIGITS,
+    Floor,
+    irreducible_gap,
+    nearest_conflicts,
+    pair_distances,
+    separating_design,
+)
+
+DEFAULT_EPSILON_SHARE = 0.05
+SMALLEST_RADIUS = 1e-6
+BISECTIONS = 12
+
+
+class HardPair(NamedTuple):
+    """Two models that need different policies.
+
+    Attributes:
+        first: A model's position.
+        second: The other's.
+        gap: Every policy has at least this gap in one of the two.
+        cell: The decision that tells them apart best.
+        distance: Their squared Hellinger distance there.
+        calls: No method that makes fewer calls is right, with probability 1 - delta, in both.
+    """
+
+    first: int
+    second: int
+    gap: float
+    cell: int
+    distance: float
+    calls: float
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Everything that `equiprobe complexity` reports.
+
+    Attributes:
+        instance: The class and the concept.
+        epsilon: The gap aimed for.
+        delta: The chance allowed for missing it.
+        blind_gap: A gap that can be had with no sample.
+        floor: The gap that no sample removes, and the models that force it.
+        curve: The DEC against the radius.
+        risk: The theorems' bounds against the number of samples.
+        enough_calls: With this many, Theorem 3.1 promises `epsilon`; None if none is shown to.
+        pairs: The models that are hard to tell apart, the hardest first.
+        explore: (cells,), the play that best tells those pairs apart; None if there is none.
+    """
+
+    instance: Instance
+    epsilon: float
+    delta: float
+    blind_gap: float
+    floor: Floor
+    curve: Curve
+    risk: RiskBounds
+    enough_calls: int | None
+    pairs: tuple[HardPair, ...]
+    explore: Floats | None
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether, for some true model, no amount of sampling can certify `epsilon`."""
+        return self.floor.gap > self.epsilon + self.instance.rounding
+
+
+def assess(
+    models: Models,
+    concept: ConceptLike,
+    epsilon: float | None,
+    delta: float,
+    time_limit: float | None,
+) -> Assessment:
+    """Assess a class. By default `epsilon` is 5% of the range of its mean rewards."""
+    deadline, delta = as_deadline(time_limit), as_small_chance(delta)
+    instance = Instance(models, concept)
+    if epsilon is None:
+        epsilon = DEFAULT_EPSILON_SHARE * (float(np.ptp(instance.models.payoffs)) or 1.0)
+    epsilon = as_positive(epsilon, "epsilon")
+    floor = irreducible_gap(instance, deadline.share(0.3))
+    ceiling = AnyReference(instance, deadline)
+    pairs, explore = _hard_pairs(instance, epsilon, delta, deadline.share(0.2))
+    enough = None
+    if floor.gap <= epsilon + instance.rounding:
+        enough = _enough_calls(instance, ceiling, epsilon, delta, deadline.share(0.3))
+    curve = dec_curve(instance, ceiling, deadline.share(0.8))
+    samples = 10.0 ** np.arange(1, max(6, math.ceil(math.log10(enough or 1))) + 2)
+    risk = bounds_from_curve(instance, ceiling, curve, floor.gap, samples, delta, deadline)
+    return Assessment(
+        instance, epsilon, delta, ceiling.blind, floor, curve, risk, enough, pairs, explore
+    )
+
+
+def _hard_pairs(
+    instance: Instance, epsilon: float, delta: float, deadline: Deadline
+) -> tuple[tuple[HardPair, ...], Floats | None]:
+    conflicts = nearest_conflicts(instance, epsilon, deadline)
+    distances = pair_distances(instance, conflicts)
+    pairs = [
+        HardPair(*conflict, int(row.argmax()), float(row.max()), _least_calls(row.max(), delta))
+        for conflict, row in zip(conflicts, distances, strict=True)
+    ]
+    is_separable = any(math.isfinite(pair.calls) for pair in pairs)
+    explore = separating_design(distances, deadline) if is_separable else None
+    return tuple(sorted(pairs, key=lambda pair: (pair.distance, -pair.gap))), explore
+
+
+def _least_calls(distance: float, delta: float) -> float:
+    """Each call keeps 1 - distance / 2 of two models' affinity, which a test must bring down."""
+    if distance <= 10.0 ** (-2 * SAME_LAW_DIGITS):
+        return math.inf
+    shrinkage = math.log1p(-min(distance / 2, 1 - 1e-16))
+    return math.ceil(math.log(4 * delta * (1 - delta)) / 2 / shrinkage - 1e-9)
+
+
+def _enough_calls(
+    instance: Instance, ceiling: AnyReference, epsilon: float, delta: float, deadline: Deadline
+) -> int | None:
+    """The calls at which Theorem 3.1's radius is small enough, by bisection on the radius."""
+    if ceiling.blind <= epsilon:
+        return 0
+    low, high, is_reached = SMALLEST_RADIUS, 2.0, False
+    for _ in range(BISECTIONS):
+        middle = math.sqrt(low * high)
+        if ceiling.upper(Question(radius=middle), deadline.share(0.5)) <= epsilon:
+            low, is_reached = middle, True
+        else:
+            high = middle
+    return math.ceil((first_radius(len(instance.laws), delta) / low) ** 2) if is_reached else None

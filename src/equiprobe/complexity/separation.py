@@ -1,0 +1,105 @@
+"""How well samples tell the models of a class apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.complexity.deadline import Deadline
+from equiprobe.complexity.divergences import squared_hellinger
+from equiprobe.complexity.gap_table import GapTable, minimax
+from equiprobe.complexity.instance import Instance
+from equiprobe.complexity.safest import safest_policy
+
+# Chances that agree to this many decimal places count as equal.
+SAME_LAW_DIGITS = 12
+MAX_CONFLICTS = 300
+
+
+class Floor(NamedTuple):
+    """The `members` show the same law, and no policy has a gap below `gap` in all of them."""
+
+    gap: float
+    members: Ints
+
+
+class Conflict(NamedTuple):
+    """Two models, and a gap that every policy reaches in one of them."""
+
+    first: int
+    second: int
+    gap: float
+
+
+class Separations:
+    """Squared Hellinger distances between models, averaged over a distribution of decisions."""
+
+    def __init__(self, instance: Instance, explore: Floats) -> None:
+        self.explore = explore
+        roots = np.sqrt(instance.laws * explore[:, None])
+        self._roots = roots.reshape(len(roots), -1)
+
+    def from_model(self, model: int) -> Floats:
+        """(models,), rounded down."""
+        return np.asarray(np.maximum(2 - 2 * (self._roots @ self._roots[model]) - 1e-12, 0))
+
+
+def uniform_separations(instance: Instance) -> Separations:
+    """The distances when every decision is played equally often."""
+    cells = instance.laws.shape[1]
+    return Separations(instance, np.full(cells, 1 / cells))
+
+
+def irreducible_gap(instance: Instance, deadline: Deadline) -> Floor:
+    """The largest gap that is forced by models which no sample tells apart."""
+    laws = instance.laws.reshape(len(instance.laws), -1).round(SAME_LAW_DIGITS)
+    groups: dict[bytes, list[int]] = {}
+    for model, law in enumerate(laws):
+        groups.setdefault(law.tobytes(), []).append(model)
+    floor = Floor(0.0, np.zeros(0, np.intp))
+    for members in map(np.array, sorted(groups.values(), key=len, reverse=True)):
+        if len(members) > 1 or not instance.has_equilibria:
+            gap = safest_policy(instance, members, deadline=deadline).lower
+            floor = Floor(gap, members) if gap > floor.gap else floor
+            if deadline.passed:
+                break
+    return floor
+
+
+def nearest_conflicts(instance: Instance, epsilon: float, deadline: Deadline) -> list[Conflict]:
+    """Pairs of near models that no one policy serves to within `epsilon`, the nearest first."""
+    count, separations = len(instance.laws), uniform_separations(instance)
+    firsts, seconds = np.triu_indices(count, 1)
+    distances = np.concatenate([separations.from_model(m)[m + 1 :] for m in range(count)])
+    # A policy that serves one pair usually serves many, which spares their programs.
+    served = np.zeros((count, count), bool)
+    conflicts: list[Conflict] = []
+    for pair in np.argsort(distances, kind="stable"):
+        first, second = int(firsts[pair]), int(seconds[pair])
+        if not served[first, second]:
+            found = safest_policy(instance, np.array([first, second]), deadline=deadline)
+            if found.lower > epsilon + instance.rounding:
+                conflicts.append(Conflict(first, second, found.lower))
+            else:
+                good = np.flatnonzero(instance.gaps(found.joint) <= epsilon)
+                served[np.ix_(good, good)] = True
+        if len(conflicts) == MAX_CONFLICTS or deadline.passed:
+            break
+    return conflicts
+
+
+def pair_distances(instance: Instance, conflicts: list[Conflict]) -> Floats:
+    """(pairs, cells): the squared Hellinger distance within each pair."""
+    laws = instance.laws
+    rows = [squared_hellinger(laws[first], laws[second]) for first, second, _ in conflicts]
+    return np.reshape(rows, (len(conflicts), laws.shape[1]))
+
+
+def separating_design(distances: Floats, deadline: Deadline) -> Floats:
+    """The distribution of decisions under which the least of these distances is largest."""
+    distances = distances[distances.max(axis=1) > 10.0 ** (-2 * SAME_LAW_DIGITS)]
+    if not len(distances):
+        return np.full(distances.shape[1], 1 / distances.shape[1])
+    # The nearest pair sets the scale; capping the others keeps the program well conditioned.
+    relative = np.minimum(distances / distances.max(axis=1).min(), 1e4)
+    return minimax(GapTable.of_rows(-relative), deadline=deadline).point

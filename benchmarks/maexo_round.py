@@ -44,7 +44,7 @@ def literal_program(laws, agents, weights, eta):
 def timed_rounds(instance, agents, rng):
     """Run MAExO against model 0. Yields each round's weights, solution and seconds."""
     program = ExplorationProgram(instance.laws, agents, ETA)
-    weights = agents.normalised(np.ones(len(agents.gains)))
+    weights = agents.uniform
     for _ in range(ROUNDS):
         started = time.perf_counter()
         solved = program.solve(weights, GAP)

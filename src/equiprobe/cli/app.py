@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from equiprobe.cli.complexity import complexity
 from equiprobe.cli.learn import learn
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(no_args_is_help=True)(learn)
+app.command(no_args_is_help=True)(complexity)
 
 
 def _show_version(asked: bool) -> None:

@@ -10,11 +10,14 @@ from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 
 from equiprobe import catalog
 from equiprobe.errors import InputError
 from equiprobe.games import SampledGame
 from equiprobe.results.writing import as_path
+
+T = TypeVar("T")
 
 
 def find_game(argument: str) -> SampledGame:
@@ -27,10 +30,16 @@ def find_game(argument: str) -> SampledGame:
             return catalog.get(argument)
         except InputError as error:
             raise InputError(f"{error}, or give your own as file.py:name") from None
+    example = "game = ep.SampledGame(play, actions, reward_range)"
+    return find_in_file(file, name, (SampledGame,), example)
+
+
+def find_in_file(file: str, name: str, kinds: tuple[type[T], ...], example: str) -> T:
+    """Run a Python file, and take from it a value of these kinds or a function that returns one."""
     path = as_path(file)
     if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises where access is denied)
         raise InputError(f"there is no file {file!r}; give a game as file.py:name")
-    return _game_in(_run_file(path), name, path)
+    return _game_in(_run_file(path), name, path, kinds, example)
 
 
 def _run_file(path: Path) -> ModuleType:
@@ -47,24 +56,26 @@ def _run_file(path: Path) -> ModuleType:
     return module
 
 
-def _game_in(module: ModuleType, name: str, path: Path) -> SampledGame:
+def _game_in(
+    module: ModuleType, name: str, path: Path, kinds: tuple[type[T], ...], example: str
+) -> T:
+    wanted = " or ".join(kind.__name__ for kind in kinds)
     if not hasattr(module, name):
-        games = [key for key, value in vars(module).items() if isinstance(value, SampledGame)]
+        games = [key for key, value in vars(module).items() if isinstance(value, kinds)]
         hint = f"; its games are: {', '.join(games)}" if games else ""
         raise InputError(f"{path} defines no {name!r}{hint}")
     game = getattr(module, name)
     if callable(game):
         if _needs_arguments(game):
             raise InputError(
-                f"{path}:{name} takes arguments; name a SampledGame, such as "
-                f"game = ep.SampledGame(play, actions, reward_range), "
+                f"{path}:{name} takes arguments; name a {wanted}, such as {example}, "
                 f"or a function of no arguments that returns one"
             )
         with _blaming(path):
             game = game()
-    if not isinstance(game, SampledGame):
+    if not isinstance(game, kinds):
         raise InputError(
-            f"{path}:{name} must give a SampledGame, not a value of type {type(game).__name__}"
+            f"{path}:{name} must give a {wanted}, not a value of type {type(game).__name__}"
         )
     return game
 

@@ -19,7 +19,7 @@ class Output:
             check_writable(save)
         # The user's code may change the working directory.
         self._save = None if save is None else as_path(save).absolute()
-        self._json = _reserve_stdout() if as_json else None
+        self._json = reserve_stdout() if as_json else None
         self._quiet = quiet
 
     def deliver(self, result: Result) -> None:
@@ -52,7 +52,7 @@ class Output:
                 self._json.write(to_json(result))
 
 
-def _reserve_stdout() -> TextIO:
+def reserve_stdout() -> TextIO:
     """The only way left to standard output; all else that is printed goes to standard error.
 
     Moving the descriptor also catches C libraries and child processes. It is never moved back,

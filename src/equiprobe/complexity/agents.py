@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -29,6 +30,11 @@ class Agents:
     def counts(self) -> Ints:
         """Each agent's number of deviations."""
         return np.diff(self.start, append=len(self.gains))
+
+    @property
+    def uniform(self) -> Floats:
+        """(deviations,): equal weights for each agent."""
+        return self.normalised(np.ones(len(self.gains)))
 
     def totals(self, values: Floats) -> Floats:
         """Sum an array (deviations, ...) over each agent's deviations."""
@@ -67,7 +73,7 @@ def grouped(instance: Instance, slot_agent: Ints) -> Agents:
     check_size(shape, "the table of gains (whole deviations, models, decisions)")
     gains = instance.gains.transpose(1, 0, 2)
     parts = [
-        sum(gains[options] for options in np.transpose(list(itertools.product(*slots))))
+        reduce(np.add, (gains[picks] for picks in np.transpose(list(itertools.product(*slots)))))
         for slots in _slots_by_agent(instance, slot_agent)
     ]
     counts = np.array([len(part) for part in parts])

@@ -35,7 +35,7 @@ class AnyReference:
     def __init__(self, instance: Instance, deadline: Deadline) -> None:
         self._instance, self._deadline = instance, deadline
         self._known_gaps = self._safest(np.zeros(len(instance.laws)), deadline.share(0.2))[None]
-        # What can be had without a single sample. Gaps are convex in the model, so also in the hull.
+        # What can be had without a sample; also in the hull, as gaps are convex in the model.
         self.blind = float(self._known_gaps.max())
 
     def upper(self, question: Question, deadline: Deadline) -> float:
@@ -109,7 +109,7 @@ class AnyReference:
     def _worst_anchor(
         self, shifts_of: Callable[[int], Floats], useless: float, deadline: Deadline
     ) -> float:
-        """The largest, over anchors, of the least worst shifted gap; or `useless`, if it is more."""
+        """The largest, over anchors, of the least worst shifted gap; at most `useless`."""
         # Each entry is a bound, negated, and whether a program could still improve it.
         heap = [(-np.inf, True, anchor) for anchor in range(len(self._instance.laws))]
         while heap[0][1] and not deadline.passed:

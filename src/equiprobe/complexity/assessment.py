@@ -20,6 +20,7 @@ from equiprobe.complexity.risk import (
     dec_curve,
     first_radius,
 )
+from equiprobe.complexity.safest import safest_policy
 from equiprobe.complexity.separation import (
     SAME_LAW_DIGITS,
     Floor,
@@ -83,6 +84,11 @@ class Assessment:
     explore: Floats | None
 
     @property
+    def least_calls(self) -> float:
+        """With fewer calls, any method misses `epsilon` too often in some model."""
+        return math.inf if self.is_hopeless else max((pair.calls for pair in self.pairs), default=0)
+
+    @property
     def is_hopeless(self) -> bool:
         """Whether, for some true model, no amount of sampling can certify `epsilon`."""
         return self.floor.gap > self.epsilon + self.instance.rounding
@@ -104,15 +110,16 @@ def assess(
     floor = irreducible_gap(instance, deadline.share(0.3))
     ceiling = AnyReference(instance, deadline)
     pairs, explore = _hard_pairs(instance, epsilon, delta, deadline.share(0.2))
-    enough = None
-    if floor.gap <= epsilon + instance.rounding:
+    everything = np.arange(len(instance.laws))
+    blind = safest_policy(instance, everything, deadline=deadline.share(0.1)).upper
+    enough = 0 if blind <= epsilon else None
+    if enough is None and floor.gap <= epsilon + instance.rounding:
         enough = _enough_calls(instance, ceiling, epsilon, delta, deadline.share(0.3))
     curve = dec_curve(instance, ceiling, deadline.share(0.8))
-    samples = 10.0 ** np.arange(1, max(6, math.ceil(math.log10(enough or 1))) + 2)
+    last = max(7, math.ceil(math.log10(enough or 1)))
+    samples = np.array([10.0**power for power in range(1, last + 1)])
     risk = bounds_from_curve(instance, ceiling, curve, floor.gap, samples, delta, deadline)
-    return Assessment(
-        instance, epsilon, delta, ceiling.blind, floor, curve, risk, enough, pairs, explore
-    )
+    return Assessment(instance, epsilon, delta, blind, floor, curve, risk, enough, pairs, explore)
 
 
 def _hard_pairs(
@@ -141,8 +148,6 @@ def _enough_calls(
     instance: Instance, ceiling: AnyReference, epsilon: float, delta: float, deadline: Deadline
 ) -> int | None:
     """The calls at which Theorem 3.1's radius is small enough, by bisection on the radius."""
-    if ceiling.blind <= epsilon:
-        return 0
     low, high, is_reached = SMALLEST_RADIUS, 2.0, False
     for _ in range(BISECTIONS):
         middle = math.sqrt(low * high)

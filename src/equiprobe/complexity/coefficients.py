@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats
 from equiprobe.complexity.answers import Dec
 from equiprobe.complexity.any_reference import AnyReference
 from equiprobe.complexity.arguments import (
@@ -109,6 +110,7 @@ def _bound(
 ) -> Dec:
     deadline = as_deadline(time_limit)
     instance = Instance(models, concept)
+    weights: Floats | None
     if reference is None:
         found = supremum(instance, question, AnyReference(instance, deadline), deadline)
         saddle, weights = found.saddle._replace(lower=found.lower, upper=found.upper), found.weights

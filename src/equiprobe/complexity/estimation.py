@@ -71,7 +71,7 @@ class ExplorationProgram:
             best = self._iterate(weights, prior, policy, tolerance, deadline, MAX_STEPS // 4)
         if best is None or (best.achieved - best.lower > tolerance and not deadline.passed):
             models, cells, _ = self._laws.shape
-            even = self.agents.normalised(weights + 0.1 / self.agents.spread(self.agents.counts))
+            even = self.agents.normalised(weights + 0.1 * self.agents.uniform)
             prior, policy = np.outer(even, np.full(models, 1 / models)), np.full(cells, 1 / cells)
             best = self._iterate(weights, prior, policy, tolerance, deadline, MAX_STEPS)
         self._last = weights, best
@@ -80,7 +80,7 @@ class ExplorationProgram:
     def _warm_start(self, weights: Floats, old: Floats, last: Round) -> tuple[Floats, Floats]:
         """The last solution, tilted as the weights were, and drawn back from the boundary."""
         tilted = self.agents.normalised(last.prior * (weights / old)[:, None] + TINY)
-        floor = weights + 0.01 / self.agents.spread(self.agents.counts)
+        floor = weights + 0.01 * self.agents.uniform
         choices = self.agents.normalised(tilted + WARM_BLEND * floor[:, None])
         return choices * _blended(last.prior.sum(axis=0)), _blended(last.policy)
 

@@ -89,13 +89,13 @@ class _Search:
         self._best = Saddle(0.0, np.inf, start, self._uniform, np.zeros(len(table)))
         self._offer(start, self._uniform)
 
-    def run(self, good_enough: float) -> Saddle:
-        """Search until the bounds meet, the upper one is `good_enough`, or the time is up."""
+    def run(self) -> Saddle:
+        """Search until the bounds meet or the time is up."""
         inseparable = self._closeness.min(axis=1) >= 0
         root = _Node(0.0, 0, inseparable, self._none, self._best.exploit, self._uniform)
         self._push(root, solve=True)
         nodes = 0
-        while self._best.upper > max(self._lower() + TOLERANCE, good_enough) and self._open:
+        while self._best.upper > self._lower() + TOLERANCE and self._open:
             if nodes:
                 self._split(heapq.heappop(self._open))
                 nodes -= 1
@@ -178,7 +178,9 @@ class _Search:
         if excluded.any() and (play := self._greedy.explore(excluded)) is not None:
             explore = play.point if self._excludes(play.point, excluded) else explore
         stuck = self._closeness.min(axis=1) >= 0
-        for step in itertools.count(1):
+        steps = 0
+        while not self._deadline.passed or not steps:
+            steps += 1
             if excluded.all():
                 self._offer(explore if self._regret else exploit, explore)
                 break
@@ -203,7 +205,7 @@ class _Search:
                 stuck[model] = True
             else:
                 break
-        return step
+        return steps
 
 
 def search_exclusions(
@@ -212,16 +214,14 @@ def search_exclusions(
     radius: float,
     regret: bool,
     deadline: Deadline,
-    good_enough: float = 0.0,
 ) -> Saddle:
     """Bound the least, over p and q, of the largest gap at p among models near under q.
 
-    A model is near if `distances[model] @ q <= radius**2`. With `regret`, q is p. The search
-    stops early once the upper bound is at most `good_enough`.
+    A model is near if `distances[model] @ q <= radius**2`. With `regret`, q is p.
     """
     scale = table.scale
     unit = GapTable(table.linear / scale, table.gains / scale, table.slot_start)
     # Distances are at most 2, so larger radii are all alike.
     closeness = TIE - distances / max(min(radius, 2.0) ** 2, 1e-200)
-    found = _Search(unit, closeness, regret, deadline).run(good_enough / scale)
+    found = _Search(unit, closeness, regret, deadline).run()
     return found._replace(lower=found.lower * scale, upper=found.upper * scale)

@@ -11,7 +11,7 @@ MAX_WORK = 2_000_000_000
 
 
 def sensitivities(instance: Instance) -> Floats:
-    """Rows (slope, residue): any policy's gaps in two mixtures differ by at most `slope * d + residue`.
+    """Rows (slope, residue): a policy's gap in two mixtures differs by at most slope d + residue.
 
     Here d is the root of the mean, over decisions, of their squared Hellinger distance. Each row
     comes from a ridge regression of the payoffs on the outcomes' chances. A class that is too

@@ -1,6 +1,6 @@
 """The mixture of models that is worst for a given plan, by second-order cone programs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import clarabel
 import numpy as np
@@ -35,7 +35,8 @@ def worst_mixture(
     laws, weights = laws[:, seen], weights[seen]
     program = _ConeProgram(laws, weights, question)
     scale = float(np.abs(pieces).max()) or 1.0
-    bounds, solved, mixtures = pieces.max(axis=1), set(), []
+    bounds, mixtures = pieces.max(axis=1), []
+    solved: set[int] = set()
     while (piece := int(bounds.argmax())) not in solved and len(solved) < MAX_PROGRAMS:
         solved.add(piece)
         mixture, allowance = program.solve(pieces[piece], scale, deadline)
@@ -83,18 +84,16 @@ class _ConeProgram:
         radius = min(question.radius, 2.0)
         self._slack = radius**2 if question.is_constrained else 0.0
         # Each cone is (u + 1, u - 1, 2r), for the mixture's chance u of one outcome.
-        self._matrix = sparse.block_array(
+        blocks: list[list[Any]] = [
+            [np.ones((1, models)), None],
+            [None, -2 * weights[None]],
+            [-sparse.eye_array(models), None],
             [
-                [np.ones((1, models)), None],
-                [None, -2 * weights[None]],
-                [-sparse.eye_array(models), None],
-                [
-                    sparse.kron(laws.T, [[-1.0], [-1.0], [0.0]]),
-                    sparse.kron(sparse.eye_array(count), [[0.0], [0.0], [-2.0]]),
-                ],
+                sparse.kron(laws.T, np.array([[-1.0], [-1.0], [0.0]])),
+                sparse.kron(sparse.eye_array(count), np.array([[0.0], [0.0], [-2.0]])),
             ],
-            format="csc",
-        )
+        ]
+        self._matrix = sparse.block_array(blocks, format="csc")
         cones = np.tile([1.0, -1.0, 0.0], count)
         self._limits = np.concatenate([[1.0, radius**2 - 2], np.zeros(models), cones])
         self._cones = [clarabel.ZeroConeT(1), clarabel.NonnegativeConeT(1 + models)]

@@ -24,6 +24,7 @@ from equiprobe.games.validation import as_distribution, player_names
 
 Observer = Callable[[Any, np.random.Generator], int]
 Names = Iterable[Any] | None
+Decisions = int | Iterable[Any] | None
 
 
 class FiniteClass:
@@ -139,7 +140,7 @@ class ModelClass(FiniteClass):
         self,
         observations: ArrayLike,
         values: ArrayLike,
-        decisions: Names = None,
+        decisions: Decisions = None,
         *,
         names: Names = None,
         outcomes: Names = None,
@@ -163,7 +164,9 @@ class ModelClass(FiniteClass):
         return self.actions[0][cell]
 
     @classmethod
-    def bernoulli(cls, means: ArrayLike, decisions: Names = None, *, names: Names = None) -> Self:
+    def bernoulli(
+        cls, means: ArrayLike, decisions: Decisions = None, *, names: Names = None
+    ) -> Self:
         """Bandits: a decision shows outcome 1 with the chance `means[model, decision]`, else 0."""
         table = _as_values(means, "means")
         laws = reward_bit_laws(table, "means", has_players=False)

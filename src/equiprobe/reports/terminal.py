@@ -67,10 +67,11 @@ def _sections(result: Result) -> Iterator[RenderableType]:
     yield from _deviations(result, rewards)
     if result.assumptions:
         rows = (("-", assumption) for assumption in result.assumptions)
-        yield from _section("The bounds assume", table(["", ""], rows))
+        yield from section("The bounds assume", table(["", ""], rows))
 
 
-def _section(title: str, *parts: RenderableType) -> Iterator[RenderableType]:
+def section(title: str, *parts: RenderableType) -> Iterator[RenderableType]:
+    """A title, with the parts indented below it."""
     yield Text(f"\n{title}", style="bold")
     for part in parts:
         yield Padding(part, (0, 0, 0, 2), expand=False)
@@ -81,20 +82,20 @@ def _mixtures(result: Result) -> Iterator[RenderableType]:
     users: dict[tuple[tuple[Profile, float], ...], list[str]] = {}
     policy = result.policy
     for name, actions, mix in zip(result.players, policy.actions, policy.marginals(), strict=True):
-        played = tuple(((str(actions[index]),), mix[index]) for index in _likeliest_first(mix))
+        played = tuple(((str(actions[index]),), mix[index]) for index in likeliest_first(mix))
         users.setdefault(played, []).append(printable(name))
     for played, names in users.items():
         title = f"Policy of {' and '.join(names)}" + ", independently" * (len(names) > 1)
-        yield from _section(title, *_chances(["action"], played, "action"))
+        yield from section(title, *_chances(["action"], played, "action"))
 
 
-def _likeliest_first(mixture: Floats) -> list[int]:
+def likeliest_first(mixture: Floats) -> list[int]:
     return [int(index) for index in np.argsort(-mixture, kind="stable") if mixture[index]]
 
 
 def _joint_policy(policy: JointPolicy, players: Sequence[str]) -> Iterator[RenderableType]:
     title = "Policy: a mediator draws a row and tells each player their own action"
-    return _section(title, *_chances(players, policy.support(), "row"))
+    return section(title, *_chances(players, policy.support(), "row"))
 
 
 def _chances(
@@ -122,7 +123,7 @@ def _values(result: Result, rewards: RewardFormat) -> Iterator[RenderableType]:
         )
     )
     columns = ["player", "value", "interval", "share of the gap"]
-    return _section("Mean rewards under the policy", table(columns, rows, numbers=3))
+    return section("Mean rewards under the policy", table(columns, rows, numbers=3))
 
 
 def _deviations(result: Result, rewards: RewardFormat) -> Iterator[RenderableType]:
@@ -135,7 +136,7 @@ def _deviations(result: Result, rewards: RewardFormat) -> Iterator[RenderableTyp
         (result.players[player], name, rewards.estimate(gain), rewards.interval(lower, upper))
         for player, name, gain, lower, upper in changes[:MAX_DEVIATION_ROWS]
     ]
-    yield from _section(
+    yield from section(
         f"Most tempting deviations ({len(rows)} of {len(changes):,})",
         table(["player", "deviation", "gain", "interval"], rows, numbers=2),
     )

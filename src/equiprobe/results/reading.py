@@ -25,7 +25,7 @@ def load(path: PathLike) -> Result:
     Raises:
         InputError: The file is unreadable, not a result, damaged, or from a newer release.
     """
-    record = _read_json(path)
+    record = read_json(path)
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise InputError(f'{path} is not a saved result: it lacks "format": "{FORMAT}"')
     try:
@@ -40,16 +40,15 @@ def load(path: PathLike) -> Result:
     )
 
 
-def _read_json(path: PathLike) -> Any:
+def read_json(path: PathLike, what: str = "a saved result") -> Any:
+    """The JSON in a file that should be `what`."""
     file = as_path(path)
     try:
         return json.loads(file.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path} is damaged or is not a saved result: it is not JSON ({error})"
-        ) from None
+        raise InputError(f"{path} is damaged or is not {what}: it is not JSON ({error})") from None
 
 
 def _result(record: dict[str, Any]) -> Result:
@@ -88,7 +87,7 @@ def _result(record: dict[str, Any]) -> Result:
 
 def _policy(record: Any) -> Policy:
     kind = _field(record, "kind", _text)
-    actions = ActionSets(_field(record, "actions", _list_of(_action_set)))
+    actions = ActionSets(_field(record, "actions", _list_of(read_actions)))
     if kind == "product":
         return ProductPolicy(_field(record, "marginals", _list_of(_list_of(_number))), actions)
     if kind != "joint":
@@ -110,7 +109,7 @@ def _joint_table(record: Any, actions: ActionSets) -> Floats:
     return table
 
 
-def _action_set(value: Any) -> int | tuple[Any, ...]:
+def read_actions(value: Any) -> int | tuple[Any, ...]:
     return _list_of(_action)(value) if isinstance(value, list) else _count(value)
 
 

@@ -28,7 +28,12 @@ PathLike = str | os.PathLike[str]
 def to_json(result: "Result") -> str:
     """One JSON object, in ASCII, with a field of the result on each line."""
     record = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    record |= {field.name: _plain(getattr(result, field.name)) for field in fields(result)}
+    record |= {field.name: plain(getattr(result, field.name)) for field in fields(result)}
+    return record_text(record)
+
+
+def record_text(record: dict[str, Any]) -> str:
+    """Plain fields as a JSON object, one on each line."""
     lines = (f'  "{name}": {json.dumps(value, allow_nan=False)}' for name, value in record.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
@@ -81,23 +86,23 @@ def _draft_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
         raise InputError(f"cannot save to {path}: {error.strerror}") from error
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """A field in JSON's types. Named tuples become objects, and what is not finite, null."""
     if isinstance(value, Policy):
         return _policy(value)
     if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
+        return plain(value.tolist())
     if hasattr(value, "_asdict"):
-        return {name: _plain(item) for name, item in value._asdict().items()}
+        return {name: plain(item) for name, item in value._asdict().items()}
     if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _policy(policy: Policy) -> dict[str, Any]:
-    actions = [_action_set(own) for own in policy.actions]
+    actions = [plain_actions(own) for own in policy.actions]
     if isinstance(policy, ProductPolicy):
-        return {"kind": "product", "actions": actions, "marginals": _plain(policy.marginals())}
+        return {"kind": "product", "actions": actions, "marginals": plain(policy.marginals())}
     table = policy.to_array()
     return {
         "kind": "joint",
@@ -107,7 +112,7 @@ def _policy(policy: Policy) -> dict[str, Any]:
     }
 
 
-def _action_set(actions: Sequence[Any]) -> int | list[Any]:
+def plain_actions(actions: Sequence[Any]) -> int | list[Any]:
     is_count = isinstance(actions, range) and actions == range(len(actions))
     return len(actions) if is_count else [_action(action) for action in actions]
 

@@ -1,0 +1,82 @@
+"""`equiprobe complexity`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from equiprobe.cli.exits import ExitStatus, reporting_errors, tell
+from equiprobe.errors import InputError
+
+if TYPE_CHECKING:
+    from equiprobe.complexity.arguments import Models
+
+
+def complexity(
+    models: Annotated[
+        str,
+        Argument(
+            metavar="CLASS",
+            help="A class saved as JSON, or file.py:name, where name is a ModelClass, a GameClass "
+            "or a function of no arguments that returns one.",
+        ),
+    ],
+    concept: Annotated[
+        str, Option(metavar="NAME", help="For a class of games: nash, pure-nash, ce or cce.")
+    ] = "nash",
+    epsilon: Annotated[
+        float | None,
+        Option(
+            metavar="GAP",
+            help="The gap aimed for, in reward units.  [default: 5% of the mean rewards' range]",
+        ),
+    ] = None,
+    delta: Annotated[
+        float, Option(metavar="CHANCE", help="The chance allowed for missing it; below 0.1.")
+    ] = 0.05,
+    time_limit: Annotated[
+        float, Option(metavar="SECONDS", help="Report the bounds reached by then.")
+    ] = 10.0,
+    plot: Annotated[
+        str | None, Option(metavar="PATH", help="Save the plots, as .png, .svg or .pdf.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the report as one JSON object.")] = False,
+) -> None:
+    """Say how hard a class of models is, before any sample is drawn.
+
+    Exit status: 0 done, 2 bad input, 3 no amount of sampling can reach epsilon.
+    """
+    from equiprobe.cli.output import reserve_stdout
+    from equiprobe.complexity.assessment import assess
+    from equiprobe.reports.hardness import assessment_json, print_assessment
+
+    with reporting_errors():
+        if plot is not None:
+            from equiprobe.reports.hardness_plots import plot_target, save_plots
+
+            target = plot_target(plot)
+        json_output = reserve_stdout() if as_json else None
+        assessment = assess(_find_class(models), concept, epsilon, delta, time_limit)
+        if json_output is None:
+            print_assessment(assessment)
+        else:
+            with json_output:
+                json_output.write(assessment_json(assessment))
+        if plot is not None:
+            save_plots(assessment, target)
+            tell(f"Saved the plots to {target}")
+    raise typer.Exit(ExitStatus.NOT_CERTIFIED if assessment.is_hopeless else ExitStatus.DONE)
+
+
+def _find_class(argument: str) -> "Models":
+    from equiprobe.cli.game_argument import find_in_file
+    from equiprobe.formats import read_class
+    from equiprobe.games import GameClass, ModelClass, SampledClass
+
+    if argument.endswith(".py"):
+        raise InputError(f"say which class in the file to use, as in {argument}:models")
+    file, _, name = argument.rpartition(":")
+    if not file.endswith(".py"):
+        return read_class(argument)
+    kinds: tuple[type[Models], ...] = (ModelClass, GameClass, SampledClass)
+    return find_in_file(file, name, kinds, "models = ep.ModelClass(observations, values)")

@@ -1,0 +1,100 @@
+"""A model class as a JSON file. Every format version ever written must stay readable here."""
+
+import os
+from typing import Any
+
+from equiprobe.errors import InputError
+from equiprobe.games import FiniteClass, GameClass, ModelClass
+from equiprobe.games.validation import as_count
+from equiprobe.results.reading import read_actions, read_json
+from equiprobe.results.writing import (
+    PathLike,
+    as_path,
+    plain_actions,
+    record_text,
+    write_atomically,
+)
+
+FORMAT = "equiprobe class"
+FORMAT_VERSION = 1
+# The largest class fits with room to spare.
+MAX_FILE_BYTES = 1_000_000_000
+
+_SHARED_KEYS = {"format", "format_version", "about", "names", "outcomes", "observations"}
+_OWN_KEYS = {"values": {"values", "decisions"}, "payoffs": {"payoffs", "actions", "players"}}
+
+
+def read_class(path: PathLike) -> ModelClass | GameClass:
+    """Read a class that `write_class` wrote, or that was typed in the same format.
+
+    Raises:
+        InputError: The file is unreadable, not a class, faulty, or from a newer release.
+    """
+    file = as_path(path)
+    # Unlike pathlib, these do not raise where access is denied.
+    if os.path.isfile(file) and os.path.getsize(file) > MAX_FILE_BYTES:  # noqa: PTH113, PTH202
+        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes")
+    record = read_json(path, "a model class")
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise InputError(f'{path} is not a model class: it lacks "format": "{FORMAT}"')
+    try:
+        version = as_count(record.get("format_version"), '"format_version"')
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"it has format version {version}, and this release reads up to version "
+                f"{FORMAT_VERSION}; upgrade equiprobe"
+            )
+        return _models(record)
+    except (InputError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def write_class(models: FiniteClass, path: PathLike) -> None:
+    """Save a `ModelClass` or a `GameClass` as JSON, replacing the file."""
+    if not isinstance(models, FiniteClass):
+        raise InputError(f"expected a ModelClass or a GameClass, not {type(models).__name__}")
+    record: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    record |= {"names": models.names, "outcomes": models.outcomes}
+    actions = [plain_actions(own) for own in models.actions]
+    if isinstance(models, ModelClass):
+        record |= {"decisions": actions[0], "values": models.values.tolist()}
+    else:
+        record |= {"players": models.players, "actions": actions}
+        record |= {"payoffs": models.payoffs.tolist()}
+    write_atomically(path, record_text(record | {"observations": models.observations.tolist()}))
+
+
+def _models(record: dict[str, Any]) -> ModelClass | GameClass:
+    kinds = record.keys() & _OWN_KEYS
+    if len(kinds) != 1:
+        raise InputError('give either "values", for hidden rewards, or "payoffs", for a game')
+    known = _SHARED_KEYS | _OWN_KEYS[kinds.pop()]
+    if unknown := record.keys() - known:
+        raise InputError(f"unknown key {min(unknown)!r}; choose from {', '.join(sorted(known))}")
+    observations = record.get("observations")
+    is_bernoulli = observations == "bernoulli" and "outcomes" not in record
+    if not is_bernoulli and not isinstance(observations, list):
+        raise InputError(
+            '"observations" must be a table of probabilities, or "bernoulli" without "outcomes"'
+        )
+    tables: Any = observations
+    names, outcomes = _listed(record, "names"), _listed(record, "outcomes")
+    if "values" in record:
+        values, decisions = record["values"], record.get("decisions")
+        decisions = None if decisions is None else read_actions(decisions)
+        if is_bernoulli:
+            return ModelClass.bernoulli(values, decisions, names=names)
+        return ModelClass(tables, values, decisions, names=names, outcomes=outcomes)
+    payoffs, players = record["payoffs"], _listed(record, "players")
+    actions = _listed(record, "actions")
+    actions = None if actions is None else list(map(read_actions, actions))
+    if is_bernoulli:
+        return GameClass.bernoulli(payoffs, actions, players=players, names=names)
+    return GameClass(tables, payoffs, actions, players=players, names=names, outcomes=outcomes)
+
+
+def _listed(record: dict[str, Any], key: str) -> list[Any] | None:
+    value = record.get(key)
+    if value is not None and not isinstance(value, list):
+        raise InputError(f'"{key}" must be a list')
+    return value

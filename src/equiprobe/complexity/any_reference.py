@@ -10,9 +10,9 @@ from equiprobe.arrays import Floats
 from equiprobe.complexity.deadline import Deadline
 from equiprobe.complexity.gap_table import minimax
 from equiprobe.complexity.instance import Instance
-from equiprobe.complexity.products import descend
 from equiprobe.complexity.question import Question
-from equiprobe.complexity.sensitivity import sensitivities
+from equiprobe.complexity.safest import safest_product
+from equiprobe.complexity.sensitivity import bandit_sensitivities, overall_sensitivities
 from equiprobe.complexity.separation import (
     MAX_CONFLICTS,
     Conflict,
@@ -51,21 +51,23 @@ class AnyReference:
         return best
 
     @cached_property
-    def _sensitivities(self) -> Floats:
-        return sensitivities(self._instance)
+    def _sensitivities(self) -> tuple[Floats, Floats]:
+        return overall_sensitivities(self._instance), bandit_sensitivities(self._instance)
 
     def _by_sensitivity(self, question: Question) -> float:
-        """Play an equilibrium of the reference, and explore uniformly."""
-        if not self._instance.has_equilibria or not len(self._sensitivities):
+        """Play at or near an equilibrium of the reference."""
+        if not self._instance.has_equilibria:
             return np.inf
-        slope, residue = self._sensitivities.T
-        share = FINE_SHARES if question.regret else 0.0
-        seen = FINE_SHARES if question.regret else 1.0
+        overall, bandit = self._sensitivities
+        if question.regret:
+            # Uniform play takes a share of the one distribution.
+            kept, scaled = 1 - FINE_SHARES, overall[:, 0] / np.sqrt(FINE_SHARES)
+            residues = kept * overall[:, 1] + FINE_SHARES * self._instance.largest_gap
+            overall = np.stack([kept * scaled, residues], axis=-1).reshape(-1, 2)
+        slope, residue = np.vstack([overall, bandit]).T
         if question.is_constrained:
-            error = (1 - share) * slope * min(question.radius, 2.0) / np.sqrt(seen)
-        else:
-            error = np.square((1 - share) * slope) / (4 * question.gamma * seen)
-        return float(np.min(share * self._instance.largest_gap + (1 - share) * residue + error))
+            return float(np.min(residue + slope * min(question.radius, 2.0), initial=np.inf))
+        return float(np.min(residue + slope**2 / (4 * question.gamma), initial=np.inf))
 
     @cached_property
     def _designs(self) -> list[Separations]:
@@ -132,8 +134,8 @@ class AnyReference:
         # A model shifted this far down cannot be the worst.
         members = np.flatnonzero(shifts >= shifts.max() - instance.largest_gap)
         raised = shifts[members, None] - shifts.max()
-        joint = minimax(instance.relaxation.of(members).plus(raised), deadline=deadline).point
-        if instance.space is PolicySpace.PRODUCT:
-            table = instance.table.of(members).plus(raised)
-            joint = descend(table, instance.models.actions.shape, joint, deadline)
-        return instance.gaps(joint)
+        relaxed = minimax(instance.relaxation.of(members).plus(raised), deadline=deadline)
+        if instance.space is not PolicySpace.PRODUCT:
+            return instance.gaps(relaxed.point)
+        table = instance.table.of(members).plus(raised)
+        return instance.gaps(safest_product(instance, members, table, relaxed, (), deadline))

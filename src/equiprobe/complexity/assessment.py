@@ -115,10 +115,10 @@ def assess(
     enough = 0 if blind <= epsilon else None
     if enough is None and floor.gap <= epsilon + instance.rounding:
         enough = _enough_calls(instance, ceiling, epsilon, delta, deadline.share(0.3))
-    curve = dec_curve(instance, ceiling, deadline.share(0.8))
+    curve = dec_curve(instance, ceiling, floor, deadline.share(0.8))
     last = max(7, math.ceil(math.log10(enough or 1)))
-    samples = np.array([10.0**power for power in range(1, last + 1)])
-    risk = bounds_from_curve(instance, ceiling, curve, floor.gap, samples, delta, deadline)
+    samples = np.unique([float(enough or 1), *(10.0**power for power in range(last + 1))])
+    risk = bounds_from_curve(instance, ceiling, curve, floor, samples, delta, deadline)
     return Assessment(instance, epsilon, delta, blind, floor, curve, risk, enough, pairs, explore)
 
 

@@ -10,6 +10,7 @@ from equiprobe.complexity.deadline import Deadline
 from equiprobe.complexity.gap_table import TOLERANCE, GapTable
 from equiprobe.complexity.instance import Instance
 from equiprobe.complexity.products import descend, independent
+from equiprobe.complexity.safest import safest_policy
 from equiprobe.concepts import PolicySpace
 
 MAX_ROUNDS = 12
@@ -52,12 +53,14 @@ def over_lotteries(
         return with_policies(instance, relaxed)
     table, shape = instance.table, instance.models.actions.shape
     worth = table.plus(-price * distances) if regret else table
-    pool = np.vstack([np.eye(distances.shape[1]), independent(relaxed.exploit, shape)])
-    gaps = np.hstack([table.corner_gaps(), table.gaps(pool[-1:].T)])
-    starts, weights, best = pool[-1:], relaxed.weights, None
+    pool, gaps = np.eye(distances.shape[1]), table.corner_gaps()
+    weights, best = relaxed.weights, None
+    safest = safest_policy(instance, np.flatnonzero(weights), (), deadline.share(0.2))
+    starts = np.array([independent(relaxed.exploit, shape), safest.joint])
     for _ in range(MAX_ROUNDS):
         target = worth.averaged(weights)
         new = np.array([descend(target, shape, start, deadline.share(0.2)) for start in starts])
+        new = np.vstack([starts, new]) if best is None else new
         pool, gaps = np.vstack([pool, new]), np.hstack([gaps, table.gaps(new.T)])
         reach = distances @ pool.T if regret else distances
         found = solver(GapTable.of_rows(gaps), reach, deadline.share(0.5))

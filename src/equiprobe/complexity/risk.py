@@ -14,7 +14,12 @@ from equiprobe.complexity.deadline import Deadline
 from equiprobe.complexity.divergences import density_ratio
 from equiprobe.complexity.instance import Instance
 from equiprobe.complexity.question import Question
-from equiprobe.complexity.separation import SAME_LAW_DIGITS, irreducible_gap, uniform_separations
+from equiprobe.complexity.separation import (
+    SAME_LAW_DIGITS,
+    Floor,
+    irreducible_gap,
+    uniform_separations,
+)
 from equiprobe.complexity.supremum import supremum
 from equiprobe.concepts import PolicySpace
 from equiprobe.errors import InputError
@@ -55,9 +60,9 @@ def risk_bounds(
     listed = as_table(samples, "samples").ravel().tolist()
     counts = np.array([as_count(count, "a number of samples") for count in listed], dtype=float)
     instance = Instance(models, concept)
-    floor = irreducible_gap(instance, deadline.share(0.2)).gap
+    floor = irreducible_gap(instance, deadline.share(0.2))
     ceiling = AnyReference(instance, deadline)
-    curve = dec_curve(instance, ceiling, deadline.share(0.7))
+    curve = dec_curve(instance, ceiling, floor, deadline.share(0.7))
     return bounds_from_curve(instance, ceiling, curve, floor, counts, delta, deadline)
 
 
@@ -73,7 +78,7 @@ def first_radius(models: int, delta: float) -> float:
     return 16 * math.sqrt(math.ceil(math.log(2 / delta)) * math.log(models / delta))
 
 
-def dec_curve(instance: Instance, ceiling: AnyReference, deadline: Deadline) -> Curve:
+def dec_curve(instance: Instance, ceiling: AnyReference, floor: Floor, deadline: Deadline) -> Curve:
     """The DEC from below the nearest two models' distance to beyond the furthest's."""
     separations, count = uniform_separations(instance), len(instance.laws)
     apart = np.concatenate([separations.from_model(m) for m in range(0, count, 1 + count // 200)])
@@ -87,14 +92,15 @@ def dec_curve(instance: Instance, ceiling: AnyReference, deadline: Deadline) -> 
         hint = found[-1].weights
     # The DEC rises with the radius, so each bound also serves its neighbours.
     upper = np.minimum.accumulate([point.upper for point in reversed(found)])[::-1]
-    return Curve(radii, np.minimum(np.maximum.accumulate([p.lower for p in found]), upper), upper)
+    lower = np.maximum.accumulate([max(point.lower, floor.mean_gap) for point in found])
+    return Curve(radii, np.minimum(lower, upper), upper)
 
 
 def bounds_from_curve(
     instance: Instance,
     ceiling: AnyReference,
     curve: Curve,
-    floor: float,
+    floor: Floor,
     samples: Floats,
     delta: float,
     deadline: Deadline,
@@ -111,8 +117,8 @@ def bounds_from_curve(
         upper=upper,
         expected_upper=np.minimum(upper + delta * largest, largest),
         maexo_upper=_maexo_bound(instance, ceiling, samples, delta, deadline),
-        lower_order=_lower_order(instance, curve, samples),
-        floor=floor,
+        lower_order=np.maximum(_lower_order(instance, curve, samples), floor.mean_gap / 6),
+        floor=floor.gap,
     )
 
 

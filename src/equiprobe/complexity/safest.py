@@ -1,18 +1,21 @@
 """The one policy whose largest gap over a set of models is least."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.complexity.deadline import NEVER, Deadline
-from equiprobe.complexity.gap_table import TOLERANCE, minimax
+from equiprobe.complexity.gap_table import GapTable, Minimax, minimax
 from equiprobe.complexity.instance import Instance
 from equiprobe.complexity.products import descend
 from equiprobe.concepts import PolicySpace
+from equiprobe.errors import NoEquilibriumError
 from equiprobe.games import JointPolicy, Policy, ProductPolicy
-from equiprobe.games.policies import marginals_of
+from equiprobe.games.policies import marginals_of, product_table
+from equiprobe.solvers import nash_equilibrium
 
 
 class Safest(NamedTuple):
@@ -32,22 +35,52 @@ def safest_policy(
     games. Other products come from a local search, which also tries the policies in `starts`.
     """
     table = instance.table.of(members)
-    corners = table.corner_gaps().max(axis=0)
-    corner = np.eye(1, len(corners), int(corners.argmin()))[0]
     if instance.space is PolicySpace.PURE:
-        return Safest(float(corners.min()), float(corners.min()), corner)
+        joint = _best_corner(table)
+        gap = float(table.gaps(joint).max())
+        return Safest(gap, gap, joint)
     relaxed = minimax(instance.relaxation.of(members), deadline=deadline)
-    lower = max(relaxed.lower, 0.0)
-    if instance.space is PolicySpace.JOINT:
-        return Safest(lower, relaxed.upper, relaxed.point)
-    best = Safest(lower, float(corners.min()), corner)
-    for start in (*starts, relaxed.point, np.full(len(corners), 1 / len(corners)), corner):
-        if best.upper - lower <= TOLERANCE * table.scale:
-            break
+    joint = relaxed.point
+    if instance.space is PolicySpace.PRODUCT:
+        joint = safest_product(instance, members, table, relaxed, starts, deadline)
+    upper = float(table.gaps(joint).max())
+    return Safest(min(max(relaxed.lower, 0.0), upper), upper, joint)
+
+
+def safest_product(
+    instance: Instance,
+    members: Ints,
+    table: GapTable,
+    relaxed: Minimax,
+    starts: Iterable[Floats],
+    deadline: Deadline,
+) -> Floats:
+    """The best product policy that descent finds for the members' table, given its relaxation."""
+    best = _best_corner(table)
+
+    def guesses() -> Iterator[Floats]:
+        yield from (*starts, relaxed.point)
+        # Descent alone can stall short of an equilibrium even where there is one model.
+        with suppress(NoEquilibriumError):
+            if not deadline.passed:
+                mean = np.tensordot(relaxed.weights, instance.models.payoffs[members], 1)
+                yield product_table(nash_equilibrium(mean))
+        yield from (np.full(len(best), 1 / len(best)), best)
+
+    def is_optimal() -> bool:
+        return bool(table.gaps(best).max() - relaxed.lower <= instance.rounding)
+
+    for start in () if is_optimal() else guesses():
         joint = descend(table, instance.models.actions.shape, start.ravel(), deadline)
-        if (upper := float(table.gaps(joint).max())) < best.upper:
-            best = Safest(lower, upper, joint)
-    return best._replace(lower=min(lower, best.upper))
+        best = joint if table.gaps(joint).max() < table.gaps(best).max() else best
+        if is_optimal():
+            break
+    return best
+
+
+def _best_corner(table: GapTable) -> Floats:
+    worst = table.corner_gaps().max(axis=0)
+    return np.asarray(np.eye(1, len(worst), int(worst.argmin()))[0])
 
 
 def as_policy_of(instance: Instance, joint: Floats) -> Policy:

@@ -1,4 +1,11 @@
-"""How far the gap can move between two mixtures whose outcomes look alike."""
+"""How far the gap can move between two mixtures whose outcomes look alike.
+
+Both functions regress the payoffs on the outcomes' chances, at several strengths of ridge, and
+return a row (slope, residue) for each. Any regression gives a true bound. Below, d is the root of
+a mean squared Hellinger distance between the two mixtures.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,32 +17,51 @@ RIDGES = np.geomspace(1e-12, 1, 13)
 MAX_WORK = 2_000_000_000
 
 
-def sensitivities(instance: Instance) -> Floats:
-    """Rows (slope, residue): a policy's gap in two mixtures differs by at most slope d + residue.
-
-    Here d is the root of the mean, over decisions, of their squared Hellinger distance. Each row
-    comes from a ridge regression of the payoffs on the outcomes' chances. A class that is too
-    large for the regression gives no row.
-    """
+def overall_sensitivities(instance: Instance) -> Floats:
+    """Any policy's two gaps differ by at most slope d + residue, with d under uniform play."""
     models, cells, outcomes = instance.laws.shape
     payoffs = instance.models.payoffs.reshape(models, -1, cells)
-    width, targets = cells * outcomes, payoffs[0].size
-    if max(models, targets * len(RIDGES)) * width * min(models, width) > MAX_WORK:
-        return np.zeros((0, 2))
-    features = (instance.laws - instance.laws.mean(axis=0)).reshape(models, -1)
-    left, singular, right = np.linalg.svd(features, full_matrices=False)
     rows = []
     # A gap ignores the level of a player's payoffs, which the outcomes need not reveal.
     for table in (payoffs, payoffs - payoffs.mean(axis=2, keepdims=True)):
-        wanted = (table - table.mean(axis=0)).reshape(models, -1)
-        projected = left.T @ wanted
-        for ridge in RIDGES:
-            scores = right.T @ (projected * (singular / (singular**2 + ridge))[:, None])
+        fits = _regressions(instance.laws.reshape(1, models, -1), table.reshape(1, models, -1))
+        for scores, residues in fits:
             ranges = np.ptp(scores.reshape(cells, outcomes, -1), axis=1)
             slopes = np.sqrt(cells * np.square(ranges).sum(axis=0))
-            residues = np.ptp(wanted - features @ scores, axis=0)
+            worst = np.stack([slopes, residues[0]]).reshape(2, -1, cells).max(axis=2)
             # A gain is a difference of two payoffs, and each player has one.
-            rows.append(
-                [2 * part.reshape(-1, cells).max(axis=1).sum() for part in (slopes, residues)]
-            )
-    return np.array(rows)
+            rows.append(2 * worst.sum(axis=1))
+    return np.reshape(rows, (-1, 2))
+
+
+def bandit_sensitivities(instance: Instance) -> Floats:
+    """For each reference, some product policy's gap is at most slope d + residue at a given d.
+
+    Here d is under that policy itself, and each payoff is read from its own cell's outcome.
+    """
+    models, cells, _ = instance.laws.shape
+    payoffs = instance.models.payoffs.reshape(models, -1, cells)
+    alternatives = np.sqrt(np.array(instance.models.actions.shape) - 1)
+    fits = _regressions(instance.laws.transpose(1, 0, 2), payoffs.transpose(2, 0, 1))
+    rows = [
+        [np.ptp(scores, axis=1).max(axis=0) @ alternatives, 2 * residues.max(axis=0).sum()]
+        for scores, residues in fits
+    ]
+    return np.reshape(rows, (-1, 2))
+
+
+def _regressions(chances: Floats, payoffs: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """Fit (n, models, targets) from (n, models, width), unless that is too much work.
+
+    Yields the scores (n, width, targets) and the ranges of the residuals (n, targets).
+    """
+    count, models, width = chances.shape
+    targets = payoffs.shape[2] * len(RIDGES)
+    if count * models * width * max(min(models, width), targets) > MAX_WORK:
+        return
+    chances, payoffs = (part - part.mean(axis=1, keepdims=True) for part in (chances, payoffs))
+    left, singular, right = np.linalg.svd(chances, full_matrices=False)
+    projected = left.mT @ payoffs
+    for ridge in RIDGES:
+        scores = right.mT @ (projected * (singular / (singular**2 + ridge))[..., None])
+        yield scores, np.ptp(payoffs - chances @ scores, axis=1)

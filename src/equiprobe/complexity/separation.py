@@ -17,9 +17,13 @@ MAX_CONFLICTS = 300
 
 
 class Floor(NamedTuple):
-    """The `members` show the same law, and no policy has a gap below `gap` in all of them."""
+    """The `members` show the same law, and no policy has a gap below `gap` in all of them.
+
+    No lottery over policies has a mean gap below `mean_gap`, so neither is the DEC at any radius.
+    """
 
     gap: float
+    mean_gap: float
     members: Ints
 
 
@@ -56,11 +60,13 @@ def irreducible_gap(instance: Instance, deadline: Deadline) -> Floor:
     groups: dict[bytes, list[int]] = {}
     for model, law in enumerate(laws):
         groups.setdefault(law.tobytes(), []).append(model)
-    floor = Floor(0.0, np.zeros(0, np.intp))
+    floor = Floor(0.0, 0.0, np.zeros(0, np.intp))
     for members in map(np.array, sorted(groups.values(), key=len, reverse=True)):
         if len(members) > 1 or not instance.has_equilibria:
             gap = safest_policy(instance, members, deadline=deadline).lower
-            floor = Floor(gap, members) if gap > floor.gap else floor
+            if gap > max(floor.gap, instance.rounding):
+                mean_gap = minimax(instance.relaxation.of(members), deadline=deadline).lower
+                floor = Floor(gap, max(mean_gap, 0.0), members)
             if deadline.passed:
                 break
     return floor

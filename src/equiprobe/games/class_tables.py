@@ -150,7 +150,7 @@ def _refuse_first(faults: Any, table: Floats, what: str, verb: str, reason: str)
 
 
 def _check_rectangular(values: Any, what: str) -> None:
-    """Name the first nested list whose length differs from that of its neighbours."""
+    """Name the first text, or the first nested list whose length is unlike its neighbours'."""
 
     def length(entry: Any) -> int | None:
         nested = isinstance(entry, list | tuple) or np.ndim(entry) > 0
@@ -158,7 +158,9 @@ def _check_rectangular(values: Any, what: str) -> None:
 
     def shown(index: tuple[int, ...], entry: Any) -> str:
         size = length(entry)
-        return f"{what}{list(index)} " + (f"is {entry!r}" if size is None else f"has length {size}")
+        return f"{what}{list(index) or ''} " + (
+            f"is {entry!r}" if size is None else f"has length {size}"
+        )
 
     level: list[tuple[tuple[int, ...], Any]] = [((), values)]
     while level:
@@ -166,6 +168,8 @@ def _check_rectangular(values: Any, what: str) -> None:
         for index, entry in level:
             if length(entry) != expected:
                 raise InputError(f"{shown(index, entry)}, but {shown(*level[0])}")
+            if isinstance(entry, str):
+                raise InputError(f"{shown(index, entry)}, but only real numbers can be used")
         if expected is None:
             return
         level = [((*index, i), part) for index, entry in level for i, part in enumerate(entry)]

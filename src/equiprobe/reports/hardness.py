@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import IO
 
+import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from equiprobe.arrays import Floats
 from equiprobe.complexity.assessment import Assessment
 from equiprobe.games import FiniteClass, ModelClass
 from equiprobe.reports.terminal import likeliest_first, plain_console, section, table
@@ -109,10 +111,12 @@ def _sections(assessment: Assessment) -> Iterator[RenderableType]:
         f"epsilon {assessment.epsilon:g}, delta {assessment.delta:g}",
         style="dim",
     )
-    rounding = assessment.instance.rounding
+    radii, lower, upper = assessment.curve
     rows = (
-        (f"{radius:.3g}", lower_bound(low * (low > rounding)), upper_bound(high))
-        for radius, low, high in zip(*assessment.curve, strict=True)
+        (f"{radius:.3g}", lower_bound(low), upper_bound(high))
+        for radius, low, high in zip(
+            radii, _denoised(lower, assessment), _denoised(upper, assessment), strict=True
+        )
     )
     yield from section(
         "The DEC: the gap left among models within a radius of the worst reference",
@@ -123,12 +127,17 @@ def _sections(assessment: Assessment) -> Iterator[RenderableType]:
     yield from _pairs(assessment)
 
 
+def _denoised(gaps: Floats, assessment: Assessment) -> Floats:
+    """Without the last digits' noise, which would show as 1e-16 or round 0.5 up to 0.501."""
+    return np.round(gaps, 12 - math.floor(math.log10(assessment.instance.table.scale)))
+
+
 def _risk(assessment: Assessment) -> Iterator[RenderableType]:
     risk = assessment.risk
     columns = {
         "calls": [f"{count:,.0f}" for count in risk.samples],
         "any method, of order": [f"{order:.2g}" for order in risk.lower_order],
-        "E2D+ at most": list(map(upper_bound, risk.upper)),
+        "E2D+ at most": list(map(upper_bound, _denoised(risk.upper, assessment))),
     }
     if risk.maexo_upper is not None:
         columns["MAExO at most"] = list(map(upper_bound, risk.maexo_upper))

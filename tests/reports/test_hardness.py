@@ -1,0 +1,32 @@
+import io
+
+import pytest
+
+import equiprobe as ep
+from equiprobe.complexity.assessment import assess
+from equiprobe.reports.hardness import print_assessment
+from equiprobe.reports.hardness_plots import draw, save_plots
+
+NAMES = [r"$\frac{$", "[red]x\x1b[2J", "日本"]
+
+
+@pytest.fixture(scope="module")
+def assessment():
+    laws = [[[0.5, 0.5]] * 2, [[0.5, 0.5]] * 2, [[0.9, 0.1], [0.5, 0.5]]]
+    models = ep.ModelClass(laws, [[1, 0], [0, 1], [0, 1]], ["$_$", ":smile:"], names=NAMES)
+    return assess(models, None, 0.1, 0.05, None)
+
+
+def test_names_stay_text_in_the_terminal(assessment):
+    print_assessment(assessment, output := io.StringIO())
+    assert "\x1b" not in output.getvalue()
+    for shown in (NAMES[0], r"[red]x\x1b[2J", "$_$", "never"):
+        assert shown in output.getvalue()
+
+
+def test_names_stay_text_in_the_plots(assessment, tmp_path):
+    # Read as mathematics, these names would raise while the figure is drawn.
+    save_plots(assessment, tmp_path / "plots.svg")
+    _, _, explore, pairs = draw(assessment).axes
+    assert [label.get_text() for label in explore.get_yticklabels()] == ["$_$"]
+    assert pairs.get_yticklabels()[0].get_text() == NAMES[0] + "\nand " + r"[red]x\x1b[2J"

@@ -73,6 +73,15 @@ def test_warm_starts_follow_a_run_with_impossible_outcomes(grouping, eta):
         weights = agents.normalised(weights * np.exp(solved.estimates[:, cell, outcome]))
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_certain_outcomes_and_a_small_rate_do_not_stall_the_solver(seed):
+    payoffs = np.random.default_rng(seed).choice([0.0, 1.0], (4, 2, 2, 3))
+    instance = Instance(ep.GameClass.bernoulli(payoffs), "cce")
+    agents = by_player(instance)
+    solved = ExplorationProgram(instance.laws, agents, 1e-3).solve(agents.uniform, 1e-8)
+    assert solved.achieved - solved.lower < 1e-6
+
+
 @pytest.mark.parametrize("concept", ["cce", "ce"])
 def test_deviations_are_listed_in_the_documented_order(concept):
     models = games(0, 2, (3, 2))

@@ -19,6 +19,7 @@ from equiprobe.complexity.separation import (
     Separations,
     pair_distances,
     separating_design,
+    spread_out,
     uniform_separations,
 )
 from equiprobe.concepts import PolicySpace
@@ -74,7 +75,9 @@ class AnyReference:
         """Uniform play, and the play that best separates near models with unlike gaps."""
         instance, uniform = self._instance, uniform_separations(self._instance)
         corners, conflicts = instance.table.corner_gaps(), []
-        for model in range(0, len(corners), 1 + len(corners) // MAX_CONFLICTS):
+        for model in spread_out(len(corners), MAX_CONFLICTS).tolist():
+            if self._deadline.passed:
+                break
             unlike, apart = np.abs(corners - corners[model]).max(axis=1), uniform.from_model(model)
             urgency = np.divide(unlike**2, apart, out=np.zeros(len(apart)), where=apart > 0)
             conflicts += [

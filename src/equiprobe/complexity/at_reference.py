@@ -46,9 +46,9 @@ def offset_at(
 def offset_saddle(table: GapTable, offsets: Floats, regret: bool, deadline: Deadline) -> Saddle:
     """Minimise the largest `gap(p) - offsets @ q`: one linear program."""
     if regret:
-        found = minimax(table.plus(-offsets), deadline=deadline)
+        found = minimax(table.plus(-offsets), deadline=deadline, unit=table.scale)
         return Saddle(found.lower, found.upper, found.point, found.point, found.weights)
     blocks = table.linear.shape[1], offsets.shape[1]
-    found = minimax(table.beside(-offsets), blocks, deadline)
+    found = minimax(table.beside(-offsets), blocks, deadline, unit=table.scale)
     exploit, explore = np.split(found.point, [blocks[0]])
     return Saddle(found.lower, found.upper, exploit, explore, found.weights)

@@ -17,13 +17,16 @@ from equiprobe.errors import InputError
 
 MAX_STEPS = 80
 TINY = 1e-280
+ROUNDING = 4e-15
 # Multiplications in one step; this many take seconds.
 MAX_STEP_WORK = 50_000_000_000
 # The share of a warm start that is spread evenly, and of the first gap that the barrier takes.
 WARM_BLEND, FIRST_BARRIER = 0.005, 0.3
 # A step aims at no less than these shares of the barrier and of the tolerance.
 LEAST_SHRINKAGE, TOLERANCE_SHARE = 0.001, 0.4
-TO_BOUNDARY = 0.99
+# How far a step goes towards the boundary: normally, and when it only restores centrality.
+TO_BOUNDARY, CAUTIOUS_REACH = 0.99, 0.9
+OFF_CENTRE = 10.0
 
 
 class Round(NamedTuple):
@@ -98,7 +101,7 @@ class ExplorationProgram:
             response = self._respond(weights, prior)
             payoffs = response.objectives @ policy
             values = np.tensordot(prior, response.objectives, 2)
-            achieved = float(np.maximum.reduceat(payoffs, self.agents.start).sum(axis=0).max())
+            achieved = self._worst(payoffs)
             if values.min() > lower:
                 lower, proof = float(values.min()), prior
             if best is None or achieved < best[0]:
@@ -118,7 +121,13 @@ class ExplorationProgram:
             point = point._replace(prior=prior, policy=policy)
         assert best is not None
         estimates = -np.log(best[2]).reshape(len(weights), *self._laws.shape[1:])
-        return Round(min(lower, best[0]), best[0], best[1], estimates, proof)
+        # The objective divides a difference from 1 by eta, and its rounding with it.
+        rounding = ROUNDING * len(self.agents.start) / self.eta
+        return Round(min(lower, best[0]) - rounding, best[0] + rounding, best[1], estimates, proof)
+
+    def _worst(self, payoffs: Floats) -> float:
+        """The objective: the sum of the agents' best deviations, in the worst model."""
+        return float(np.maximum.reduceat(payoffs, self.agents.start).sum(axis=0).max())
 
     def _respond(self, weights: Floats, prior: Floats) -> Response:
         evidence = prior @ self._flat + TINY
@@ -139,14 +148,17 @@ class ExplorationProgram:
         tolerance: float,
     ) -> Point | None:
         """A predictor and corrector step, or None once rounding has spoilt the system."""
+        now, size = point.complementarity(), payoffs.size + values.size
         try:
             system = NewtonSystem(self._flat, self.agents, self.eta, weights, point, response)
+            # On the central path the gap is below the barrier. Far off it, return there first.
+            if self._worst(payoffs) - values.min() > OFF_CENTRE * now:
+                centre = now / size
+                step = system.step(payoffs, values, centre / point.prior, centre / point.policy)
+                return point.moved(step, min(1.0, CAUTIOUS_REACH * point.reach(step)))
             guess = system.step(payoffs, values, np.zeros_like(payoffs), np.zeros_like(values))
-            now = point.complementarity()
             ratio = point.moved(guess, min(1.0, point.reach(guess))).complementarity() / now
-            centre = max(now * max(ratio**3, LEAST_SHRINKAGE), tolerance * TOLERANCE_SHARE) / (
-                payoffs.size + values.size
-            )
+            centre = max(now * max(ratio**3, LEAST_SHRINKAGE), tolerance * TOLERANCE_SHARE) / size
             step = system.step(
                 payoffs,
                 values,

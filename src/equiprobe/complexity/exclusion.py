@@ -14,7 +14,7 @@ from equiprobe.complexity.row_game import Play, RowGame
 
 # A squared distance within this factor of the squared radius is a tie, and the model survives.
 TIE = 1 + 1e-9
-NODES_PER_GREEDY_STEP = 4
+NODES_PER_GREEDY_STEP = 12
 CUTS_AT_ONCE = 8
 
 
@@ -80,6 +80,9 @@ class _Search:
         self._tree, self._greedy = (_Programs(table, closeness, regret) for _ in range(2))
         self._none = np.zeros(len(table), bool)
         self._uniform = np.full(closeness.shape[1], 1 / closeness.shape[1])
+        # Branching on models that are hard to exclude soon leaves nothing but to keep them.
+        typical = np.maximum(closeness.mean(axis=1), -3)
+        self._stubbornness = np.exp((typical - typical.max()) / (typical.std() + 1e-12))
         self._rng = np.random.default_rng(0)
         self._order = itertools.count(0, -1)
         self._open: list[_Node] = []
@@ -154,7 +157,8 @@ class _Search:
             return
         margin = -closeness[node.excluded].max() if node.excluded.any() else 0.0
         chosen = self._none.copy()
-        chosen[np.where(undecided, excess * (closeness + margin), -np.inf).argmax()] = True
+        urgency = excess * (closeness + margin) * self._stubbornness
+        chosen[np.where(undecided, urgency, -np.inf).argmax()] = True
         self._push(node._replace(kept=node.kept | chosen), solve=True)
         excluded = node.excluded | chosen
         play = self._tree.explore(excluded)

@@ -107,14 +107,16 @@ def minimax(
     blocks: tuple[int, ...] | None = None,
     deadline: Deadline = NEVER,
     box: tuple[Floats, Floats] | None = None,
+    unit: float | None = None,
 ) -> Minimax:
     """Minimise the largest gap over distributions, one on each consecutive block of columns.
 
     Both bounds are recomputed from the solver's answer, so neither rests on its tolerances.
-    `box` confines the search, and the lower bound ignores it.
+    `box` confines the search, and the lower bound ignores it. Accuracy is relative to `unit`, by
+    default the table's scale.
     """
     sizes = np.array(blocks or table.linear.shape[1:])
-    starts, scale = np.cumsum(sizes) - sizes, table.scale
+    starts, scale = np.cumsum(sizes) - sizes, max(unit or table.scale, 1e-9 * table.scale)
     point = np.repeat(1 / sizes, sizes) if box is None else _rescaled(box[0] + box[1], sizes)
     gaps = table.gaps(point)
     worst = int(gaps.argmax())

@@ -18,6 +18,7 @@ from equiprobe.complexity.separation import (
     SAME_LAW_DIGITS,
     Floor,
     irreducible_gap,
+    spread_out,
     uniform_separations,
 )
 from equiprobe.complexity.supremum import supremum
@@ -81,7 +82,7 @@ def first_radius(models: int, delta: float) -> float:
 def dec_curve(instance: Instance, ceiling: AnyReference, floor: Floor, deadline: Deadline) -> Curve:
     """The DEC from below the nearest two models' distance to beyond the furthest's."""
     separations, count = uniform_separations(instance), len(instance.laws)
-    apart = np.concatenate([separations.from_model(m) for m in range(0, count, 1 + count // 200)])
+    apart = separations.from_model(spread_out(count, 200))
     apart = apart[apart > 10.0**-SAME_LAW_DIGITS]
     least, most = np.sqrt([apart.min(), apart.max()]) if len(apart) else (0.1, 1.0)
     radii = np.geomspace(0.4 * least, min(1.5 * most, math.sqrt(2)), CURVE_POINTS)

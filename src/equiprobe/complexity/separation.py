@@ -14,6 +14,7 @@ from equiprobe.complexity.safest import safest_policy
 # Chances that agree to this many decimal places count as equal.
 SAME_LAW_DIGITS = 12
 MAX_CONFLICTS = 300
+MAX_PAIRS = 1_000_000
 
 
 class Floor(NamedTuple):
@@ -43,9 +44,14 @@ class Separations:
         roots = np.sqrt(instance.laws * explore[:, None])
         self._roots = roots.reshape(len(roots), -1)
 
-    def from_model(self, model: int) -> Floats:
-        """(models,), rounded down."""
-        return np.asarray(np.maximum(2 - 2 * (self._roots @ self._roots[model]) - 1e-12, 0))
+    def from_model(self, model: int | Ints) -> Floats:
+        """(models,), or (n, models) for several; rounded down."""
+        return np.asarray(np.maximum(2 - 2 * (self._roots[model] @ self._roots.T) - 1e-12, 0))
+
+
+def spread_out(count: int, most: int) -> Ints:
+    """At most `most` of the positions below `count`, evenly spaced."""
+    return np.arange(0, count, -(-count // most))
 
 
 def uniform_separations(instance: Instance) -> Separations:
@@ -74,14 +80,17 @@ def irreducible_gap(instance: Instance, deadline: Deadline) -> Floor:
 
 def nearest_conflicts(instance: Instance, epsilon: float, deadline: Deadline) -> list[Conflict]:
     """Pairs of near models that no one policy serves to within `epsilon`, the nearest first."""
-    count, separations = len(instance.laws), uniform_separations(instance)
-    firsts, seconds = np.triu_indices(count, 1)
-    distances = np.concatenate([separations.from_model(m)[m + 1 :] for m in range(count)])
+    count = len(instance.laws)
+    firsts = spread_out(count, MAX_PAIRS // count)
+    distances = uniform_separations(instance).from_model(firsts)
+    # Each pair is taken once.
+    distances[:, firsts] += np.where(firsts[:, None] >= firsts, np.inf, 0)
+    order = np.argsort(distances, axis=None, kind="stable")[: np.isfinite(distances).sum()]
     # A policy that serves one pair usually serves many, which spares their programs.
     served = np.zeros((count, count), bool)
     conflicts: list[Conflict] = []
-    for pair in np.argsort(distances, kind="stable"):
-        first, second = int(firsts[pair]), int(seconds[pair])
+    for pair in order:
+        first, second = int(firsts[pair // count]), int(pair % count)
         if not served[first, second]:
             found = safest_policy(instance, np.array([first, second]), deadline=deadline)
             if found.lower > epsilon + instance.rounding:

@@ -86,8 +86,8 @@ class FiniteClass:
 
     def mixtures(self, weights: Floats) -> Self:
         """The class with one mixture of these models for each row of weights."""
-        tables = (np.tensordot(weights, table, 1) for table in (self.observations, self.payoffs))
-        return self._with(next(tables), next(tables), as_labels(None, len(weights), "mixture"))
+        laws, payoffs = (np.tensordot(weights, t, 1) for t in (self.observations, self.payoffs))
+        return self._with(laws, payoffs, as_labels(None, len(weights), "mixture"))
 
     def _with(self, observations: Floats, payoffs: Floats, names: tuple[str, ...]) -> Self:
         other = copy.copy(self)

@@ -1,7 +1,8 @@
 """The time of one MAExO round, against program (56) written literally in CVXPY.
 
-Run as `python -m benchmarks.maexo_round`. Both solve the same rounds of one run to the same
-duality gap. The literal program is compiled beforehand, and only Clarabel's own time is counted.
+Run as `python -m benchmarks.maexo_round`. Both solve rounds of one run to the same duality gap:
+ours all of them, and CVXPY a few evenly spaced ones. Only Clarabel's own time is counted, without
+CVXPY's compilation, and without any round at which Clarabel gives up.
 """
 
 import time
@@ -54,9 +55,23 @@ def timed_rounds(instance, agents, rng):
         weights = agents.normalised(weights * np.exp(solved.estimates[:, cell, outcome]))
 
 
+def timed_literal(instance, agents, weights):
+    """Clarabel's seconds and the error in its value; both NaN if it gives up."""
+    problem = literal_program(instance.laws, agents, weights, ETA)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            problem.solve(cp.CLARABEL, tol_gap_abs=GAP, tol_gap_rel=GAP, tol_feas=GAP)
+    except cp.SolverError:
+        return np.nan, np.nan
+    exact = ExplorationProgram(instance.laws, agents, ETA).solve(weights, 1e-7).lower
+    return problem.solver_stats.solve_time, abs(problem.value - exact)
+
+
 def main():
-    print("| Size | Ours, ms | Largest gap | Clarabel, ms | Its error | Speed-up | Target |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| Size | Ours, ms | Our gap | Clarabel, ms | Its error | It solved | Speed-up | Target |"
+    )
+    print("|---|---|---|---|---|---|---|---|")
     for players, actions, models, target in SIZES:
         rng = np.random.default_rng(0)
         games = GameClass.bernoulli(rng.uniform(0.1, 0.9, (models, players, *[actions] * players)))
@@ -65,18 +80,13 @@ def main():
         rounds = list(timed_rounds(instance, agents, rng))
         ours = np.mean([seconds for _, _, seconds in rounds])
         gap = max(solved.achieved - solved.lower for _, solved, _ in rounds)
-        times, errors = [], []
-        for weights, _, _ in rounds[1 :: ROUNDS // COMPARED_ROUNDS]:
-            problem = literal_program(instance.laws, agents, weights, ETA)
-            with warnings.catch_warnings(action="ignore"):
-                problem.solve(cp.CLARABEL, tol_gap_abs=GAP, tol_gap_rel=GAP, tol_feas=GAP)
-            exact = ExplorationProgram(instance.laws, agents, ETA).solve(weights, 1e-7).lower
-            times.append(problem.solver_stats.solve_time)
-            errors.append(abs(problem.value - exact))
+        compared = rounds[1 :: ROUNDS // COMPARED_ROUNDS]
+        times, errors = np.transpose([timed_literal(instance, agents, q) for q, _, _ in compared])
+        theirs = np.nanmean(times)
         print(
             f"| {players} x {actions} x {models} | {ours * 1e3:.2f} | {gap:.1e} "
-            f"| {np.mean(times) * 1e3:.0f} | {max(errors):.1e} | {np.mean(times) / ours:.0f} "
-            f"| {target} |"
+            f"| {theirs * 1e3:.0f} | {np.nanmax(errors):.1e} "
+            f"| {np.isfinite(times).sum()} of {len(times)} | {theirs / ours:.0f} | {target} |"
         )
 
 

@@ -1,5 +1,6 @@
 from . import catalog as catalog
 from . import dec as dec
+from . import oracles as oracles
 from .api.known import equilibria as equilibria
 from .api.known import gap as gap
 from .api.known import player_gaps as player_gaps
@@ -7,7 +8,9 @@ from .api.known import solve as solve
 from .api.sampled import Learner as Learner
 from .api.sampled import certify as certify
 from .api.sampled import learn as learn
+from .complexity.observability import classify as classify
 from .concepts import Concept as Concept
+from .errors import AssumptionError as AssumptionError
 from .errors import InputError as InputError
 from .errors import NoEquilibriumError as NoEquilibriumError
 from .formats import read_class as read_class
@@ -16,10 +19,12 @@ from .games import GameClass as GameClass
 from .games import JointPolicy as JointPolicy
 from .games import ModelClass as ModelClass
 from .games import NormalFormGame as NormalFormGame
+from .games import PartialMonitoring as PartialMonitoring
 from .games import Policy as Policy
 from .games import ProductPolicy as ProductPolicy
 from .games import SampledGame as SampledGame
 from .learners import Request as Request
+from .learners.classes.e2d import E2DPlus as E2DPlus
 from .results import Progress as Progress
 from .results import Result as Result
 from .results import Solution as Solution

@@ -9,6 +9,7 @@ import equiprobe as ep
 from equiprobe import catalog
 
 SLIP = 0.1
+SIMULATED_GAMES = [n for n in catalog.summaries() if isinstance(catalog.get(n), ep.SampledGame)]
 
 
 def draws(game, repeats):
@@ -90,7 +91,7 @@ def test_a_mediator_beats_every_nash_equilibrium_of_chicken():
 @pytest.mark.parametrize(
     ("name", "parameters"),
     [
-        *((name, {}) for name in catalog.summaries()),
+        *((name, {}) for name in SIMULATED_GAMES),
         ("blotto", {"fields": 4, "soldiers": 2, "noise": 0}),
         ("auction", {"bidders": 3, "shares": [0, 1]}),
         ("market-entry", {"firms": 2, "cost": 0}),

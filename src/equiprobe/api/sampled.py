@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
+from equiprobe.api.methods import DEFAULT_METHOD, MethodLike, Problem, Sampled, as_problem
 from equiprobe.concepts import Concept, as_concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike, SampledGame
-from equiprobe.learners import Dispatcher, Finder, Goal, Judge, Method, Request
+from equiprobe.learners import Dispatcher, Goal, Judge, Method, Request
 from equiprobe.results import Progress, Result
 from equiprobe.runs import run
 
@@ -29,31 +28,30 @@ class Learner:
 
     def __init__(
         self,
-        game: SampledGame,
+        game: Sampled,
         concept: str | Concept = "nash",
         *,
         policy: PolicyLike | None = None,
+        method: MethodLike = DEFAULT_METHOD,
         epsilon: float | None = None,
         delta: float = 0.05,
         seed: int | None = None,
         budget: int | None = None,
         max_in_flight: int | None = None,
     ) -> None:
-        if not isinstance(game, SampledGame):
-            raise InputError(
-                f"expected a SampledGame, not {type(game).__name__}; "
-                f"for known payoffs, call solve or gap"
-            )
+        self._problem = as_problem(game)
+        make = self._problem.maker(method)
         if epsilon is None:
-            epsilon = _default_epsilon(game)
+            epsilon = _default_epsilon(self._problem)
         goal = Goal.checked(epsilon, delta, seed, budget, max_in_flight)
-        method: Method
+        chosen: Method
         if policy is None:
-            method = Finder(game, as_concept(concept), goal)
+            chosen = make(game, as_concept(concept), goal)
+        elif isinstance(game, SampledGame):
+            chosen = Judge(game, as_concept(concept), goal, policy)
         else:
-            method = Judge(game, as_concept(concept), goal, policy)
-        self._game = game
-        self._dispatcher = Dispatcher(method, goal)
+            raise InputError(f"a policy of your own needs a SampledGame, not {self._problem.kind}")
+        self._dispatcher = Dispatcher(chosen, goal)
 
     @property
     def done(self) -> bool:
@@ -84,17 +82,20 @@ class Learner:
         return self._dispatcher.result()
 
     def _run(self, progress: Callable[[Progress], object] | None) -> Result:
-        if self._game.play is None:
-            raise InputError("the game has play=None, so it cannot be called; use Learner")
+        if self._problem.simulator is None:
+            raise InputError(
+                "the game has play=None or observe=None, so it cannot be called; use Learner"
+            )
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function, such as print, not {progress!r}")
-        return run(self._dispatcher, self._game.play, self._game.batched, progress)
+        return run(self._dispatcher, self._problem.simulator, self._problem.batched, progress)
 
 
 def learn(
-    game: SampledGame,
+    game: Sampled,
     concept: str | Concept = "nash",
     *,
+    method: MethodLike = DEFAULT_METHOD,
     epsilon: float | None = None,
     delta: float = 0.05,
     seed: int | None = None,
@@ -107,7 +108,10 @@ def learn(
     Out of budget, or on Ctrl-C, it returns its best policy with an honest bound.
 
     Args:
-        concept: "nash", "pure-nash", "ce", "cce" or a `Concept`.
+        game: A `SampledGame`, or `.sampled(observe)` of a class or of a `PartialMonitoring`.
+        concept: "nash", "pure-nash", "ce", "cce" or a `Concept`. One player needs none.
+        method: "adaptive". Classes and partial monitoring also take "uniform", and classes take
+            "maexo", "e2d+" and `E2DPlus(oracle)`.
         epsilon: The gap to certify, in reward units. By default 5% of the widest reward range.
         delta: The chance allowed for a wrong bound.
         seed: Makes the run repeatable. By default one is drawn, and kept in the result.
@@ -118,10 +122,12 @@ def learn(
     Raises:
         SimulatorError: The simulator raised. The error carries the result so far.
         RewardError: It returned rewards that cannot be used. So does this one.
+        AssumptionError: The samples contradict the game or class. This is also a `RewardError`.
     """
     return Learner(
         game,
         concept,
+        method=method,
         epsilon=epsilon,
         delta=delta,
         seed=seed,
@@ -161,7 +167,7 @@ def certify(
     )._run(progress)
 
 
-def _default_epsilon(game: SampledGame) -> float:
-    if game.reward_range is None:
+def _default_epsilon(problem: Problem) -> float:
+    if problem.reward_width is None:
         raise InputError("give epsilon: the game has no reward_range to take a default from")
-    return DEFAULT_EPSILON_FRACTION * float(np.diff(game.reward_range).max())
+    return DEFAULT_EPSILON_FRACTION * problem.reward_width

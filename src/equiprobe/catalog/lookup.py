@@ -4,15 +4,31 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from equiprobe.api.methods import Sampled
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
 from equiprobe.catalog.markets import auction, market_entry
+from equiprobe.catalog.structured import (
+    dynamic_pricing,
+    hidden_edge,
+    needle_bandit,
+    revealing_action,
+)
 from equiprobe.errors import InputError
-from equiprobe.games import SampledGame
 
-_MAKERS: dict[str, Callable[..., SampledGame]] = {
+_MAKERS: dict[str, Callable[..., Sampled]] = {
     make.__name__.replace("_", "-"): make
-    for make in (blotto, auction, market_entry, chicken, rock_paper_scissors)
+    for make in (
+        blotto,
+        auction,
+        market_entry,
+        chicken,
+        rock_paper_scissors,
+        needle_bandit,
+        revealing_action,
+        hidden_edge,
+        dynamic_pricing,
+    )
 }
 
 
@@ -21,7 +37,7 @@ def summaries() -> dict[str, str]:
     return {name: (inspect.getdoc(make) or "").partition("\n")[0] for name, make in _MAKERS.items()}
 
 
-def get(name: str, **parameters: Any) -> SampledGame:
+def get(name: str, **parameters: Any) -> Sampled:
     """The game of this name, in any letter case and with hyphens or underscores."""
     make = _MAKERS.get(str(name).lower().replace("_", "-"))
     if make is None:

@@ -13,14 +13,14 @@ from types import ModuleType
 from typing import TypeVar
 
 from equiprobe import catalog
+from equiprobe.api.methods import KINDS, Sampled
 from equiprobe.errors import InputError
-from equiprobe.games import SampledGame
 from equiprobe.results.writing import as_path
 
 T = TypeVar("T")
 
 
-def find_game(argument: str) -> SampledGame:
+def find_game(argument: str) -> Sampled:
     """The game that the argument names. A file is run as Python code."""
     if argument.endswith(".py"):
         raise InputError(f"say which game in the file to use, as in {argument}:game")
@@ -31,7 +31,8 @@ def find_game(argument: str) -> SampledGame:
         except InputError as error:
             raise InputError(f"{error}, or give your own as file.py:name") from None
     example = "game = ep.SampledGame(play, actions, reward_range)"
-    return find_in_file(file, name, (SampledGame,), example)
+    kinds: tuple[type[Sampled], ...] = tuple(KINDS)
+    return find_in_file(file, name, kinds, example)
 
 
 def find_in_file(file: str, name: str, kinds: tuple[type[T], ...], example: str) -> T:

@@ -12,10 +12,11 @@ from equiprobe.cli.exits import ExitStatus, reporting_errors
 def _list_catalog(asked: bool) -> None:
     if asked:
         from equiprobe import catalog
+        from equiprobe.api.methods import as_problem
         from equiprobe.reports.terminal import plain_console, table
 
         rows = [
-            (name, " x ".join(map(str, catalog.get(name).actions.shape)), summary)
+            (name, " x ".join(map(str, as_problem(catalog.get(name)).actions.shape)), summary)
             for name, summary in catalog.summaries().items()
         ]
         plain_console().print(table(["game", "actions", "about"], rows))
@@ -27,11 +28,15 @@ def learn(
         str,
         Argument(
             metavar="GAME",
-            help="A catalog name (see --list), or file.py:name, where name is a SampledGame or a "
-            "function of no arguments that returns one.",
+            help="A catalog name (see --list), or file.py:name, where name is a SampledGame, "
+            "models.sampled(observe), or a function of no arguments that returns one.",
         ),
     ],
     concept: Annotated[str, Option(metavar="NAME", help="nash, pure-nash, ce or cce.")] = "nash",
+    method: Annotated[
+        str,
+        Option(metavar="NAME", help="adaptive; for a class of models also uniform, e2d+ or maexo."),
+    ] = "adaptive",
     epsilon: Annotated[
         float | None,
         Option(
@@ -78,6 +83,7 @@ def learn(
                 result = learn_game(
                     sampled,
                     concept,
+                    method=method,
                     epsilon=epsilon,
                     delta=delta,
                     seed=seed,

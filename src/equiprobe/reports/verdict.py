@@ -6,6 +6,7 @@ from equiprobe.reports.text import lower_bound, printable, upper_bound
 from equiprobe.results import Result, Status
 
 _EQUILIBRIA = {
+    "best-decision": "best decision",
     "nash": "Nash equilibrium",
     "pure-nash": "pure Nash equilibrium",
     "ce": "correlated equilibrium",

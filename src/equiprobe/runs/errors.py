@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from equiprobe.errors import InputError
+from equiprobe.errors import AssumptionError, InputError
 from equiprobe.results import Result
 
 
@@ -32,3 +32,7 @@ class RewardError(_RunError, InputError):
         profile: What it was last asked to play: an array of profiles, if it is batched.
         result: The result so far. If a declaration was contradicted, its bounds are void.
     """
+
+
+class ContradictionError(RewardError, AssumptionError):
+    """An `AssumptionError` that ended a run. Its result has no bounds."""

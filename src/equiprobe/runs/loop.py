@@ -9,7 +9,7 @@ import numpy as np
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.learners import Dispatcher
 from equiprobe.results import Progress, Result, Status
-from equiprobe.runs.errors import RewardError, SimulatorError
+from equiprobe.runs.errors import ContradictionError, RewardError, SimulatorError
 
 LARGEST_BATCH = 16_384
 REQUESTS_AT_A_TIME = 256
@@ -56,22 +56,28 @@ def _call(
     except Exception as error:
         where = f"at profile {profile}"
         if batch_size is not None:
-            where = f"in a batch of {batch_size}, starting at profile {tuple(profile[:1].tolist()[0])}"
+            where = (
+                f"in a batch of {batch_size}, starting at profile {tuple(profile[:1].tolist()[0])}"
+            )
         message = f"the simulator failed {where}, with seed {seed}: {type(error).__name__}: {error}"
-        raise SimulatorError(message, profile, dispatcher.result_if_stopped(Status.FAILED)) from error
+        raise SimulatorError(
+            message, profile, dispatcher.result_if_stopped(Status.FAILED)
+        ) from error
     try:
         dispatcher.accept(first_id, returned, batch_size)
     except InputError as error:
         result = dispatcher.result_if_stopped(Status.FAILED)
         if isinstance(error, AssumptionError):
-            result = result.without_bounds()
+            raise ContradictionError(str(error), profile, result.without_bounds()) from None
         raise RewardError(str(error), profile, result) from None
 
 
 class _Reporter:
     """Passes on progress whenever the bound falls, and now and then in between."""
 
-    def __init__(self, dispatcher: Dispatcher, progress: Callable[[Progress], object] | None) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, progress: Callable[[Progress], object] | None
+    ) -> None:
         self._dispatcher = dispatcher
         self._progress = progress
         self._due = 0.0

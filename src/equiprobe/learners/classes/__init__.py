@@ -1,0 +1,1 @@
+"""Learners for a finite class of models."""

@@ -1,0 +1,110 @@
+"""The default for finite classes: drop unlikely models, and play what drops the rest soonest."""
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.complexity.deadline import NEVER
+from equiprobe.complexity.divergences import squared_hellinger
+from equiprobe.complexity.gap_table import GapTable, minimax
+from equiprobe.complexity.products import independent
+from equiprobe.complexity.safest import safest_policy
+from equiprobe.complexity.separation import SAME_LAW_DIGITS, separating_design
+from equiprobe.concepts import PolicySpace
+from equiprobe.learners.classes.base import ClassLearner
+from equiprobe.learners.classes.findings import Claim, claim_over
+from equiprobe.results import Status
+from equiprobe.solvers.lp import LinearProgram
+
+# Models this near in squared Hellinger distance take about a billion samples to tell apart.
+INSEPARABLE = 1e-8
+CUTS_AT_ONCE, MAX_CUT_ROUNDS = 32, 12
+
+
+class UniformLearner(ClassLearner[None]):
+    """Plays every decision equally often, and certifies the safest policy for the survivors."""
+
+    def _explore(self, least: int, most: int | None) -> Ints:
+        apart = self._from_leader()
+        nothing_dropped = len(apart) == len(self._everyone)
+        if apart.max() > INSEPARABLE:
+            return self._send_shares(self._design(apart), least, most)
+        if not (self._fit.confirmed or nothing_dropped):
+            return self._send_shares(self._uniform, least, most)
+        self._end_among_inseparable(are_equal=apart.max() < 10.0 ** (-2 * SAME_LAW_DIGITS))
+        return np.zeros(0, np.intp)
+
+    def _design(self, apart: Floats) -> Floats:
+        """What to play, given each survivor's distances from the likeliest model."""
+        return self._uniform
+
+    def _learn(self, decisions: Ints, outcomes: Ints, plan: None) -> None:
+        if not np.array_equal(self._fit.survivors, self._claim.members):
+            self._claim = self._safest_claim(self._fit.survivors)
+
+    def _safest_claim(self, members: Ints) -> Claim:
+        instance = self._instance
+        if instance.space is PolicySpace.PRODUCT:
+            # The search over products is slow, and of no use while a mediator could not succeed.
+            relaxed = minimax(instance.relaxation.of(members))
+            if relaxed.lower > self._goal.epsilon:
+                joint = independent(relaxed.point, self._actions.shape)
+                return claim_over(instance, joint, members)
+        return super()._safest_claim(members)
+
+    def _from_leader(self) -> Floats:
+        laws = self._instance.laws
+        return squared_hellinger(laws[self._fit.survivors], laws[self._fit.posterior.argmax()])
+
+    def _end_among_inseparable(self, are_equal: bool) -> None:
+        survivors = self._fit.survivors
+        safest = safest_policy(self._instance, survivors)
+        self._claim = claim_over(self._instance, safest.joint, survivors)
+        self._report()
+        if are_equal and safest.lower > self._goal.epsilon:
+            self._end_as_hopeless(survivors, safest.lower)
+        else:
+            self._end(
+                Status.UNDECIDED,
+                f"Epsilon is out of reach: the {len(survivors):,} models left are too alike to "
+                f"tell apart, and no policy was found that serves them all.",
+            )
+
+
+class AdaptiveLearner(UniformLearner):
+    """E2D+ with a certificate: explores as the DEC at the posterior mean says."""
+
+    def _design(self, apart: Floats) -> Floats:
+        instance, survivors = self._instance, self._fit.survivors
+        reference = instance.mixture(self._fit.posterior)
+        distances = squared_hellinger(instance.laws[survivors], reference)
+        design = cheapest_design(instance.relaxation.of(survivors), distances, self._goal.epsilon)
+        if design is None:
+            return separating_design(apart[apart.max(axis=1) > INSEPARABLE], NEVER)
+        return design
+
+
+def cheapest_design(table: GapTable, distances: Floats, epsilon: float) -> Floats | None:
+    """The shares of the least u >= 0 with `gap(p) - distances @ u <= epsilon` for some p.
+
+    They attain the offset DEC at the least gamma that brings it to epsilon. None if no u will
+    do, or if none is needed.
+    """
+    cells = distances.shape[1]
+    reach, limit = distances / (distances.max() or 1.0), epsilon / table.scale
+    program = LinearProgram()
+    program.add_rows(np.zeros((1, 0)), (1.0, 1.0))
+    is_design = np.repeat([0.0, 1.0], cells)
+    program.add_columns(is_design, 1 - is_design[None])
+    policy, design = np.full(cells, 1 / cells), np.zeros(cells)
+    for done in range(MAX_CUT_ROUNDS):
+        excess = table.gaps(policy) / table.scale - reach @ design - limit
+        worst = np.argsort(-excess)[:CUTS_AT_ONCE]
+        if done and excess[worst[0]] <= 0.01 * limit:
+            break
+        tangents = np.array([table.tangent(model, policy) for model in worst]) / table.scale
+        program.add_rows(np.hstack([tangents, -reach[worst]]), (-np.inf, limit))
+        solution = program.solve()
+        if solution is None:
+            return None
+        policy, design = np.split(np.maximum(solution.variables, 0), 2)
+    return design / design.sum() if design.sum() > 1e-9 else None

@@ -1,0 +1,161 @@
+"""What every learner of a finite class does: read outcomes, check the fit, and report."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from equiprobe.arrays import Ints
+from equiprobe.certificates.likelihood import ClassEvidence
+from equiprobe.complexity.deadline import NEVER
+from equiprobe.complexity.instance import Instance
+from equiprobe.complexity.safest import safest_policy
+from equiprobe.complexity.separation import irreducible_gap
+from equiprobe.concepts import Concept
+from equiprobe.errors import AssumptionError, InputError
+from equiprobe.games import ModelClass, SampledClass
+from equiprobe.learners.classes.findings import Claim, claim_over, describe
+from equiprobe.learners.counting import CountingMethod, Plan
+from equiprobe.learners.method import Goal
+from equiprobe.results import Result, Status
+
+# While the fit is checked: the shares of the decisions so far, of the policy and of all decisions.
+CHECKING_SHARES = np.array([0.5, 0.25, 0.25])
+MAX_NAMES_SHOWN = 4
+# The fit is weighed again once the samples have grown by this factor.
+CHECK_GROWTH = 1.05
+
+
+class ClassLearner(CountingMethod[Plan], ABC):
+    """A `Method` that certifies only once its claim meets epsilon and the class fits the samples.
+
+    A subclass explores, and keeps `_claim` up to date.
+    """
+
+    def __init__(
+        self, problem: SampledClass, concept: Concept, goal: Goal, cover_radius: float = 0.0
+    ) -> None:
+        self._instance = instance = Instance(problem, concept)
+        super().__init__(instance.models.actions, instance.laws.shape[2], goal)
+        self._version = problem.version
+        self._everyone = np.arange(len(instance.laws))
+        self._evidence = ClassEvidence(instance.laws, goal.delta, cover_radius)
+        self._fit, self._weighed = self._evidence.weigh(self._counts), 0
+        self._premise = f"The simulator follows one of the {len(instance.laws):,} models."
+        self._ending: tuple[str, ...] = ()
+        self._claim = self._first_claim()
+        self._reported = self._claim._replace(bound=np.inf)
+        self._report()
+
+    @property
+    def gap_bound(self) -> float:
+        """The best bound so far."""
+        return self._reported.bound
+
+    def plan(self, least: int, most: int | None) -> Ints:
+        """The next round: to explore or, once that is done, to check the fit."""
+        if self._claim.bound > self._goal.epsilon:
+            return self._explore(least, most)
+        played = self._counts.sum(axis=1) + self._uniform
+        shares = CHECKING_SHARES @ [played / played.sum(), self._claim.joint, self._uniform]
+        return self._send_shares(shares, least, most)
+
+    def absorb(self, outcomes: Ints) -> None:
+        """Take the next outcomes, or raise if no model explains the samples."""
+        decisions, plan = self._receive(outcomes)
+        is_due = self._absorbed >= min(CHECK_GROWTH * self._weighed, self._goal.budget or np.inf)
+        if is_due or len(outcomes) > 1:
+            self._weigh()
+        if self.verdict is None:
+            self._learn(decisions, outcomes, plan)
+            self._report()
+
+    def read(self, decisions: Ints, returned: Any, batched: bool) -> Ints:
+        """The index of one outcome."""
+        count = self._counts.shape[1]
+        is_whole = isinstance(returned, Integral | np.bool_) or (
+            isinstance(returned, float | np.floating) and float(returned).is_integer()
+        )
+        if not is_whole or not 0 <= int(returned) < count:
+            raise InputError(
+                f"at {self.inputs(decisions)[0]!r} the simulator returned {returned!r}, "
+                f"not the index of an outcome from 0 to {count - 1}"
+            )
+        return np.array([returned], dtype=np.intp)
+
+    def inputs(self, decisions: Ints) -> Sequence[Any]:
+        """Decisions for a `ModelClass`, and profiles for a `GameClass`."""
+        if isinstance(self._instance.models, ModelClass):
+            return super().inputs(decisions)
+        return self._actions.profiles(self._actions.indices(decisions))
+
+    def result(self, calls: int, status: Status) -> Result:
+        """The best policy so far with its bounds."""
+        claim, notes = self._reported, self._ending
+        if self._claim.bound <= self._goal.epsilon < claim.bound:
+            notes += ("The class's fit is not yet confirmed, so the bound stays above epsilon.",)
+        assumptions = (self._premise, "Calls are independent, given what is played.", *notes)
+        findings = describe(self._instance, claim, self._fit.posterior, assumptions, self._version)
+        return self._result(findings, calls, status)
+
+    @abstractmethod
+    def _explore(self, least: int, most: int | None) -> Ints:
+        """Send the next round, while the claim misses epsilon."""
+
+    @abstractmethod
+    def _learn(self, decisions: Ints, outcomes: Ints, plan: Plan | None) -> None:
+        """Take samples that were sent with this plan."""
+
+    def _first_claim(self) -> Claim:
+        """What holds before any sample."""
+        return self._safest_claim(self._everyone)
+
+    def _safest_claim(self, members: Ints) -> Claim:
+        return claim_over(self._instance, safest_policy(self._instance, members).joint, members)
+
+    def _weigh(self) -> None:
+        self._fit, self._weighed = self._evidence.weigh(self._counts), self._absorbed
+        if self._fit.refuted:
+            raise AssumptionError(self._misfit_message())
+
+    def _report(self) -> None:
+        if self._claim.bound <= self._goal.epsilon and self._weighed < self._absorbed:
+            self._weigh()
+        bound = self._withheld(self._claim.bound, self._fit.confirmed)
+        if bound <= self._reported.bound:
+            self._reported = self._claim._replace(bound=bound)
+            self._record(bound)
+
+    def _end(self, status: Status, reason: str) -> None:
+        self._ending, self.verdict = (reason,), status
+
+    def _end_as_hopeless(self, members: Ints, gap: float) -> None:
+        names = [self._instance.models.names[member] for member in members]
+        shown = "; ".join(names[:MAX_NAMES_SHOWN]) + "; ..." * (len(names) > MAX_NAMES_SHOWN)
+        reason = f"every policy has a gap of at least {gap:.3g} in"
+        if len(names) > 1:
+            reason = f"no sample tells some models apart, and {reason} one of"
+        self._end(Status.REFUTED, f"Epsilon is hopeless: {reason} these: {shown}.")
+
+    def _give_up(self, reason: str, status: Status = Status.UNDECIDED) -> None:
+        """End a method that cannot go on: for this reason, unless the class itself is to blame."""
+        floor = irreducible_gap(self._instance, NEVER)
+        if floor.gap > self._goal.epsilon:
+            self._end_as_hopeless(floor.members, floor.gap)
+        else:
+            self._end(status, reason)
+
+    def _misfit_message(self) -> str:
+        models, leader = self._instance.models, int(self._fit.posterior.argmax())
+        law, plays = self._instance.laws[leader], self._counts.sum(axis=1)
+        excess = np.sqrt(self._counts) - np.sqrt(plays[:, None] * law)
+        excess[(law == 0) & (self._counts > 0)] = np.inf
+        cell, outcome = divmod(int(excess.argmax()), law.shape[1])
+        return (
+            f"no model in the class explains the samples. The likeliest, {models.names[leader]!r}, "
+            f"gives {models.outcomes[outcome]!r} a chance of {law[cell, outcome]:.3g} at "
+            f"{models.decision(cell)!r}, where it came {self._counts[cell, outcome]:,.0f} times "
+            f"in {plays[cell]:,.0f}. Widen the class, or check the simulator"
+        )

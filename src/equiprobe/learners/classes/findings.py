@@ -1,0 +1,79 @@
+"""From a policy and the models that may be true to estimates and intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.complexity.instance import Instance
+from equiprobe.complexity.safest import as_policy_of
+from equiprobe.games import ModelClass, ProductPolicy
+from equiprobe.learners.counting import BEST_DECISION, Findings
+from equiprobe.results import DeviationGain
+
+# Sums taken in another order differ by less than this share of the largest gain.
+ROUNDING = 1e-12
+
+
+class Claim(NamedTuple):
+    """The gap of `joint` (flat) is at most `bound`, and the truth is one of the `members`.
+
+    Where the class only covers the truth, there are no members.
+    """
+
+    joint: Floats
+    bound: float
+    members: Ints
+
+
+def claim_over(instance: Instance, joint: Floats, members: Ints) -> Claim:
+    """The claim that follows from the truth being among these models."""
+    worst = float(instance.gaps(joint)[members].max())
+    return Claim(joint, worst + ROUNDING * instance.table.scale, members)
+
+
+def describe(
+    instance: Instance,
+    claim: Claim,
+    posterior: Floats,
+    assumptions: tuple[str, ...],
+    version: str | None,
+) -> Findings:
+    """Estimates are posterior means over the members, and intervals their least and greatest."""
+    models, deviations = instance.models, instance.deviations
+    is_bounded = len(claim.members) > 0
+    members = claim.members if is_bounded else np.arange(len(models))
+    weights = posterior[members] + 1e-300
+    weights /= weights.sum()
+    joint = claim.joint.reshape(models.actions.shape)
+    payoffs = models.payoffs[members]
+    values = payoffs.reshape(*payoffs.shape[:2], -1) @ claim.joint
+    gains = np.array([deviations.gains(table, joint) for table in payoffs])
+    gaps = np.array([deviations.player_gaps(row) for row in gains])
+
+    def spans(table: Floats) -> Floats:
+        ends = np.stack([table.min(axis=0), table.max(axis=0)], axis=-1)
+        return ends if is_bounded else np.tile([-np.inf, np.inf], (len(ends), 1))
+
+    rows = np.column_stack([weights @ gains, spans(gains)]).tolist()
+    is_alone = isinstance(models, ModelClass)
+    return Findings(
+        concept=BEST_DECISION if is_alone else instance.concept.name,
+        policy=(
+            ProductPolicy([joint], models.actions)
+            if is_alone
+            else as_policy_of(instance, claim.joint)
+        ),
+        gap_bound=claim.bound,
+        gap_lower_bound=min(float(gaps.sum(axis=1).min()), claim.bound) if is_bounded else 0.0,
+        players=models.players,
+        values=weights @ values,
+        value_intervals=spans(values),
+        player_gap_intervals=np.clip(spans(gaps), 0.0, claim.bound),
+        deviation_gains=tuple(
+            DeviationGain(player, deviations.describe(option, models.actions), *rows[option])
+            for option, player in enumerate(deviations.option_player.tolist())
+        ),
+        assumptions=assumptions,
+        simulator_version=version,
+    )

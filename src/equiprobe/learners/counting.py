@@ -1,0 +1,119 @@
+"""What the methods share whose samples are one of a few outcomes of one of a few decisions."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.games import ActionSets, Policy
+from equiprobe.learners.method import Goal
+from equiprobe.results import DeviationGain, Result, Status
+
+# What results call the concept where one player only seeks a good decision.
+BEST_DECISION = "best-decision"
+SMALLEST_ROUND, LARGEST_ROUND = 4, 100_000
+ROUND_GROWTH = 1 / 8
+# Every decision keeps being played, so a wrong design costs time and a wrong class shows.
+UNIFORM_SHARE = 0.05
+DRAW_STREAM = 1
+
+Plan = TypeVar("Plan")
+
+
+class Findings(NamedTuple):
+    """The fields of a `Result` that depend on the kind of problem."""
+
+    concept: str
+    policy: Policy
+    gap_bound: float
+    gap_lower_bound: float
+    players: tuple[str, ...]
+    values: Floats
+    value_intervals: Floats
+    player_gap_intervals: Floats
+    deviation_gains: tuple[DeviationGain, ...]
+    assumptions: tuple[str, ...]
+    simulator_version: str | None
+
+
+class CountingMethod(Generic[Plan]):
+    """Keeps the rounds that are out, each with the plan behind it, and counts what comes back."""
+
+    purpose = 10
+
+    def __init__(self, actions: ActionSets, outcomes: int, goal: Goal) -> None:
+        self.verdict: Status | None = None
+        self.calls_left: int | None = None
+        self._actions, self._goal = actions, goal
+        self._counts = np.zeros((actions.cell_count, outcomes))
+        self._uniform = np.full(actions.cell_count, 1 / actions.cell_count)
+        self._out: deque[tuple[Ints, Plan | None]] = deque()
+        self._planned = self._absorbed = 0
+        self._history: list[tuple[int, float]] = []
+        self._rng = goal.rng(self.purpose, DRAW_STREAM)
+
+    def inputs(self, decisions: Ints) -> Sequence[Any]:
+        """What the simulator is given for each decision."""
+        return [self._actions[0][decision] for decision in decisions.tolist()]
+
+    def batch(self, decisions: Ints) -> NDArray[Any]:
+        """The same, as an array."""
+        return self._actions.batch(self._actions.indices(decisions))
+
+    def _send(self, decisions: Ints, plan: Plan | None = None) -> Ints:
+        if len(decisions):
+            self._out.append((decisions, plan))
+            self._planned += len(decisions)
+        return decisions
+
+    def _send_shares(self, shares: Floats, least: int, most: int | None) -> Ints:
+        """A round that grows with the run, in which each decision gets its share to within 1."""
+        size = max(least, SMALLEST_ROUND, int(self._planned * ROUND_GROWTH))
+        size = capped(size, most)
+        edges = np.cumsum((1 - UNIFORM_SHARE) * shares + UNIFORM_SHARE * self._uniform)
+        points = (self._rng.permutation(size) + self._rng.random()) / size
+        return self._send(np.searchsorted(edges[:-1], points, side="right"))
+
+    def _receive(self, outcomes: Ints) -> tuple[Ints, Plan | None]:
+        """Count the next outcomes, and return their decisions and plan."""
+        decisions, plan = self._out.popleft()
+        if len(decisions) > len(outcomes):
+            self._out.appendleft((decisions[len(outcomes) :], plan))
+        decisions = decisions[: len(outcomes)]
+        np.add.at(self._counts, (decisions, outcomes), 1)
+        self._absorbed += len(outcomes)
+        return decisions, plan
+
+    def _withheld(self, bound: float, confirmed: bool) -> float:
+        """The bound to report: not one that certifies, until the fit has been checked."""
+        return bound if confirmed else max(bound, math.nextafter(self._goal.epsilon, math.inf))
+
+    def _record(self, bound: float) -> None:
+        if not self._history or bound < self._history[-1][1]:
+            self._history.append((self._absorbed, bound))
+        if bound <= self._goal.epsilon:
+            self.verdict = Status.CERTIFIED
+
+    def _result(self, findings: Findings, calls: int, status: Status) -> Result:
+        goal = self._goal
+        certified = findings.gap_bound <= goal.epsilon
+        return Result(
+            certified=certified,
+            status=Status.CERTIFIED if certified else status,
+            epsilon=goal.epsilon,
+            delta=goal.delta,
+            calls=calls,
+            calls_left=self.calls_left,
+            seed=goal.seed,
+            history=tuple(self._history),
+            **findings._asdict(),
+        )
+
+
+def capped(size: int, most: int | None) -> int:
+    """A round's size, within the budget and within what memory holds with ease."""
+    return min(size, LARGEST_ROUND, size if most is None else most)

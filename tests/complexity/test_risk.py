@@ -5,7 +5,9 @@ import pytest
 from scipy.stats import binom
 
 import equiprobe as ep
+from equiprobe.complexity import assessment, risk
 from equiprobe.complexity.assessment import assess
+from equiprobe.complexity.separation import Floor
 from tests.complexity.classes import games, two_arms
 
 
@@ -73,3 +75,42 @@ def test_a_revealing_decision_is_the_one_to_explore():
 def test_bad_arguments_are_refused(options, message):
     with pytest.raises(ep.InputError, match=message):
         ep.dec.risk_bounds(two_arms(), **{"samples": 10} | options)
+
+
+def test_models_astride_a_rounded_digit_still_look_the_same():
+    chance = 0.1234567890125
+    laws = [[[chance + error, 1 - chance]] * 2 for error in (-2e-17, 2e-17)]
+    found = assess(ep.ModelClass(laws, np.eye(2)), None, 0.1, 0.05, None)
+    assert (found.is_hopeless, found.floor.gap) == (True, 0.5)
+
+
+def test_the_floor_and_the_pairs_agree_on_what_looks_the_same():
+    found = assess(
+        ep.ModelClass([[[1, 0]] * 2, [[1, 1e-13]] * 2], np.eye(2)), None, 0.1, 0.05, None
+    )
+    assert (found.is_hopeless, found.pairs[0].calls, found.explore) == (True, math.inf, None)
+
+
+def test_copies_of_a_model_do_not_hide_a_floor_when_time_is_short():
+    models = ep.ModelClass([[[1, 0]] * 2] * 3 + [[[0, 1]] * 2] * 2, [[1, 0]] * 4 + [[0, 1]])
+    assert assess(models, None, 0.1, 0.05, 1e-9).floor.members.tolist() == [3, 4]
+
+
+def test_a_pair_that_nothing_separates_is_a_floor(monkeypatch):
+    monkeypatch.setattr(assessment, "irreducible_gap", lambda *_: Floor(0, 0, np.zeros(0, int)))
+    found = assess(ep.ModelClass(np.ones((2, 2, 1)), np.eye(2)), None, 0.1, 0.05, None)
+    assert (found.is_hopeless, found.floor.members.tolist()) == (True, [0, 1])
+
+
+def test_a_target_that_is_met_but_for_rounding_is_met():
+    models = ep.ModelClass(np.ones((2, 2, 1)), [[0.8, 0.2], [0.2, 0.8]])
+    assert assess(models, None, 0.3, 0.05, None).enough_calls == 0
+
+
+def test_theorem_5_1_is_never_worse_than_playing_blind():
+    assert ep.dec.risk_bounds(two_arms(), 1).maexo_upper == pytest.approx([0.2])
+
+
+def test_no_reference_is_searched_once_the_time_is_up(monkeypatch):
+    monkeypatch.delattr(risk, "supremum")
+    assert ep.dec.risk_bounds(two_arms(), 10, time_limit=1e-9).upper == pytest.approx([0.2])

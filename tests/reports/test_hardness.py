@@ -30,3 +30,10 @@ def test_names_stay_text_in_the_plots(assessment, tmp_path):
     _, _, explore, pairs = draw(assessment).axes
     assert [label.get_text() for label in explore.get_yticklabels()] == ["$_$"]
     assert pairs.get_yticklabels()[0].get_text() == NAMES[0] + "\nand " + r"[red]x\x1b[2J"
+
+
+def test_a_lower_bound_of_zero_is_not_shown_as_a_risk():
+    easy = assess(ep.ModelClass.bernoulli([[0.9, 0.1], [0.1, 0.9]]), None, 0.1, 0.05, None)
+    print_assessment(easy, output := io.StringIO())
+    assert "any method, of order" not in output.getvalue()
+    assert "Theorem 3.2 gave no lower bound" in output.getvalue()

@@ -22,9 +22,10 @@ from equiprobe.complexity.risk import (
 )
 from equiprobe.complexity.safest import safest_policy
 from equiprobe.complexity.separation import (
-    SAME_LAW_DIGITS,
+    Conflict,
     Floor,
     irreducible_gap,
+    look_alike,
     nearest_conflicts,
     pair_distances,
     separating_design,
@@ -33,6 +34,8 @@ from equiprobe.complexity.separation import (
 DEFAULT_EPSILON_SHARE = 0.05
 SMALLEST_RADIUS = 1e-6
 BISECTIONS = 12
+# A gap within this factor of epsilon is epsilon itself, but for rounding.
+ON_TARGET = 1 + 1e-12
 
 
 class HardPair(NamedTuple):
@@ -110,9 +113,12 @@ def assess(
     floor = irreducible_gap(instance, deadline.share(0.3))
     ceiling = AnyReference(instance, deadline)
     pairs, explore = _hard_pairs(instance, epsilon, delta, deadline.share(0.2))
+    if pairs and math.isinf(pairs[0].calls) and floor.gap < pairs[0].gap - instance.rounding:
+        # The search for the floor ran out of time before it came to these two.
+        floor = floor._replace(gap=pairs[0].gap, members=np.sort(pairs[0][:2]))
     everything = np.arange(len(instance.laws))
     blind = safest_policy(instance, everything, deadline=deadline.share(0.1)).upper
-    enough = 0 if blind <= epsilon else None
+    enough = 0 if blind <= epsilon * ON_TARGET else None
     if enough is None and floor.gap <= epsilon + instance.rounding:
         enough = _enough_calls(instance, ceiling, epsilon, delta, deadline.share(0.3))
     curve = dec_curve(instance, ceiling, floor, deadline.share(0.8))
@@ -128,18 +134,23 @@ def _hard_pairs(
     conflicts = nearest_conflicts(instance, epsilon, deadline)
     distances = pair_distances(instance, conflicts)
     pairs = [
-        HardPair(*conflict, int(row.argmax()), float(row.max()), _least_calls(row.max(), delta))
+        _hard_pair(instance, conflict, row, delta)
         for conflict, row in zip(conflicts, distances, strict=True)
     ]
-    is_separable = any(math.isfinite(pair.calls) for pair in pairs)
-    explore = separating_design(distances, deadline) if is_separable else None
+    separable = [row for row, pair in enumerate(pairs) if math.isfinite(pair.calls)]
+    explore = separating_design(distances[separable], deadline) if separable else None
     return tuple(sorted(pairs, key=lambda pair: (pair.distance, -pair.gap))), explore
+
+
+def _hard_pair(instance: Instance, conflict: Conflict, distances: Floats, delta: float) -> HardPair:
+    if look_alike(instance.laws[conflict.first], instance.laws[conflict.second]).all():
+        return HardPair(*conflict, 0, 0.0, math.inf)
+    distance = float(distances.max())
+    return HardPair(*conflict, int(distances.argmax()), distance, _least_calls(distance, delta))
 
 
 def _least_calls(distance: float, delta: float) -> float:
     """Each call keeps 1 - distance / 2 of two models' affinity, which a test must bring down."""
-    if distance <= 10.0 ** (-2 * SAME_LAW_DIGITS):
-        return math.inf
     shrinkage = math.log1p(-min(distance / 2, 1 - 1e-16))
     return math.ceil(math.log(4 * delta * (1 - delta)) / 2 / shrinkage - 1e-9)
 
@@ -151,7 +162,7 @@ def _enough_calls(
     low, high, is_reached = SMALLEST_RADIUS, 2.0, False
     for _ in range(BISECTIONS):
         middle = math.sqrt(low * high)
-        if ceiling.upper(Question(radius=middle), deadline.share(0.5)) <= epsilon:
+        if ceiling.upper(Question(radius=middle), deadline.share(0.5)) <= epsilon * ON_TARGET:
             low, is_reached = middle, True
         else:
             high = middle

@@ -86,14 +86,16 @@ def dec_curve(instance: Instance, ceiling: AnyReference, floor: Floor, deadline:
     apart = apart[apart > 10.0**-SAME_LAW_DIGITS]
     least, most = np.sqrt([apart.min(), apart.max()]) if len(apart) else (0.1, 1.0)
     radii = np.geomspace(0.4 * least, min(1.5 * most, math.sqrt(2)), CURVE_POINTS)
-    found, hint = [], None
-    for done, radius in enumerate(radii):
-        limit = deadline.share(1 / (CURVE_POINTS - done))
-        found.append(supremum(instance, Question(radius=radius), ceiling, limit, hint))
-        hint = found[-1].weights
+    lower, upper, hint = np.zeros(CURVE_POINTS), np.zeros(CURVE_POINTS), None
+    for point, radius in enumerate(radii):
+        question, limit = Question(radius=radius), deadline.share(1 / (CURVE_POINTS - point))
+        if deadline.passed:
+            upper[point] = ceiling.upper(question, limit)
+        else:
+            lower[point], upper[point], hint, _ = supremum(instance, question, ceiling, limit, hint)
     # The DEC rises with the radius, so each bound also serves its neighbours.
-    upper = np.minimum.accumulate([point.upper for point in reversed(found)])[::-1]
-    lower = np.maximum.accumulate([max(point.lower, floor.mean_gap) for point in found])
+    upper = np.minimum.accumulate(upper[::-1])[::-1]
+    lower = np.maximum.accumulate(np.maximum(lower, floor.mean_gap))
     return Curve(radii, np.minimum(lower, upper), upper)
 
 
@@ -143,4 +145,6 @@ def _maexo_bound(
     gammas = GAMMAS * instance.table.scale
     hull = [ceiling.upper(Question(gamma=g, regret=True, hull=True), deadline) for g in gammas]
     estimation = 16 * np.outer((math.log(players / delta) + log_counts.max()) / samples, gammas)
-    return np.asarray(np.minimum(players * (hull + estimation).min(axis=1), instance.largest_gap))
+    # The blind gap is the limit as gamma falls to 0.
+    least = (hull + estimation).min(axis=1, initial=ceiling.blind)
+    return np.asarray(np.minimum(players * least, instance.largest_gap))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.arrays import Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.complexity.deadline import Deadline
 from equiprobe.complexity.divergences import squared_hellinger
 from equiprobe.complexity.gap_table import GapTable, minimax
@@ -62,20 +62,43 @@ def uniform_separations(instance: Instance) -> Separations:
 
 def irreducible_gap(instance: Instance, deadline: Deadline) -> Floor:
     """The largest gap that is forced by models which no sample tells apart."""
-    laws = instance.laws.reshape(len(instance.laws), -1).round(SAME_LAW_DIGITS)
-    groups: dict[bytes, list[int]] = {}
-    for model, law in enumerate(laws):
-        groups.setdefault(law.tobytes(), []).append(model)
+    groups = _lookalikes(instance.laws.reshape(len(instance.laws), -1))
+    groups = [members for members in groups if len(members) > 1 or not instance.has_equilibria]
+    corners = instance.table.corner_gaps()
+    # The best single decision caps a group's floor, so the groups that may matter most go first.
+    caps = np.array([corners[members].max(axis=0).min() for members in groups])
     floor = Floor(0.0, 0.0, np.zeros(0, np.intp))
-    for members in map(np.array, sorted(groups.values(), key=len, reverse=True)):
-        if len(members) > 1 or not instance.has_equilibria:
-            gap = safest_policy(instance, members, deadline=deadline).lower
-            if gap > max(floor.gap, instance.rounding):
-                mean_gap = minimax(instance.relaxation.of(members), deadline=deadline).lower
-                floor = Floor(gap, max(mean_gap, 0.0), members)
-            if deadline.passed:
-                break
+    for group in np.argsort(-caps, kind="stable"):
+        members, known = groups[group], max(floor.gap, instance.rounding)
+        if caps[group] <= known:
+            break
+        gap = safest_policy(instance, members, deadline=deadline).lower
+        if gap > known:
+            mean_gap = minimax(instance.relaxation.of(members), deadline=deadline).lower
+            floor = Floor(gap, max(mean_gap, 0.0), members)
+        if deadline.passed:
+            break
     return floor
+
+
+def look_alike(laws: Floats, other: Floats) -> Bools:
+    """Whether the chances along the last axis differ by no more than rounding."""
+    return np.asarray(np.abs(laws - other).max(axis=-1) <= 10.0**-SAME_LAW_DIGITS)
+
+
+def _lookalikes(laws: Floats) -> list[Ints]:
+    """The rows, in groups that look alike. Rounding them would part those astride a digit."""
+    # Rows that look alike have weighted means as near, so only neighbours need comparing.
+    means = laws @ np.random.default_rng(0).dirichlet(np.ones(laws.shape[1]))
+    order = np.argsort(means)
+    breaks = np.flatnonzero(np.diff(means[order]) > 2 * 10.0**-SAME_LAW_DIGITS) + 1
+    groups = []
+    for rest in map(np.sort, np.split(order, breaks)):
+        while len(rest):
+            alike = look_alike(laws[rest], laws[rest[0]])
+            groups.append(rest[alike])
+            rest = rest[~alike]
+    return sorted(groups, key=lambda members: members[0])
 
 
 def nearest_conflicts(instance: Instance, epsilon: float, deadline: Deadline) -> list[Conflict]:

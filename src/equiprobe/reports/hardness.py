@@ -71,6 +71,11 @@ def headline(assessment: Assessment) -> str:
     return f"Sampling can reach {target}"
 
 
+def has_lower_order(assessment: Assessment) -> bool:
+    """Whether Theorem 3.2 says anything. Its zeros would read as "any method gets it right"."""
+    return bool(assessment.risk.lower_order.any())
+
+
 def _concept(assessment: Assessment) -> str | None:
     instance = assessment.instance
     return None if isinstance(instance.models, ModelClass) else instance.concept.name
@@ -134,18 +139,22 @@ def _denoised(gaps: Floats, assessment: Assessment) -> Floats:
 
 def _risk(assessment: Assessment) -> Iterator[RenderableType]:
     risk = assessment.risk
-    columns = {
-        "calls": [f"{count:,.0f}" for count in risk.samples],
-        "any method, of order": [f"{order:.2g}" for order in risk.lower_order],
-        "E2D+ at most": list(map(upper_bound, _denoised(risk.upper, assessment))),
-    }
+    columns = {"calls": [f"{count:,.0f}" for count in risk.samples]}
+    theorems = ["3.1"]
+    if has_lower_order(assessment):
+        columns["any method, of order"] = [f"{order:.2g}" for order in risk.lower_order]
+        theorems.insert(0, "3.2")
+    columns["E2D+ at most"] = list(map(upper_bound, _denoised(risk.upper, assessment)))
     if risk.maexo_upper is not None:
-        columns["MAExO at most"] = list(map(upper_bound, risk.maexo_upper))
+        columns["MAExO at most"] = list(map(upper_bound, _denoised(risk.maexo_upper, assessment)))
+        theorems.append("5.1")
     rows = zip(*columns.values(), strict=True)
-    return section(
-        "The risk after so many calls (Theorems 3.2, 3.1 and 5.1)",
+    yield from section(
+        f"The risk after so many calls (Theorem{'s' * (len(theorems) > 1)} {', '.join(theorems)})",
         table(list(columns), rows, numbers=len(columns)),
     )
+    if not has_lower_order(assessment):
+        yield Text("  Theorem 3.2 gave no lower bound above 0.", style="dim")
 
 
 def _exploration(assessment: Assessment) -> Iterator[RenderableType]:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from equiprobe.complexity.assessment import Assessment
 from equiprobe.errors import InputError
-from equiprobe.reports.hardness import MAX_ROWS, decision_name, headline
+from equiprobe.reports.hardness import MAX_ROWS, decision_name, has_lower_order, headline
 from equiprobe.reports.terminal import likeliest_first
 from equiprobe.reports.text import printable
 from equiprobe.results import check_writable
@@ -55,14 +55,15 @@ def _dec(axes: Axes, assessment: Assessment) -> None:
     # The DEC rises with the radius, so steps in these directions are bounds between the points.
     axes.step(radii, upper, "o-", where="pre", label="at most")
     axes.step(radii, lower, ".-", where="post", label="at least")
-    axes.set(title="The DEC at the worst reference", xlabel="radius")
+    axes.set(title="The DEC at the worst reference", xlabel="radius (the paper's ε)")
     _finish_gap_plot(axes, assessment)
 
 
 def _risk(axes: Axes, assessment: Assessment) -> None:
     risk = assessment.risk
     axes.step(risk.samples, risk.upper, "o-", where="post", label="E2D+, at most")
-    axes.step(risk.samples, risk.lower_order, ".-", where="pre", label="any method, of order")
+    if has_lower_order(assessment):
+        axes.step(risk.samples, risk.lower_order, ".-", where="pre", label="any method, of order")
     if risk.maexo_upper is not None:
         axes.step(risk.samples, risk.maexo_upper, "s-", where="post", label="MAExO, at most")
     if assessment.is_hopeless:
@@ -74,6 +75,7 @@ def _risk(axes: Axes, assessment: Assessment) -> None:
 def _finish_gap_plot(axes: Axes, assessment: Assessment) -> None:
     axes.axhline(assessment.epsilon, color="grey", linestyle=":", label="target")
     axes.set(xscale="log", ylabel="gap")
+    axes.set_ylim(bottom=-0.03 * axes.get_ylim()[1])
     axes.legend(frameon=False)
 
 

@@ -122,10 +122,10 @@ def test_lemmas_f_3_and_f_4_at_the_priors_of_their_proofs(seed, eta, concept):
 @pytest.mark.parametrize("eta", [0.001, 0.3])
 @pytest.mark.parametrize("concept", [None, "cce"])
 def test_the_suprema_obey_lemmas_f_3_and_f_4(concept, eta):
-    instance, agents, _ = setting(2, concept)
+    instance, agents, _ = setting(0, concept)
     value = ep.dec.exploration_by_optimization(instance.models, eta, concept=concept)
     ratio = ep.dec.information_ratio(instance.models, 1 / (8 * eta), concept)
-    assert value.lower <= ratio.lower < ratio.upper
+    assert -1e-5 <= value.lower <= ratio.lower < ratio.upper
     there = ep.dec.exploration_by_optimization(instance.models, eta, value.weights, concept)
     assert there.upper == pytest.approx(value.lower, abs=1e-5)
     at_prior = information_values(instance.laws, agents, 1 / (8 * eta), np.vstack(ratio.prior))[0]
@@ -152,3 +152,8 @@ def test_bad_arguments_are_refused(options, message):
     arguments = {"models": games(0), "eta": 0.1, "concept": "cce"} | options
     with pytest.raises(ep.InputError, match=message):
         ep.dec.exploration_by_optimization(**arguments)
+
+
+@pytest.mark.parametrize("concept", ["cce", "ce"])
+def test_the_information_ratio_is_never_negative(concept):
+    assert ep.dec.information_ratio(games(0), 1e12, concept, time_limit=1e-9).lower >= 0

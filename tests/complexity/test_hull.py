@@ -81,3 +81,8 @@ def test_outcomes_that_some_models_never_show(distributional):
     mixed = many_mixtures(models)
     sampled = ep.dec.offset(mixed, 0.5, np.pad(weights, (0, len(mixed) - 3)), **options)
     assert sampled.lower - 1e-9 <= found.upper <= min(sampled.upper + 0.01, found.lower + 1e-5)
+
+
+@pytest.mark.parametrize("gamma", [1e4, 1e12])
+def test_the_reference_is_in_the_hull_however_large_gamma_is(gamma):
+    assert ep.dec.offset(two_arms(), gamma, [0.5, 0.5], hull=True).lower >= -1e-9

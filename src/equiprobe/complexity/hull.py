@@ -27,6 +27,10 @@ def answer(
     mixtures, finite = np.eye(len(instance.laws)), instance
     entries = max(instance.laws[0].size, instance.gains[0].size, instance.relaxation.gains[0].size)
     room = min(MAX_MODELS, MAX_CLASS_ENTRIES // entries)
+    if reference.weights is not None and len(mixtures) < room:
+        # At a large gamma or a small radius it is the worst mixture, and cones only come near it.
+        mixtures = np.vstack([mixtures, reference.weights])
+        finite = Instance(instance.models.mixtures(mixtures), instance.concept)
     best, lower, width, idle = None, -np.inf, np.inf, 0
     for _ in range(MAX_ROUNDS):
         plan = question.of_finite_class(finite, reference, deadline.share(0.25))

@@ -7,7 +7,7 @@ from scipy.special import logsumexp, softmax
 from equiprobe.arrays import Floats
 from equiprobe.complexity.agents import Agents
 from equiprobe.complexity.deadline import Deadline
-from equiprobe.complexity.estimation import TINY, ExplorationProgram, Round
+from equiprobe.complexity.estimation import ROUNDING, TINY, ExplorationProgram, Round
 
 RESTARTS = 4
 ASCENT_STEPS = 15
@@ -63,7 +63,7 @@ def least_informative_prior(
     rng = np.random.default_rng(0)
     # Each model starts out favouring the deviations that gain most in it.
     favoured = np.append(np.zeros(models), 4 * agents.gains.mean(axis=2) / scale)
-    best = -np.inf, np.zeros(0)
+    best = _certain_prior(agents)
     for restart in range(RESTARTS):
         logits = favoured + restart * rng.normal(size=len(favoured))
         for smoothing in SMOOTHING:
@@ -78,10 +78,20 @@ def least_informative_prior(
             ).x
             weights, choices = prior_of(logits)
             value = float(information_values(laws, agents, gamma, choices * weights)[0].min())
+            value -= ROUNDING * gamma * len(agents.start)
             best = (value, choices * weights) if value > best[0] else best
             if deadline.passed:
                 return best
     return best
+
+
+def _certain_prior(agents: Agents) -> tuple[float, Floats]:
+    """One model and a deviation each that never loses. Nothing is learnt, whatever gamma is."""
+    gains, prior = agents.gains[:, 0], np.zeros_like(agents.gains[..., 0])
+    worst = np.split(gains.min(axis=1), agents.start[1:])
+    picks = [int(start + own.argmax()) for start, own in zip(agents.start, worst, strict=True)]
+    prior[picks, 0] = 1
+    return float(gains[picks].sum(axis=0).min()), prior
 
 
 def hardest_weights(
@@ -89,15 +99,17 @@ def hardest_weights(
 ) -> tuple[Floats, Round]:
     """The weights on deviations with the largest value of Definition F.1 that a search finds."""
     agents, rng = program.agents, np.random.default_rng(0)
-    found: list[tuple[Floats, Round]] = []
+    # Weights that are sure of a deviation that never loses have a value of at least 0.
+    certain = _certain_prior(agents)[1].sum(axis=1)
+    found = certain, program.solve(certain, tolerance, deadline)
     for restart in range(RESTARTS):
         weights = agents.normalised(np.exp(restart * rng.normal(size=len(agents.gains))))
         for _ in range(ASCENT_STEPS):
             solved = program.solve(weights, tolerance, deadline)
-            if not found or solved.lower > found[0][1].lower:
-                found = [(weights, solved)]
+            if solved.lower > found[1].lower:
+                found = weights, solved
             if deadline.passed:
-                return found[0]
+                return found
             # Weights that agree with the adversary's prior leave the least to be learnt.
             weights = agents.normalised(solved.prior.sum(axis=1))
-    return found[0]
+    return found

@@ -17,7 +17,7 @@ from equiprobe.complexity.arguments import (
     as_positive,
 )
 from equiprobe.complexity.deadline import Deadline
-from equiprobe.complexity.estimation import ROUNDING, ExplorationProgram, check_program_size
+from equiprobe.complexity.estimation import ExplorationProgram, check_program_size
 from equiprobe.complexity.information import hardest_weights, least_informative_prior
 from equiprobe.complexity.instance import Instance
 from equiprobe.complexity.question import Question
@@ -47,7 +47,6 @@ def information_ratio(
     check_size((len(agents.gains), *instance.laws.shape[1:]), "the table of posteriors")
     upper = _ceiling(instance, gamma, deadline)
     lower, prior = least_informative_prior(instance.laws, agents, gamma, deadline)
-    lower -= ROUNDING * gamma * len(agents.start)
     return InformationRatio(min(lower, upper), upper, _per_player(prior, agents))
 
 

@@ -181,3 +181,23 @@ def test_localised_classes():
 def test_bad_arguments_are_refused(options, message):
     with pytest.raises(ep.InputError, match=message):
         ep.dec.constrained(**{"models": two_arms(), "radius": 0.1} | options)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_radius_parts_models_with_one_law(seed):
+    models = ep.ModelClass([[[0.1, 0.2, 0.7]] * 2] * 3, [[1, 0], [0, 1], [0, 1]])
+    weights = np.random.default_rng(seed).dirichlet(np.ones(3))
+    assert ep.dec.constrained(models, 1e-30, weights).upper == pytest.approx(0.5)
+
+
+def test_the_distributional_form_refuses_a_law():
+    with pytest.raises(ep.InputError, match="one weight per model"):
+        ep.dec.offset(two_arms(), 1, [[0.5, 0.5]] * 2, distributional=True)
+
+
+def test_a_class_joined_to_a_simulator_is_a_class():
+    models = two_arms()
+    assert len(ep.dec.localised(models.sampled(None), 1, [0.5, 0.5])) == 2
+    assert ep.dec.density_ratio(models.sampled(None)) == ep.dec.density_ratio(models)
+    with pytest.raises(ep.InputError, match="not list"):
+        ep.dec.density_ratio([1])

@@ -39,6 +39,9 @@ def test_leading_axes_broadcast():
         ((FIRST, [1, 1, -1]), r"second\[2\] is -1"),
         ((SECOND, FIRST, lambda x: (x - 1) ** 2), r"first\[2\] is positive.*slope="),
         ((FIRST, SECOND, lambda x: x * np.log(x)), "NaN at 0"),
+        ((FIRST, SECOND, lambda x: x**2), "must be 0 at 1, not 1"),
+        ((FIRST, SECOND, math.log), "must take an array"),
+        ((FIRST, SECOND, lambda x: x[:1]), "one value for each ratio"),
     ],
 )
 def test_bad_arguments_are_refused(arguments, message):
@@ -52,3 +55,16 @@ def test_bad_arguments_are_refused(arguments, message):
 )
 def test_the_density_ratio(means, ratio):
     assert ep.dec.density_ratio(ep.ModelClass.bernoulli(means)) == pytest.approx(ratio)
+
+
+@pytest.mark.parametrize("slope", ["steep", math.nan])
+def test_a_slope_is_a_number(slope):
+    with pytest.raises(ep.InputError, match="slope must be a number"):
+        ep.dec.divergence(SECOND, FIRST, lambda x: (x - 1) ** 2, slope=slope)
+
+
+def test_rounding_makes_no_divergence_negative_or_infinite():
+    chances = np.linspace(0.1, 0.9, 50)
+    laws = np.stack([chances, 1 - chances], axis=1)
+    assert ep.dec.divergence(laws, laws + np.array([1e-9, -1e-9]), "kl").min() >= 0
+    assert ep.dec.divergence([0.5, 0.5], [1e-200, 1], "chi-squared") == pytest.approx(2.5e199)

@@ -35,8 +35,10 @@ def as_deadline(time_limit: float | None) -> Deadline:
 def as_reference(instance: Instance, reference: ArrayLike, distributional: bool) -> Reference:
     """A reference from one weight per model, or from a law of the outcome at each decision."""
     models, table = instance.models, as_table(reference, "reference")
-    if table.ndim <= 1 or distributional:
+    if table.ndim <= 1:
         return Reference.of_weights(instance, models.as_weights(table), distributional)
+    if distributional:
+        raise InputError("with distributional=True, reference must be one weight per model")
     if table.shape != models.observations.shape[1:]:
         raise InputError(
             f"reference must be {len(models)} weights, one per model, or a law of shape "

@@ -21,6 +21,7 @@ from equiprobe.complexity.safest import as_policy_of
 from equiprobe.complexity.supremum import supremum
 from equiprobe.errors import InputError
 from equiprobe.games import ModelClass
+from equiprobe.games.model_classes import as_class
 from equiprobe.games.validation import as_number
 
 
@@ -80,7 +81,7 @@ def offset(
 
 
 def localised(
-    models: ModelClass, alpha: float, reference: ArrayLike, *, uniform: bool = False
+    models: Models, alpha: float, reference: ArrayLike, *, uniform: bool = False
 ) -> ModelClass:
     """The models whose best value exceeds the reference's by at most `alpha` (Section 3.2.2).
 
@@ -88,6 +89,7 @@ def localised(
     reference. The reference is one weight per model; pass `models.mixture(reference)` as the
     reference of the smaller class.
     """
+    models = as_class(models)
     if not isinstance(models, ModelClass):
         raise InputError("only a ModelClass can be localised: a game has no one best value")
     values = np.vstack([models.values, models.as_weights(reference) @ models.values])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +10,9 @@ from scipy.special import kl_div
 
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
-from equiprobe.games import FiniteClass
+from equiprobe.games import FiniteClass, SampledClass
 from equiprobe.games.class_tables import as_laws
+from equiprobe.games.model_classes import as_class
 
 
 def squared_hellinger(first: Floats, second: Floats) -> Floats:
@@ -23,10 +25,7 @@ def _f_divergence(
 ) -> Floats:
     shared = second > 0
     ratios = np.divide(first, second, out=np.ones_like(first), where=shared)
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        terms = second * np.asarray(generator(ratios), dtype=np.float64)
-    if np.isnan(terms).any():
-        raise InputError(f"the divergence's function gives NaN at {ratios[np.isnan(terms)][0]:g}")
+    terms = second * _values_of(generator, ratios)
     unmatched = ~shared & (first > 0)
     if unmatched.any():
         if slope is None:
@@ -38,12 +37,37 @@ def _f_divergence(
     return np.asarray(terms.sum(axis=-1))
 
 
+def _values_of(generator: Callable[[Floats], ArrayLike], ratios: Floats) -> Floats:
+    """The function at each ratio, refused if it cannot be that of a divergence."""
+    points = np.append(ratios, 1.0)
+    try:
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            values = np.asarray(generator(points), dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the divergence's function must take an array: {error}") from error
+    if values.shape != points.shape:
+        raise InputError("the divergence's function must return one value for each ratio")
+    if np.isnan(values).any():
+        raise InputError(
+            f"the divergence's function gives NaN at {points[np.isnan(values)][0]:g}; "
+            f"return its limit there, as scipy.special.xlogy does"
+        )
+    if abs(values[-1]) > 1e-12:
+        raise InputError(f"the divergence's function must be 0 at 1, not {values[-1]:g}")
+    return values[:-1].reshape(ratios.shape)
+
+
+def _chi_squared(first: Floats, second: Floats) -> Floats:
+    # Squaring the ratio would overflow where the divergence itself does not.
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        terms = (first - second) / second * (first - second)
+    return np.asarray(np.where(first == second, 0.0, terms).sum(axis=-1))
+
+
 _NAMED: dict[str, Callable[[Floats, Floats], Floats]] = {
     "hellinger": squared_hellinger,
-    "kl": lambda first, second: kl_div(first, second).sum(axis=-1),
-    "chi-squared": lambda first, second: _f_divergence(
-        lambda ratio: (ratio - 1) ** 2, first, second, math.inf
-    ),
+    "kl": lambda first, second: np.maximum(kl_div(first, second), 0).sum(axis=-1),
+    "chi-squared": _chi_squared,
     "total-variation": lambda first, second: np.abs(first - second).sum(axis=-1) / 2,
 }
 
@@ -72,6 +96,8 @@ def divergence(
         raise InputError(f"the shapes {one.shape} and {other.shape} do not match") from None
     if np.shape(first)[-1:] != np.shape(second)[-1:]:
         raise InputError("first and second need the same number of outcomes")
+    if slope is not None and not (isinstance(slope, Real) and slope > -math.inf):
+        raise InputError(f"slope must be a number or math.inf, not {slope!r}")
     if callable(kind):
         return _f_divergence(kind, one, other, slope)[()]
     if not isinstance(kind, str) or kind.lower() not in _NAMED:
@@ -79,9 +105,10 @@ def divergence(
     return _NAMED[kind.lower()](one, other)[()]
 
 
-def density_ratio(models: FiniteClass) -> float:
+def density_ratio(models: FiniteClass | SampledClass) -> float:
     """The largest ratio of two models' chances of one event, and at least e (the paper's V)."""
-    most, least = models.observations.max(axis=0), models.observations.min(axis=0)
+    laws = as_class(models).observations
+    most, least = laws.max(axis=0), laws.min(axis=0)
     possible = most > 0
     with np.errstate(divide="ignore", over="ignore"):
         return max(math.e, float((most[possible] / least[possible]).max()))

@@ -11,6 +11,7 @@ from equiprobe.concepts import NASH, Concept, Deviations, PolicySpace, as_concep
 from equiprobe.errors import InputError
 from equiprobe.games import FiniteClass, ModelClass, SampledClass
 from equiprobe.games.class_tables import check_size
+from equiprobe.games.model_classes import as_class as as_class
 
 MAX_MODELS = 5_000
 MAX_DECISIONS = 2_000
@@ -120,12 +121,3 @@ class Instance:
 
     def _table(self, gains: Floats, deviations: Deviations) -> GapTable:
         return GapTable(np.zeros(self.laws.shape[:2]), gains, deviations.slot_start)
-
-
-def as_class(models: FiniteClass | SampledClass) -> FiniteClass:
-    """The class itself, whether or not it is joined to a simulator."""
-    if isinstance(models, SampledClass):
-        return models.models
-    if not isinstance(models, FiniteClass):
-        raise InputError(f"expected a ModelClass or a GameClass, not {type(models).__name__}")
-    return models

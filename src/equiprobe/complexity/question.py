@@ -34,14 +34,20 @@ class Reference(NamedTuple):
     def of_weights(cls, instance: Instance, weights: Floats, distributional: bool) -> Self:
         """The mixture, or with `distributional` a model drawn with these weights."""
         if not distributional:
-            return cls.of_law(instance.mixture(weights), weights)
+            return cls.of_law(_mean(weights, instance.laws), weights)
         roots = np.sqrt(instance.laws)
-        mean = np.tensordot(weights, roots, 1)
+        mean = _mean(weights, roots)
         return cls(mean, weights @ np.square(roots - mean).sum(axis=2), weights)
 
     def distances(self, instance: Instance) -> Floats:
         """(models, cells): the mean squared Hellinger distance of each model from this."""
         return np.asarray(np.square(np.sqrt(instance.laws) - self.roots).sum(axis=2) + self.spread)
+
+
+def _mean(weights: Floats, tables: Floats) -> Floats:
+    """Exact where the tables agree, so that no radius, however small, excludes them by rounding."""
+    base = tables[weights.argmax()]
+    return np.asarray(np.maximum(base + np.tensordot(weights, tables - base, 1), 0))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import os
 from typing import Any
 
 from equiprobe.errors import InputError
-from equiprobe.games import FiniteClass, GameClass, ModelClass
+from equiprobe.games import FiniteClass, GameClass, ModelClass, SampledClass
+from equiprobe.games.model_classes import as_class
 from equiprobe.games.validation import as_count
 from equiprobe.results.reading import read_actions, read_json
 from equiprobe.results.writing import (
@@ -49,10 +50,9 @@ def read_class(path: PathLike) -> ModelClass | GameClass:
         raise InputError(f"{path}: {error}") from None
 
 
-def write_class(models: FiniteClass, path: PathLike) -> None:
+def write_class(models: FiniteClass | SampledClass, path: PathLike) -> None:
     """Save a `ModelClass` or a `GameClass` as JSON, replacing the file."""
-    if not isinstance(models, FiniteClass):
-        raise InputError(f"expected a ModelClass or a GameClass, not {type(models).__name__}")
+    models = as_class(models)
     record: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
     record |= {"names": models.names, "outcomes": models.outcomes}
     actions = [plain_actions(own) for own in models.actions]

@@ -125,6 +125,15 @@ class SampledClass:
     version: str | None = None
 
 
+def as_class(models: FiniteClass | SampledClass) -> FiniteClass:
+    """The class itself, whether or not it is joined to a simulator."""
+    if isinstance(models, SampledClass):
+        return models.models
+    if not isinstance(models, FiniteClass):
+        raise InputError(f"expected a ModelClass or a GameClass, not {type(models).__name__}")
+    return models
+
+
 class ModelClass(FiniteClass):
     """Candidate models of a problem whose rewards are hidden (the paper's HR-DMSO).
 

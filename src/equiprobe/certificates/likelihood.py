@@ -14,7 +14,7 @@ from equiprobe.arrays import Bools, Floats, Ints
 # A right class is refused with at most this share of delta. A refusal is no wrong bound.
 FALSE_ALARM_SHARE = 0.1
 # No certificate until the simulator is shown to be this near a model, in squared Hellinger.
-LARGEST_MISFIT = 0.2
+LARGEST_MISFIT = 0.1
 # Stands in for a chance of 0; one such outcome outweighs the smallest delta.
 IMPOSSIBLE = 1e-300
 

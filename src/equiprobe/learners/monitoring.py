@@ -139,7 +139,7 @@ class UniformMonitor(CountingMethod[None]):
         epsilon, is_informative = self._goal.epsilon, self._views[:, 0].min(axis=1) == 0
         fewest = counts.sum(axis=1)[is_informative].min(initial=np.inf)
         scale = float(np.ptp(self._game.loss, axis=0).max())
-        noise = scale * math.sqrt(now.laws.depth / fewest) if fewest else math.inf
+        noise = 2 * scale * math.sqrt(now.laws.depth / fewest) if fewest else math.inf
         if max(noise, now.bound - lasting) <= max(lasting - epsilon, RESOLUTION * epsilon):
             self.verdict = Status.REFUTED if lasting > epsilon else Status.UNDECIDED
             self._ending = (

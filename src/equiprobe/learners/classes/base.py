@@ -136,8 +136,10 @@ class ClassLearner(CountingMethod[Plan], ABC):
         shown = "; ".join(names[:MAX_NAMES_SHOWN]) + "; ..." * (len(names) > MAX_NAMES_SHOWN)
         reason = f"every policy has a gap of at least {gap:.3g} in"
         if len(names) > 1:
-            reason = f"no sample tells some models apart, and {reason} one of"
-        self._end(Status.REFUTED, f"Epsilon is hopeless: {reason} these: {shown}.")
+            reason = f"no sample tells some models apart, and {reason} one of them"
+        else:
+            reason += " this model"
+        self._end(Status.REFUTED, f"Epsilon is hopeless: {reason}: {shown}.")
 
     def _give_up(self, reason: str, status: Status = Status.UNDECIDED) -> None:
         """End a method that cannot go on: for this reason, unless the class itself is to blame."""

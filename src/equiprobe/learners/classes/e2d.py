@@ -27,7 +27,8 @@ from equiprobe.results import Status
 # The DEC is solved exactly, many times, and without a clock.
 MAX_MODELS, MAX_MODEL_DECISIONS = 64, 640
 HORIZONS = [round(2 ** (half / 2)) for half in range(16, 47)]
-# A solution is kept while the estimate stays within this share of the radius.
+# A solution that is no worse at the new estimate is kept, until the estimate has moved by this
+# share of the radius or the round is a power of 2.
 DRIFT = 0.1
 
 
@@ -120,10 +121,9 @@ class E2DLearner(ClassLearner[int]):
         estimate = instance.mixture(self._prediction())
         if last is not None:
             value = last.gaps[self._near(estimate, last.explore)].max(initial=0.0)
-            if value <= instance.rounding or (
-                value <= last.value
-                and squared_hellinger(estimate, last.estimate).max() <= (DRIFT * self._radius) ** 2
-            ):
+            moved = squared_hellinger(estimate, last.estimate).max()
+            is_fresh = self._planned.bit_count() > 1 and moved <= (DRIFT * self._radius) ** 2
+            if value <= instance.rounding or (is_fresh and value <= last.value):
                 return last._replace(estimate=estimate)
         saddle = constrained_at(instance, instance.distances(estimate), self._radius)
         assert saddle.policies is not None

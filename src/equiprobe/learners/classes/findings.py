@@ -11,7 +11,7 @@ from equiprobe.games import ModelClass, ProductPolicy
 from equiprobe.learners.counting import BEST_DECISION, Findings
 from equiprobe.results import DeviationGain
 
-# Sums taken in another order differ by less than this share of the largest gain.
+# Sums taken in another order differ by less than this share of the largest term.
 ROUNDING = 1e-12
 
 
@@ -51,8 +51,12 @@ def describe(
     gains = np.array([deviations.gains(table, joint) for table in payoffs])
     gaps = np.array([deviations.player_gaps(row) for row in gains])
 
+    rounding = ROUNDING * float(np.abs(payoffs).max())
+
     def spans(table: Floats) -> Floats:
         ends = np.stack([table.min(axis=0), table.max(axis=0)], axis=-1)
+        # What is 0 in every model, such as the gain from not deviating, stays exact.
+        ends += np.outer(np.any(table, axis=0), [-rounding, rounding])
         return ends if is_bounded else np.tile([-np.inf, np.inf], (len(ends), 1))
 
     rows = np.column_stack([weights @ gains, spans(gains)]).tolist()
@@ -65,7 +69,9 @@ def describe(
             else as_policy_of(instance, claim.joint)
         ),
         gap_bound=claim.bound,
-        gap_lower_bound=min(float(gaps.sum(axis=1).min()), claim.bound) if is_bounded else 0.0,
+        gap_lower_bound=float(
+            np.clip(spans(gaps.sum(axis=1, keepdims=True))[0, 0], 0, claim.bound)
+        ),
         players=models.players,
         values=weights @ values,
         value_intervals=spans(values),

@@ -19,7 +19,7 @@ from equiprobe.learners.method import Goal
 ACCURACY, STALENESS = 0.05, 0.1
 RATE_STEP, ROUNDS_PER_TRIAL = 1.5, 3
 # In units of one over the largest gain.
-LARGEST_RATE = 4.0
+LARGEST_RATE, FIRST_STRIDE = 4.0, 1.0
 MAX_FORECAST = 1e9
 
 
@@ -29,13 +29,11 @@ class Block(NamedTuple):
     Attributes:
         rate: The learning rate (eta).
         solution: What to play, and how to update the weights.
-        staleness: Each further sample at the same weights adds about this to the bound.
         headway: The rate times what is left of epsilon; the calls needed go as its inverse.
     """
 
     rate: float
     solution: Round
-    staleness: float
     headway: float
 
 
@@ -51,10 +49,15 @@ class Maexo(ClassLearner[Block]):
         self._allowance = regret_allowance(self._agents.counts, goal.delta)
         self._estimates = np.zeros(len(self._agents.gains))
         self._played = np.zeros(len(self._uniform))
-        self._objective, self._rounds = 0.0, 0
+        self._objective, self._overrun, self._rounds = 0.0, 0.0, 0
+        # A block's samples times its rate.
+        self._stride = FIRST_STRIDE / self._instance.table.scale
 
     def _explore(self, least: int, most: int | None) -> Ints:
-        block = self._best_block(least)
+        # Weights that lag a block behind swing wildly, so each block waits for the last.
+        if self._absorbed < self._planned:
+            return np.zeros(0, np.intp)
+        block = self._best_block()
         if block is None:
             self._give_up(
                 "MAExO cannot reach epsilon at any learning rate, since it also guards against "
@@ -62,43 +65,42 @@ class Maexo(ClassLearner[Block]):
             )
             return np.zeros(0, np.intp)
         self._rate, self._rounds = block.rate, self._rounds + 1
-        epsilon, scale = self._goal.epsilon, self._instance.table.scale
-        longest = min(2 / (block.rate * scale), self._allowance / block.headway / 10)
-        size = max(least, int(1 / max(block.staleness / (STALENESS * epsilon), 1 / longest)))
-        decisions = self._rng.choice(
-            len(self._uniform), capped(size, most), p=block.solution.policy
-        )
-        return self._send(decisions, block)
+        self._adjust_stride()
+        size = capped(max(1, int(self._stride / block.rate)), most)
+        return self._send(self._rng.choice(len(self._played), size, p=block.solution.policy), block)
 
-    def _best_block(self, least: int) -> Block | None:
+    def _adjust_stride(self) -> None:
+        """Shorten the blocks whenever holding the weights still has cost another unit of regret.
+
+        Algorithm 1 updates after every sample, and then the log of the summed weights never moves.
+        """
+        growth = self._log_totals().sum() - np.log(self._agents.counts).sum()
+        overrun = growth - STALENESS * self._goal.epsilon * self._played.sum()
+        if overrun > self._overrun + 1:
+            self._stride, self._overrun = self._stride / 2, overrun
+
+    def _log_totals(self) -> Floats:
+        return np.logaddexp.reduceat(self._estimates, self._agents.start)
+
+    def _best_block(self) -> Block | None:
         """Solve at the last rate and now and then at a neighbour; lower it if neither serves."""
-        tops = self._agents.spread(np.maximum.reduceat(self._estimates, self._agents.start))
-        weights = self._agents.normalised(np.exp(self._estimates - tops))
-        block = self._solve(weights, self._rate, least)
+        weights = np.exp(self._estimates - self._agents.spread(self._log_totals()))
+        block = self._solve(weights, self._rate)
         trial, turn = divmod(self._rounds, ROUNDS_PER_TRIAL)
         if turn == 0:
             rate = self._rate / RATE_STEP if trial % 2 else self._rate * RATE_STEP
-            other = self._solve(
-                weights, min(rate, LARGEST_RATE / self._instance.table.scale), least
-            )
+            other = self._solve(weights, min(rate, LARGEST_RATE / self._instance.table.scale))
             block = other if other.headway > block.headway else block
         while block.headway * MAX_FORECAST < self._allowance:
             if block.rate * self._goal.epsilon * MAX_FORECAST < self._allowance:
                 return None
-            block = self._solve(weights, block.rate / 3, least)
+            block = self._solve(weights, block.rate / 3)
         return block
 
-    def _solve(self, weights: Floats, rate: float, least: int) -> Block:
-        agents, epsilon = self._agents, self._goal.epsilon
+    def _solve(self, weights: Floats, rate: float) -> Block:
         self._program.eta = rate
-        solution = self._program.solve(weights, ACCURACY * epsilon)
-        chances = solution.policy[:, None] * self._instance.mixture(self._fit.posterior)
-        drift = np.tensordot(solution.estimates, chances, 2)
-        variance = weights @ np.square(drift - agents.spread(agents.totals(weights * drift)))
-        staleness = float(variance) / (2 * rate)
-        # Calls in flight make the weights late by a round as well as still within one.
-        room = epsilon - solution.achieved - 3 * (least - 1) * staleness
-        return Block(rate, solution, staleness, rate * room)
+        solution = self._program.solve(weights, ACCURACY * self._goal.epsilon)
+        return Block(rate, solution, rate * (self._goal.epsilon - solution.achieved))
 
     def _learn(self, decisions: Ints, outcomes: Ints, plan: Block | None) -> None:
         if plan is None or self._claim.bound <= self._goal.epsilon:

@@ -1,0 +1,19 @@
+from collections import Counter
+
+import pytest
+
+from benchmarks import class_calls, class_coverage
+
+
+@pytest.mark.parametrize("family", class_coverage.FAMILIES)
+def test_bounds_hold_and_say_something(family):
+    ends = Counter(class_coverage.run_once(family, seed) for seed in range(12))
+    assert ends[class_coverage.FAILED] == 0
+    expected = class_coverage.REFUSED if family == "wrong class" else class_coverage.USEFUL
+    assert ends[expected] >= 4
+
+
+def test_adaptive_play_saves_samples():
+    rows = [class_calls.measure(name, seeds=4) for name in class_calls.PROBLEMS]
+    assert all(row.sound == row.runs for row in rows)
+    assert class_calls.mean_saving(rows) > 1.5

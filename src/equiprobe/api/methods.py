@@ -16,7 +16,7 @@ from equiprobe.games import (
     SampledGame,
     SampledMonitoring,
 )
-from equiprobe.learners import Finder, Goal, Method
+from equiprobe.learners import Goal, Method, finding_method
 from equiprobe.learners.classes.adaptive import AdaptiveLearner, UniformLearner
 from equiprobe.learners.classes.e2d import E2DPlus
 from equiprobe.learners.classes.maexo import Maexo
@@ -62,7 +62,7 @@ class Problem(NamedTuple):
 
 def _game(game: SampledGame) -> Problem:
     width = None if game.reward_range is None else float(np.diff(game.reward_range).max())
-    methods: dict[str, Maker] = {"adaptive": Finder}
+    methods: dict[str, Maker] = {"adaptive": finding_method}
     return Problem("a SampledGame", methods, game.actions, game.play, game.batched, width)
 
 

@@ -6,7 +6,7 @@ from equiprobe.api.methods import DEFAULT_METHOD, MethodLike, Problem, Sampled, 
 from equiprobe.concepts import Concept, as_concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike, SampledGame
-from equiprobe.learners import Dispatcher, Goal, Judge, Method, Request
+from equiprobe.learners import Dispatcher, Goal, Method, Request, judging_method
 from equiprobe.results import Progress, Result
 from equiprobe.runs import run
 
@@ -48,7 +48,7 @@ class Learner:
         if policy is None:
             chosen = make(game, as_concept(concept), goal)
         elif isinstance(game, SampledGame):
-            chosen = Judge(game, as_concept(concept), goal, policy)
+            chosen = judging_method(game, as_concept(concept), goal, policy)
         else:
             raise InputError(f"a policy of your own needs a SampledGame, not {self._problem.kind}")
         self._dispatcher = Dispatcher(chosen, goal)

@@ -53,7 +53,7 @@ def _call(
 ) -> None:
     try:
         returned = simulator(profile, np.random.default_rng(seed))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         where = f"at profile {profile}"
         if batch_size is not None:
             where = (

@@ -111,7 +111,7 @@ class E2DLearner(ClassLearner[int]):
             solution, size = self._solve(), 1
             if done in self._drawn:
                 self._kept[done] = solution
-        self.calls_left = total - self._planned - size
+        self.calls_left = total - self._planned
         edges = solution.explore.cumsum()[:-1]
         return self._send(edges.searchsorted(self._rng.random(size), side="right"), phase)
 

@@ -9,7 +9,7 @@ import numpy as np
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.learners import Dispatcher
 from equiprobe.results import Progress, Result, Status
-from equiprobe.runs.errors import RewardError, SimulatorError
+from equiprobe.runs.errors import ContradictionError, RewardError, SimulatorError
 
 LARGEST_BATCH = 16_384
 REQUESTS_AT_A_TIME = 256
@@ -68,7 +68,7 @@ def _call(
     except InputError as error:
         result = dispatcher.result_if_stopped(Status.FAILED)
         if isinstance(error, AssumptionError):
-            result = result.without_bounds()
+            raise ContradictionError(str(error), profile, result.without_bounds()) from None
         raise RewardError(str(error), profile, result) from None
 
 

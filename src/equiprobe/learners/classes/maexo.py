@@ -1,0 +1,122 @@
+"""Multi-agent exploration by optimization (the paper's Algorithm 1) for a finite class."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.certificates.regret import regret_allowance, regret_bound
+from equiprobe.complexity.agents import by_slot, require_joint
+from equiprobe.complexity.estimation import ExplorationProgram, Round
+from equiprobe.concepts import Concept
+from equiprobe.games import SampledClass
+from equiprobe.learners.classes.base import ClassLearner
+from equiprobe.learners.classes.findings import claim_over
+from equiprobe.learners.counting import capped
+from equiprobe.learners.method import Goal
+
+# Shares of epsilon: the solver's accuracy, and what holding the weights still may cost.
+ACCURACY, STALENESS = 0.05, 0.1
+RATE_STEP, ROUNDS_PER_TRIAL = 1.5, 3
+# In units of one over the largest gain.
+LARGEST_RATE, FIRST_STRIDE = 4.0, 1.0
+MAX_FORECAST = 1e9
+
+
+class Block(NamedTuple):
+    """One solution of program (56), to be used for several samples.
+
+    Attributes:
+        rate: The learning rate (eta).
+        solution: What to play, and how to update the weights.
+        headway: The rate times what is left of epsilon; the calls needed go as its inverse.
+    """
+
+    rate: float
+    solution: Round
+    headway: float
+
+
+class Maexo(ClassLearner[Block]):
+    """Each agent keeps exponential weights on its deviations; play is optimised jointly."""
+
+    def __init__(self, problem: SampledClass, concept: Concept, goal: Goal) -> None:
+        super().__init__(problem, concept, goal)
+        require_joint(self._instance, "MAExO")
+        self._agents = by_slot(self._instance)
+        self._rate = min(goal.epsilon / self._instance.table.scale, 1) / self._instance.table.scale
+        self._program = ExplorationProgram(self._instance.laws, self._agents, self._rate)
+        self._allowance = regret_allowance(self._agents.counts, goal.delta)
+        self._estimates = np.zeros(len(self._agents.gains))
+        self._played = np.zeros(len(self._uniform))
+        self._objective, self._overrun, self._rounds = 0.0, 0.0, 0
+        # A block's samples times its rate.
+        self._stride = FIRST_STRIDE / self._instance.table.scale
+
+    def _explore(self, least: int, most: int | None) -> Ints:
+        # Weights that lag a block behind swing wildly, so each block waits for the last.
+        if self._absorbed < self._planned:
+            return np.zeros(0, np.intp)
+        block = self._best_block()
+        if block is None:
+            self._give_up(
+                "MAExO cannot reach epsilon at any learning rate, since it also guards against "
+                "mixtures of the models; the default method may."
+            )
+            return np.zeros(0, np.intp)
+        self._rate, self._rounds = block.rate, self._rounds + 1
+        self._adjust_stride()
+        size = capped(max(1, int(self._stride / block.rate)), most)
+        return self._send(self._rng.choice(len(self._played), size, p=block.solution.policy), block)
+
+    def _adjust_stride(self) -> None:
+        """Shorten the blocks whenever holding the weights still has cost another unit of regret.
+
+        Algorithm 1 updates after every sample, and then the log of the summed weights never moves.
+        """
+        growth = self._log_totals().sum() - np.log(self._agents.counts).sum()
+        overrun = growth - STALENESS * self._goal.epsilon * self._played.sum()
+        if overrun > self._overrun + 1:
+            self._stride, self._overrun = self._stride / 2, overrun
+
+    def _log_totals(self) -> Floats:
+        return np.logaddexp.reduceat(self._estimates, self._agents.start)
+
+    def _best_block(self) -> Block | None:
+        """Solve at the last rate and now and then at a neighbour; lower it if neither serves."""
+        weights = np.exp(self._estimates - self._agents.spread(self._log_totals()))
+        block = self._solve(weights, self._rate)
+        trial, turn = divmod(self._rounds, ROUNDS_PER_TRIAL)
+        if turn == 0:
+            rate = self._rate / RATE_STEP if trial % 2 else self._rate * RATE_STEP
+            other = self._solve(weights, min(rate, LARGEST_RATE / self._instance.table.scale))
+            block = other if other.headway > block.headway else block
+        while block.headway * MAX_FORECAST < self._allowance:
+            if block.rate * self._goal.epsilon * MAX_FORECAST < self._allowance:
+                return None
+            block = self._solve(weights, block.rate / 3)
+        return block
+
+    def _solve(self, weights: Floats, rate: float) -> Block:
+        self._program.eta = rate
+        solution = self._program.solve(weights, ACCURACY * self._goal.epsilon)
+        return Block(rate, solution, rate * (self._goal.epsilon - solution.achieved))
+
+    def _learn(self, decisions: Ints, outcomes: Ints, plan: Block | None) -> None:
+        if plan is None or self._claim.bound <= self._goal.epsilon:
+            return
+        solution, weight = plan.solution, plan.rate * len(decisions)
+        self._estimates += solution.estimates[:, decisions, outcomes].sum(axis=1)
+        self._objective += weight * solution.achieved
+        self._played += weight * solution.policy
+        total = float(self._played.sum())
+        bound = regret_bound(
+            self._objective, self._estimates, self._agents.counts, total, self._goal.delta
+        )
+        self.calls_left = int(total * max(bound - self._goal.epsilon, 0) / plan.headway)
+        claim = claim_over(self._instance, self._played / total, self._everyone)
+        members = np.flatnonzero(self._instance.gaps(claim.joint) <= bound)
+        # A bound that no model meets has failed, and is not used.
+        if bound < claim.bound and len(members):
+            claim = claim._replace(bound=bound, members=members)
+        self._claim = claim

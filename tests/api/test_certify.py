@@ -70,3 +70,9 @@ def test_a_narrow_miss_by_three_players_with_gaussian_noise_is_refuted():
     game = gaussian(means, 0.3, noise_scale=0.3)
     result = ep.certify(game, policy=[[0.5, 0.5]] * 3, epsilon=0.1, seed=0, budget=400_000)
     assert result.status == "refuted"
+
+
+def test_a_policy_too_wide_for_memory_is_refused():
+    game = ep.SampledGame(print, [400, 400], (0, 1))
+    with pytest.raises(ep.InputError, match="policy is too large"):
+        ep.certify(game, "ce", policy=np.full((400, 400), 1 / 160_000))

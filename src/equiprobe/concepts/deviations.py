@@ -105,6 +105,10 @@ class Deviations(ABC):
         moves = self.moves(cells)
         return Flows(moves.option, moves.target, moves.chance * joint.ravel()[cells][moves.source])
 
+    def arrival_count(self, support: int) -> int:
+        """About how many rows `arrivals` has, for a policy that plays this many profiles."""
+        return support * len(self.moves(np.zeros(1, dtype=np.intp)).option)
+
     def departures(self, joint: Floats) -> Flows:
         """The mass that each slot moves. A gain is the arrivals' payoff less the departures'."""
         cells = np.flatnonzero(joint)

@@ -1,5 +1,7 @@
 """The two standard families of deviations: commit to an action, or swap recommendations."""
 
+import math
+
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints
@@ -61,6 +63,9 @@ class Commitments(Deviations):
             committed = np.tensordot(own, payoffs[player], axes=(0, player))
             total += np.expand_dims(committed, player) - own.sum() * payoffs[player]
         return total
+
+    def arrival_count(self, support: int) -> int:
+        return min(super().arrival_count(support), 2 * len(self.shape) * math.prod(self.shape))
 
     def arrivals(self, joint: Floats) -> Flows:
         # A commitment sees only the others' marginal, which is far smaller than all the moves.

@@ -17,7 +17,9 @@ def gain_matrix(
     row_of = np.full(len(deviations.option_slot), -1)
     row_of[options] = np.arange(len(options))
     blocks = []
-    for chunk in np.array_split(cells, 1 + len(cells) * moves_a_cell(deviations) // MOVES_AT_ONCE):
+    for chunk in np.array_split(
+        cells, 1 + len(cells) * deviations.arrival_count(1) // MOVES_AT_ONCE
+    ):
         moves = deviations.moves(chunk)
         wanted = np.flatnonzero(row_of[moves.option] >= 0)
         moves = Moves(
@@ -26,11 +28,6 @@ def gain_matrix(
         entries = deviations.move_gains(moves, chunk, unit), (row_of[moves.option], moves.source)
         blocks.append(sparse.csc_array(entries, shape=(len(options), len(chunk))))
     return sparse.csc_array(sparse.hstack(blocks, format="csc"))
-
-
-def moves_a_cell(deviations: Deviations) -> int:
-    """About how many options apply at one cell."""
-    return len(deviations.moves(np.zeros(1, dtype=np.intp)).option)
 
 
 def largest_new(scores: Floats, known: Ints, count: int, threshold: float) -> Ints:

@@ -10,7 +10,7 @@ from scipy import sparse
 from equiprobe.arrays import Floats
 from equiprobe.concepts import Deviations
 from equiprobe.errors import NoEquilibriumError
-from equiprobe.solvers.constraints import gain_matrix, largest_new, moves_a_cell
+from equiprobe.solvers.constraints import gain_matrix, largest_new
 from equiprobe.solvers.lp import LinearProgram, LinearSolution
 from equiprobe.solvers.scaling import TOLERANCE, as_mixture
 

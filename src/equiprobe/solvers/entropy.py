@@ -5,7 +5,7 @@ import numpy as np
 from equiprobe.arrays import Floats
 from equiprobe.concepts import Deviations
 from equiprobe.errors import NoEquilibriumError
-from equiprobe.solvers.constraints import gain_matrix, moves_a_cell
+from equiprobe.solvers.constraints import gain_matrix
 from equiprobe.solvers.entropy_gradient import gradient_most_entropy
 from equiprobe.solvers.entropy_interior import interior_most_entropy
 from equiprobe.solvers.nash import nash_equilibrium
@@ -45,7 +45,7 @@ def most_entropy_joint(unit: Floats, deviations: Deviations) -> Floats:
         errors = np.where(multipliers > 0, np.abs(excess), excess)
         if deviations.player_gaps(errors).sum() <= 10 * TOLERANCE:
             return joint.reshape(deviations.shape)
-    entries = moves_a_cell(deviations) * cell_count
+    entries = deviations.arrival_count(1) * cell_count
     if side > MAX_INTERIOR_SIDE or entries > MAX_INTERIOR_ENTRIES:
         raise NoEquilibriumError(
             f"the quick search for the most entropy did not settle, and {count:,} deviations over "

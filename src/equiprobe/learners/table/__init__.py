@@ -3,6 +3,9 @@
 import hashlib
 import math
 
+import numpy as np
+
+from equiprobe.certificates import Claim
 from equiprobe.concepts import Concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike, SampledGame
@@ -15,6 +18,7 @@ from equiprobe.learners.table.searches import GivenPolicy, searches_for
 
 MAX_PAYOFFS = 20_000_000
 MAX_PLAYERS = 30
+MAX_COEFFICIENTS = 100_000_000
 LEARNING = 0
 
 
@@ -30,8 +34,10 @@ def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: Poli
     """The method that bounds a given policy's gap from both sides."""
     _check_table_fits(game)
     gaps, admitted = Gaps(game, concept), concept.admit(policy, game.actions)
+    joint = admitted.to_array()
+    _check_policy_fits(gaps.claim(admitted), int(np.count_nonzero(joint)))
     # The samples that chose a policy must never audit it, even under the same seed.
-    purpose = 1 + int.from_bytes(hashlib.sha256(admitted.to_array().tobytes()).digest()[:16])
+    purpose = 1 + int.from_bytes(hashlib.sha256(joint.tobytes()).digest()[:16])
     searches = [GivenPolicy(gaps, goal.epsilon, admitted)]
     return (ExactMethod if game.deterministic else Judge)(gaps, goal, purpose, searches)
 
@@ -47,4 +53,14 @@ def _check_table_fits(game: SampledGame) -> None:
         raise InputError(
             f"the game's table is too large for memory: its {len(game.actions)} players have "
             f"about 10^{math.log10(payoffs):.1f} payoffs, and the limit is {MAX_PAYOFFS:,}"
+        )
+
+
+def _check_policy_fits(claim: Claim, support: int) -> None:
+    players = len(claim.deviations.shape)
+    coefficients = players * (claim.deviations.arrival_count(support) + 2 * players * support)
+    if coefficients > MAX_COEFFICIENTS:
+        raise InputError(
+            f"the policy is too large for memory: the deviations from its {support:,} profiles "
+            f"take {coefficients:,} numbers, and the limit is {MAX_COEFFICIENTS:,}"
         )

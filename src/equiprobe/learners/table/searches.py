@@ -23,6 +23,8 @@ QUICK_NASH_CELLS = {1: np.inf, 2: 10_000, 3: 216}
 HOPE = 1.0
 # Outside constant-sum games, steering trusts its linear model only for changes this small.
 TRUST_RADIUS = 0.2
+# An even spread covers at most this many profiles, since planning takes time for each.
+EVEN_PROFILES = 4096
 EVEN_PASSES = 4
 EVEN_STANDARD_ERRORS = 2.0
 
@@ -141,6 +143,7 @@ class EvenSearch(Search):
 
     def propose(self, model: Model) -> Policy:
         mixtures = [np.full(count, 1 / count) for count in self._game.actions.shape]
+        widest = int(EVEN_PROFILES ** (1 / len(mixtures)) + 1e-9)
         for _ in range(EVEN_PASSES):
             for player, (table, doubts) in enumerate(zip(model.means, model.doubts, strict=True)):
                 values = action_values(table, mixtures, [player])
@@ -150,7 +153,8 @@ class EvenSearch(Search):
                 limit = max(
                     self._epsilon / len(mixtures) / 2, np.median(behind[mixtures[player] > 0])
                 )
-                mixtures[player] = (behind <= limit) / np.count_nonzero(behind <= limit)
+                kept = np.argsort(behind)[: min(np.count_nonzero(behind <= limit), widest)]
+                mixtures[player] = np.bincount(kept, minlength=len(behind)) / len(kept)
         return ProductPolicy(
             mixtures[:1] * 2 if self._game.symmetric else mixtures, self._game.actions
         )

@@ -60,3 +60,9 @@ def test_progress_reports_a_falling_bound_and_a_fair_forecast():
     assert (seen[0].calls, seen[-1].calls, seen[-1].calls_left) == (0, result.calls, 0)
     halfway = next(progress for progress in seen if progress.calls > result.calls / 2)
     assert 0.5 < (halfway.calls + halfway.calls_left) / result.calls < 2
+
+
+def test_a_failing_batch_names_its_profiles():
+    game = ep.SampledGame(lambda profiles, rng: 1 / 0, [["a"], ["x", "y"]], (0, 1), batched=True)
+    with pytest.raises(ep.SimulatorError, match=r"batch of 12, at profile .*\('a', 'y'\)"):
+        ep.learn(game, seed=0)

@@ -1,7 +1,7 @@
 """Ask and tell: hands out a method's requests, and feeds it their outcomes in the order asked."""
 
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,8 +45,8 @@ class _Round:
     first_id: int
     decisions: Ints
     seeds: NDArray[np.int64]
+    told: bytearray
     outcomes: NDArray[Any] | None = None
-    told: bytearray = field(default_factory=bytearray)
 
     @property
     def stop(self) -> int:
@@ -65,7 +65,9 @@ class Dispatcher:
         self._method = method
         self._goal = goal
         self._rounds: deque[_Round] = deque()
+        # Counts of requests: absorbed <= unbroken (told, no gap) <= calls <= asked <= planned.
         self._planned = self._asked = self._calls = self._unbroken = self._absorbed = 0
+        # The count absorbed at which to plan next, or None once planning is over.
         self._plan_at: int | None = 0
         self._forecast_at = 0
         self._failed = False
@@ -83,7 +85,7 @@ class Dispatcher:
         requests: list[Request] = []
         while len(requests) < room:
             current, span = self._take(room - len(requests))
-            requests += self._requests(current, span)
+            requests += self._requests(current, np.arange(span.start, span.stop))
         return requests
 
     def tell(self, request: Request | int, rewards: Any) -> None:
@@ -102,10 +104,8 @@ class Dispatcher:
         """The requests that were asked and not yet told, to send again if they were lost."""
         requests: list[Request] = []
         for current in self._rounds:
-            asked = np.frombuffer(current.told, dtype=bool)[
-                : max(self._asked - current.first_id, 0)
-            ]
-            requests += self._requests(current, np.flatnonzero(~asked))
+            untold = np.flatnonzero(~np.frombuffer(current.told, dtype=bool))
+            requests += self._requests(current, untold[current.first_id + untold < self._asked])
         return requests
 
     def progress(self) -> Progress:
@@ -136,26 +136,6 @@ class Dispatcher:
         profiles = self._method.batch(current.decisions[span])
         return Batch(current.first_id + span.start, profiles, int(current.seeds[span.start]))
 
-    def _room(self, limit: int | None) -> int:
-        room = 0 if self._failed else self._planned - self._asked
-        if self._goal.max_in_flight is not None:
-            room = min(room, self._goal.max_in_flight - (self._asked - self._calls))
-        return room if limit is None else min(room, as_count(limit, "limit", least=0))
-
-    def _take(self, limit: int) -> tuple[_Round, slice]:
-        current = next(later for later in self._rounds if later.stop > self._asked)
-        start = self._asked - current.first_id
-        self._asked = min(self._asked + limit, current.stop)
-        return current, slice(start, self._asked - current.first_id)
-
-    def _requests(self, current: _Round, places: slice | Ints) -> list[Request]:
-        ids = range(current.first_id, current.stop)
-        chosen = (
-            ids[places] if isinstance(places, slice) else [ids[place] for place in places.tolist()]
-        )
-        profiles = self._method.inputs(current.decisions[places])
-        return list(map(Request, chosen, profiles, current.seeds[places].tolist()))
-
     def accept(self, first_id: int, returned: Any, batch_size: int | None) -> None:
         """Take what the simulator returned for one request, or for a batch from this id on."""
         count, batched = batch_size or 1, batch_size is not None
@@ -172,6 +152,22 @@ class Dispatcher:
             self._failed = True
             self._advance()
             self._failed = False
+
+    def _room(self, limit: int | None) -> int:
+        room = 0 if self._failed else self._planned - self._asked
+        if self._goal.max_in_flight is not None:
+            room = min(room, self._goal.max_in_flight - (self._asked - self._calls))
+        return room if limit is None else min(room, as_count(limit, "limit", least=0))
+
+    def _take(self, limit: int) -> tuple[_Round, slice]:
+        current = next(later for later in self._rounds if later.stop > self._asked)
+        start = self._asked - current.first_id
+        self._asked = min(self._asked + limit, current.stop)
+        return current, slice(start, self._asked - current.first_id)
+
+    def _requests(self, current: _Round, places: Ints) -> list[Request]:
+        ids, seeds = (current.first_id + places).tolist(), current.seeds[places].tolist()
+        return list(map(Request, ids, self._method.inputs(current.decisions[places]), seeds))
 
     def _find_open(self, request_id: int) -> tuple[_Round, int]:
         if request_id >= self._asked:
@@ -221,6 +217,6 @@ class Dispatcher:
             return
         rng = goal.rng(method.purpose, SEED_STREAM, self._planned)
         seeds = rng.integers(SEED_LIMIT, size=len(decisions))
-        self._rounds.append(_Round(self._planned, decisions, seeds, None, bytearray(len(seeds))))
+        self._rounds.append(_Round(self._planned, decisions, seeds, bytearray(len(seeds))))
         self._planned += len(decisions)
         self._plan_at = max(self._planned - lag, self._absorbed)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.learners import Dispatcher
@@ -14,6 +15,7 @@ from equiprobe.runs.errors import ContradictionError, RewardError, SimulatorErro
 LARGEST_BATCH = 16_384
 REQUESTS_AT_A_TIME = 256
 PROGRESS_SECONDS = 0.1
+PROFILES_NAMED = 8
 
 Simulator = Callable[[Any, np.random.Generator], Any]
 
@@ -54,15 +56,10 @@ def _call(
     try:
         returned = simulator(profile, np.random.default_rng(seed))
     except (Exception, SystemExit) as error:
-        where = f"at profile {profile}"
-        if batch_size is not None:
-            where = (
-                f"in a batch of {batch_size}, starting at profile {tuple(profile[:1].tolist()[0])}"
-            )
+        where = f"at profile {profile}" if batch_size is None else _in_batch(profile)
         message = f"the simulator failed {where}, with seed {seed}: {type(error).__name__}: {error}"
-        raise SimulatorError(
-            message, profile, dispatcher.result_if_stopped(Status.FAILED)
-        ) from error
+        result = dispatcher.result_if_stopped(Status.FAILED)
+        raise SimulatorError(message, profile, result) from error
     try:
         dispatcher.accept(first_id, returned, batch_size)
     except InputError as error:
@@ -70,6 +67,14 @@ def _call(
         if isinstance(error, AssumptionError):
             raise ContradictionError(str(error), profile, result.without_bounds()) from None
         raise RewardError(str(error), profile, result) from None
+
+
+def _in_batch(profiles: NDArray[Any]) -> str:
+    """Which row failed is unknown, and finding out would cost calls, so name the suspects."""
+    distinct = list(dict.fromkeys(str(tuple(row)) for row in profiles.tolist()))
+    rest = len(distinct) - PROFILES_NAMED
+    named = " or ".join(distinct[:PROFILES_NAMED]) + (f" or one of {rest} more" if rest > 0 else "")
+    return f"in a batch of {len(profiles)}, at profile {named}"
 
 
 class _Reporter:

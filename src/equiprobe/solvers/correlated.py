@@ -97,7 +97,7 @@ class _GrowingProgram:
         count = len(self._deviations.option_slot)
         if played < max(2 * LEAST_BATCH, CROWDED * len(self._reward)):
             return False
-        if len(self._reward) * moves_a_cell(self._deviations) > MAX_WHOLE_ENTRIES:
+        if len(self._reward) * self._deviations.arrival_count(1) > MAX_WHOLE_ENTRIES:
             return False
         grew = self._add_cells(np.ones(len(self._reward)), len(self._reward))
         return self._add_options(np.ones(count), count) or grew

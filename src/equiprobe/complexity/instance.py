@@ -11,7 +11,7 @@ from equiprobe.concepts import NASH, Concept, Deviations, PolicySpace, as_concep
 from equiprobe.errors import InputError
 from equiprobe.games import FiniteClass, ModelClass, SampledClass
 from equiprobe.games.class_tables import check_size
-from equiprobe.games.model_classes import as_class as as_class
+from equiprobe.games.model_classes import as_class
 
 MAX_MODELS = 5_000
 MAX_DECISIONS = 2_000

@@ -10,8 +10,8 @@ from equiprobe.arrays import Floats
 from equiprobe.certificates.estimation import cover_error, posterior_error
 from equiprobe.certificates.likelihood import log_chances
 from equiprobe.complexity.arguments import Models, as_positive
-from equiprobe.complexity.instance import as_class
 from equiprobe.errors import InputError
+from equiprobe.games.model_classes import as_class
 from equiprobe.games.validation import as_number
 
 # The uniform law's share in a cover's likelihoods moves each law by a fifth of the radius at most.

@@ -48,6 +48,7 @@ def assert_same(loaded, original):
             "values": np.full(2, math.nan),
             "deviation_gains": (DeviationGain(0, "play low", math.nan, -math.inf, math.inf),),
             "simulator_version": None,
+            "reason": "The models look the same.",
         },
     ],
 )

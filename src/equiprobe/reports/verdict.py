@@ -26,7 +26,10 @@ def headline(result: Result) -> str:
     """Whether the policy is certified and, if not, why."""
     calls = f"{result.calls:,} simulator call{'s' * (result.calls != 1)}"
     if not result.certified:
-        return f"Not certified after {calls}: {_ENDINGS.get(result.status, result.status)}."
+        reason = f" {printable(result.reason)}" if result.reason else ""
+        if reason and result.status in (Status.REFUTED, Status.UNDECIDED):
+            return f"Not certified after {calls}.{reason}"
+        return f"Not certified after {calls}: {_ENDINGS.get(result.status, result.status)}.{reason}"
     kind = _EQUILIBRIA.get(result.concept, f'"{printable(result.concept)}" equilibrium')
     return f"Certified: a {kind} to within {result.epsilon:g}, after {calls}."
 
@@ -47,7 +50,10 @@ def _gap_sentence(result: Result) -> str:
         bounds.append(f"at most {upper_bound(result.gap_bound)}")
     if not bounds:
         return "The samples do not bound the gap."
+    meaning = "what the players could gain by deviating, added up"
+    if result.concept == "best-decision":
+        meaning = "what is lost against the best decision"
     return (
-        f"With {100 * (1 - result.delta):.15g}% confidence, the gap (what the players could gain "
-        f"by deviating, added up) is {' and '.join(bounds)}."
+        f"With {100 * (1 - result.delta):.15g}% confidence, the gap ({meaning}) "
+        f"is {' and '.join(bounds)}."
     )

@@ -70,6 +70,7 @@ class Result:
         assumptions: What the bounds rest on, in plain words.
         history: (calls, gap_bound) each time the bound fell.
         simulator_version: The game's `version`.
+        reason: Why there is no certificate, where `status` alone does not say.
     """
 
     concept: str
@@ -91,6 +92,7 @@ class Result:
     assumptions: tuple[str, ...] = field(repr=False)
     history: tuple[tuple[int, float], ...] = field(repr=False)
     simulator_version: str | None = field(repr=False)
+    reason: str | None = field(default=None, repr=False)
 
     def without_bounds(self) -> Self:
         """The same estimates with no guarantee, for when the samples contradict an assumption."""
@@ -108,6 +110,7 @@ class Result:
                 gain._replace(lower=-math.inf, upper=math.inf) for gain in self.deviation_gains
             ),
             history=(),
+            reason=None,
         )
 
     def save(self, path: PathLike) -> None:

@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import betaln, gammaln, xlog1py, xlogy
 
 from equiprobe.arrays import Bools, Floats, Ints
 
@@ -45,6 +45,7 @@ class ClassEvidence:
     def __init__(self, laws: Floats, delta: float, cover_radius: float = 0.0) -> None:
         self._laws, self._log_laws = laws, log_chances(laws)
         self._delta, self._cover_radius = delta, cover_radius
+        self._possible = np.any(laws, axis=0)
 
     def weigh(self, counts: Floats) -> Fit:
         """The fit after these counts, however the decisions were chosen."""
@@ -57,13 +58,17 @@ class ClassEvidence:
         return Fit(posterior, survivors, *check(counts, by_decision))
 
     def _check_models(self, counts: Floats, by_decision: Floats) -> tuple[bool, bool]:
-        surprise = _surprise(free_log_likelihoods(counts) - by_decision)
+        surprise = log_surprise(free_log_likelihoods(counts, self._possible) - by_decision)
+        # With many outcomes, the mixture's own cost would outweigh even an impossible one.
+        surprise[~self._laws[:, counts > 0].all(axis=1)] = np.inf
         totals = by_decision.sum(axis=1)
         leader = int(totals.argmax())
         deviance = best_log_likelihood(counts) - totals[leader]
         misfit = deviance + 2 * math.log(len(totals) / self._delta)
         is_near = misfit <= LARGEST_MISFIT * counts.sum()
-        return surprise.min() >= alarm_level(self._delta), is_near and surprise[leader] <= 1e-9
+        alarm = alarm_level(self._delta)
+        fits = surprise[leader] <= 1e-9 and outcome_surprise(counts, self._laws[leader]) < alarm
+        return surprise.min() >= alarm, is_near and fits
 
     def _check_cover(self, counts: Floats, by_decision: Floats) -> tuple[bool, bool]:
         """The triangle inequality, through the frequencies seen."""
@@ -99,7 +104,19 @@ def best_log_likelihood(counts: Floats) -> float:
     return float(xlogy(counts, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).sum())
 
 
-def _surprise(log_ratios: Floats) -> Floats:
+def outcome_surprise(counts: Floats, law: Floats) -> float:
+    """The log likelihood ratio of "one outcome's chance is wrong at one decision" against a law.
+
+    A bet on whole laws is slow to see that where there are many outcomes.
+    """
+    others = counts.sum(axis=1, keepdims=True) - counts
+    chances = np.clip(law, IMPOSSIBLE, 1 - 1e-15)
+    free = betaln(counts + 0.5, others + 0.5) - betaln(0.5, 0.5)
+    ratios = free - xlogy(counts, chances) - xlog1py(others, -chances)
+    return float(np.logaddexp.reduce(ratios, axis=None)) - math.log(ratios.size)
+
+
+def log_surprise(log_ratios: Floats) -> Floats:
     """Per model, the log likelihood ratio of "it is wrong at some decisions" against it.
 
     One bet is on many such decisions and one on few, so that right ones do not hide a wrong one.

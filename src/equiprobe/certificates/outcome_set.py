@@ -11,7 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates.likelihood import alarm_level, free_log_likelihoods, log_chances
+from equiprobe.certificates.likelihood import (
+    alarm_level,
+    free_log_likelihoods,
+    log_chances,
+    outcome_surprise,
+)
 
 ROUNDING = 1e-12
 
@@ -35,7 +40,8 @@ class OutcomeSet:
         likeliest: (outcomes,), a law of greatest likelihood.
         depth: How far the set reaches below that log likelihood.
         refuted: No law explains the counts.
-        confirmed: Some law explains them as well as unrelated laws for each view do.
+        confirmed: Some law explains them as well as unrelated laws for each view do, and is
+            plainly wrong about no signal.
     """
 
     def __init__(self, signals: Floats, counts: Floats, delta: float) -> None:
@@ -49,7 +55,9 @@ class OutcomeSet:
         steepest = ((self._shares / chances) @ self._rows).max() if seen.any() else 1.0
         free = float(free_log_likelihoods(counts, np.any(signals, axis=2)).sum())
         self.refuted = free - reached - self._total * math.log(steepest) >= alarm_level(delta)
-        self.confirmed = reached >= free - 1e-6
+        # Views that fit well would otherwise hide one that does not.
+        stands_out = outcome_surprise(counts, signals @ self.likeliest) >= alarm_level(delta)
+        self.confirmed = reached >= free - 1e-6 and not stands_out
         # Going lower than the proof asks keeps the set from shrinking to nothing on a poor fit.
         self.depth = max(reached - free, 0.0) - math.log(delta)
         self._level = (reached - self.depth) / self._total
@@ -73,7 +81,7 @@ class OutcomeSet:
         # Any positive price and slopes give a bound, as a logarithm lies below its tangents.
         offset = self._shares @ np.log(price * self._shares / slopes) - 1 - self._level
         bound = (unit + slopes @ self._rows).max() + price * offset + ROUNDING * (1 + price)
-        return Extreme(top + spread * min(float(bound), 0.0), self._law(solution.x))
+        return Extreme(top + spread * float(np.fmin(bound, 0.0)), self._law(solution.x))
 
     def _maximise_likelihood(self) -> Floats:
         outcomes = self._rows.shape[1]

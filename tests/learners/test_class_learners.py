@@ -1,4 +1,5 @@
 import io
+import itertools
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import equiprobe as ep
 from equiprobe import catalog
 from equiprobe.reports.terminal import print_result
+from equiprobe.reports.verdict import headline
 from equiprobe.results import to_json
 
 METHODS = ["adaptive", "uniform", "maexo", "e2d+"]
@@ -49,6 +51,7 @@ def test_the_better_coin_is_certified_saved_and_printed(method, tmp_path):
     assert to_json(loaded) == to_json(result)
     print_result(loaded, text)
     assert "Certified: a best decision" in text.getvalue()
+    assert "players" not in text.getvalue()
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -133,6 +136,21 @@ def test_even_a_class_of_one_model_is_checked(method):
         ep.learn(coins([0.2, 0.8], [[0.8, 0.2]]), method=method, seed=0)
 
 
+def test_an_impossible_outcome_counts_however_many_outcomes_there_are():
+    laws, calls = np.zeros((2, 2, 1024)), itertools.count()
+    laws[..., :2] = [[[0.5, 0.5]], [[0.52, 0.48]]]
+    models = ep.ModelClass(laws, np.eye(2))
+    sampled = models.sampled(lambda _, rng: 7 if next(calls) == 900 else rng.integers(2))
+    with pytest.raises(ep.AssumptionError, match="'outcome 7' a chance of 0"):
+        ep.learn(sampled, seed=0)
+
+
+def test_one_rare_outcome_of_many_that_keeps_coming_is_not_explained():
+    models, calls = ep.ModelClass([[[0.9801] + [1e-4] * 199]], [[0]]), itertools.count()
+    with pytest.raises(ep.AssumptionError, match="'outcome 1'"):
+        ep.learn(models.sampled(lambda *_: next(calls) % 70 == 0), delta=1e-6, seed=0)
+
+
 def test_an_impossible_outcome_is_named_and_voids_the_run():
     learner = ep.Learner(ep.ModelClass([[[1, 0]]], [[0]], outcomes=["calm", "storm"]).sampled(None))
     *others, last = learner.ask()
@@ -150,7 +168,30 @@ def test_models_that_look_alike_are_hopeless(method):
     result = ep.learn(models.sampled(lambda _, rng: rng.integers(2)), method=method)
     assert (result.status, result.calls) == ("refuted", 0)
     assert result.gap_bound == pytest.approx(0.5)
-    assert "hopeless" in result.assumptions[-1]
+    assert headline(result).startswith("Not certified after 0 simulator calls. No amount of")
+    assert not any("epsilon" in assumption for assumption in result.assumptions)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_grid_of_hopeless_pairs_need_not_be_searched(method):
+    chances = np.repeat(np.linspace(0.49, 0.51, 8), 2)
+    laws = ep.ModelClass.bernoulli(np.column_stack([chances, chances])).observations
+    models = ep.ModelClass(laws, np.tile(np.eye(2), (8, 1)))
+    result = ep.learn(models.sampled(lambda _, rng: rng.integers(2)), method=method, budget=100)
+    assert result.status == "refuted"
+    assert "other models that may be true are no better" in result.reason
+
+
+def test_an_epsilon_below_rounding_is_not_blamed_on_the_class():
+    result = ep.learn(coins(), epsilon=1e-15, seed=0)
+    assert result.status == "undecided"
+    assert result.reason.startswith("One model is left")
+
+
+def test_a_bound_that_awaits_the_check_of_the_class_says_so():
+    result = ep.learn(coins(), budget=20, **QUICK)
+    assert "the budget ran out. The bound is held just above epsilon" in headline(result)
+    assert ep.learn(coins(), **QUICK).reason is None
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -165,6 +206,23 @@ def test_a_hopeless_pair_matters_only_if_it_holds_the_truth(chance, status):
     laws = ep.ModelClass.bernoulli([[0.5, 0.5], [0.5, 0.5], [0.9, 0.9]]).observations
     models = ep.ModelClass(laws, [[1, 0], [0, 1], [1, 0]])
     assert ep.learn(models.sampled(lambda _, rng: rng.random() < chance), seed=0).status == status
+
+
+@pytest.mark.parametrize("method", ["maexo", "e2d+"])
+def test_a_method_that_gives_up_does_not_call_a_solvable_problem_hopeless(method):
+    laws = ep.ModelClass.bernoulli([[0.5, 0.5], [0.5, 0.5], [0.9, 0.9]]).observations
+    models = ep.ModelClass(laws, [[1, 0], [0, 1], [1, 0]])
+    result = ep.learn(models.sampled(lambda _, rng: rng.random() < 0.9), method=method, seed=0)
+    assert result.status == "undecided"
+    assert "default method" in result.reason
+
+
+def test_maexo_reaches_an_epsilon_just_above_the_least_possible():
+    laws = ep.ModelClass.bernoulli([[0.3] * 3, [0.3] * 3, [0.7] * 3]).observations
+    sampled = ep.ModelClass(laws, np.eye(3)).sampled(lambda _, rng: rng.random() < 0.3)
+    result = ep.learn(sampled, method="maexo", epsilon=0.51, budget=30_000, seed=0)
+    assert result.certified
+    assert_honest(result, [[1, 0, 0]])
 
 
 def test_a_game_without_a_pure_equilibrium_is_hopeless():

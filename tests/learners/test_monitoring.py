@@ -5,6 +5,7 @@ import pytest
 
 import equiprobe as ep
 from equiprobe import catalog
+from equiprobe.certificates.outcome_set import OutcomeSet
 from equiprobe.results import to_json
 
 DEMAND = np.array([0.1, 0.15, 0.4, 0.25, 0.1])
@@ -112,14 +113,24 @@ def test_ctrl_c_keeps_an_honest_bound():
         ([0.1, 0.1, 0.8], ["certified"]),
         ([0.4, 0.4, 0.2], ["refuted"]),
         # What feedback cannot show is worth exactly epsilon here.
-        ([0.35, 0.35, 0.3], ["certified", "undecided", "refuted"]),
+        ([0.35, 0.35, 0.3], ["certified", "undecided"]),
     ],
 )
 def test_a_hopeless_game_ends_whatever_the_distribution(law, statuses):
     game = ep.PartialMonitoring([[1, 0, 0], [0, 1, 1]], [[0, 0, 1], [1, 1, 1]])
     result = ep.learn(drawing(game, law), epsilon=0.4, budget=200_000, seed=0)
     assert result.status in statuses
+    assert result.certified or "same feedback" in result.reason
+    assert len(result.assumptions) == 1
     assert_honest(result, game, law)
+
+
+def test_prices_that_fit_do_not_hide_one_that_does_not():
+    signals = catalog.dynamic_pricing(np.full(40, 1 / 40)).game.signals
+    counts = np.round(2000 * signals.mean(axis=2))
+    assert OutcomeSet(signals, counts, 0.05).confirmed
+    counts[20] += [-350, 350]
+    assert not OutcomeSet(signals, counts, 0.05).confirmed
 
 
 def test_customers_who_prefer_high_prices_are_not_explained():

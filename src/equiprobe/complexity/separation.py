@@ -62,7 +62,7 @@ def uniform_separations(instance: Instance) -> Separations:
 
 def irreducible_gap(instance: Instance, deadline: Deadline) -> Floor:
     """The largest gap that is forced by models which no sample tells apart."""
-    groups = _lookalikes(instance.laws.reshape(len(instance.laws), -1))
+    groups = lookalikes(instance.laws.reshape(len(instance.laws), -1))
     groups = [members for members in groups if len(members) > 1 or not instance.has_equilibria]
     corners = instance.table.corner_gaps()
     # The best single decision caps a group's floor, so the groups that may matter most go first.
@@ -86,7 +86,7 @@ def look_alike(laws: Floats, other: Floats) -> Bools:
     return np.asarray(np.abs(laws - other).max(axis=-1) <= 10.0**-SAME_LAW_DIGITS)
 
 
-def _lookalikes(laws: Floats) -> list[Ints]:
+def lookalikes(laws: Floats) -> list[Ints]:
     """The rows, in groups that look alike. Rounding them would part those astride a digit."""
     # Rows that look alike have weighted means as near, so only neighbours need comparing.
     means = laws @ np.random.default_rng(0).dirichlet(np.ones(laws.shape[1]))

@@ -20,6 +20,10 @@ ROUND_GROWTH = 1 / 8
 # Every decision keeps being played, so a wrong design costs time and a wrong class shows.
 UNIFORM_SHARE = 0.05
 DRAW_STREAM = 1
+UNCONFIRMED = (
+    "The bound is held just above epsilon until more samples show that the simulator behaves as "
+    "described."
+)
 
 Plan = TypeVar("Plan")
 
@@ -55,6 +59,8 @@ class CountingMethod(Generic[Plan]):
         self._planned = self._absorbed = 0
         self._history: list[tuple[int, float]] = []
         self._rng = goal.rng(self.purpose, DRAW_STREAM)
+        self._reason: str | None = None
+        self._held_bound = math.nextafter(goal.epsilon, math.inf)
 
     def inputs(self, decisions: Ints) -> Sequence[Any]:
         """What the simulator is given for each decision."""
@@ -90,7 +96,7 @@ class CountingMethod(Generic[Plan]):
 
     def _withheld(self, bound: float, confirmed: bool) -> float:
         """The bound to report: not one that certifies, until the fit has been checked."""
-        return bound if confirmed else max(bound, math.nextafter(self._goal.epsilon, math.inf))
+        return bound if confirmed else max(bound, self._held_bound)
 
     def _record(self, bound: float) -> None:
         if not self._history or bound < self._history[-1][1]:
@@ -98,9 +104,13 @@ class CountingMethod(Generic[Plan]):
         if bound <= self._goal.epsilon:
             self.verdict = Status.CERTIFIED
 
+    def _end(self, status: Status, reason: str) -> None:
+        self.verdict, self._reason = status, reason
+
     def _result(self, findings: Findings, calls: int, status: Status) -> Result:
         goal = self._goal
         certified = findings.gap_bound <= goal.epsilon
+        reason = UNCONFIRMED if findings.gap_bound == self._held_bound else self._reason
         return Result(
             certified=certified,
             status=Status.CERTIFIED if certified else status,
@@ -110,6 +120,7 @@ class CountingMethod(Generic[Plan]):
             calls_left=self.calls_left,
             seed=goal.seed,
             history=tuple(self._history),
+            reason=None if certified else reason,
             **findings._asdict(),
         )
 

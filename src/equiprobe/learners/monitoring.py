@@ -45,7 +45,6 @@ class UniformMonitor(CountingMethod[None]):
         self._views, self._view_of = np.unique(game.signals, axis=0, return_inverse=True)
         self._contenders = pareto_actions(game)
         self._is_hopeless = not is_observable(game, self._contenders)
-        self._ending: tuple[str, ...] = ()
         self._best: _Standing | None = None
         self._now = self._assess()
 
@@ -101,7 +100,7 @@ class UniformMonitor(CountingMethod[None]):
             value_intervals=np.array([value]),
             player_gap_intervals=np.array([[least, bound]]),
             deviation_gains=gains,
-            assumptions=(ASSUMPTION, *self._ending),
+            assumptions=(ASSUMPTION,),
             simulator_version=self._version,
         )
         return self._result(findings, calls, status)
@@ -140,12 +139,17 @@ class UniformMonitor(CountingMethod[None]):
         fewest = counts.sum(axis=1)[is_informative].min(initial=np.inf)
         scale = float(np.ptp(self._game.loss, axis=0).max())
         noise = 2 * scale * math.sqrt(now.laws.depth / fewest) if fewest else math.inf
-        if max(noise, now.bound - lasting) <= max(lasting - epsilon, RESOLUTION * epsilon):
-            self.verdict = Status.REFUTED if lasting > epsilon else Status.UNDECIDED
-            self._ending = (
-                f"The game is hopeless: distributions that give the same feedback leave every "
-                f"action with a gap of about {lasting:.3g} or more.",
-            )
+        error = max(noise, now.bound - lasting)
+        if error > max(lasting - epsilon, RESOLUTION * epsilon):
+            return
+        cause = (
+            f"distributions that give the same feedback leave every action with a gap of about "
+            f"{lasting:.3g} or more"
+        )
+        if error <= lasting - epsilon:
+            self._end(Status.REFUTED, f"No amount of sampling can reach epsilon: {cause}.")
+        else:
+            self._end(Status.UNDECIDED, f"Epsilon is too near what feedback can show: {cause}.")
 
 
 class AdaptiveMonitor(UniformMonitor):

@@ -7,8 +7,7 @@ from equiprobe.complexity.deadline import NEVER
 from equiprobe.complexity.divergences import squared_hellinger
 from equiprobe.complexity.gap_table import GapTable, minimax
 from equiprobe.complexity.products import independent
-from equiprobe.complexity.safest import safest_policy
-from equiprobe.complexity.separation import SAME_LAW_DIGITS, separating_design
+from equiprobe.complexity.separation import separating_design
 from equiprobe.concepts import PolicySpace
 from equiprobe.learners.classes.base import ClassLearner
 from equiprobe.learners.classes.findings import Claim, claim_over
@@ -24,13 +23,19 @@ class UniformLearner(ClassLearner[None]):
     """Plays every decision equally often, and certifies the safest policy for the survivors."""
 
     def _explore(self, least: int, most: int | None) -> Ints:
-        apart = self._from_leader()
-        nothing_dropped = len(apart) == len(self._everyone)
-        if apart.max() > INSEPARABLE:
+        survivors, apart = self._fit.survivors, self._from_leader()
+        is_hopeless = self._dead_ends.hold_all(survivors)
+        if apart.max() > INSEPARABLE and not is_hopeless:
             return self._send_shares(self._design(apart), least, most)
-        if not (self._fit.confirmed or nothing_dropped):
+        if not (self._fit.confirmed or len(survivors) == len(self._everyone)):
             return self._send_shares(self._uniform, least, most)
-        self._end_among_inseparable(are_equal=apart.max() < 10.0 ** (-2 * SAME_LAW_DIGITS))
+        # The last claim may have skipped the search for the best policy.
+        self._claim = super()._safest_claim(survivors)
+        self._report()
+        if is_hopeless:
+            self._end(Status.REFUTED, self._dead_ends.reason(survivors))
+        else:
+            self._end(Status.UNDECIDED, _why_stuck(len(survivors)))
         return np.zeros(0, np.intp)
 
     def _design(self, apart: Floats) -> Floats:
@@ -55,19 +60,14 @@ class UniformLearner(ClassLearner[None]):
         laws = self._instance.laws
         return squared_hellinger(laws[self._fit.survivors], laws[self._fit.posterior.argmax()])
 
-    def _end_among_inseparable(self, are_equal: bool) -> None:
-        survivors = self._fit.survivors
-        safest = safest_policy(self._instance, survivors)
-        self._claim = claim_over(self._instance, safest.joint, survivors)
-        self._report()
-        if are_equal and safest.lower > self._goal.epsilon:
-            self._end_as_hopeless(survivors, safest.lower)
-        else:
-            self._end(
-                Status.UNDECIDED,
-                f"Epsilon is out of reach: the {len(survivors):,} models left are too alike to "
-                f"tell apart, and no policy was found that serves them all.",
-            )
+
+def _why_stuck(models: int) -> str:
+    if models == 1:
+        return "One model is left, but no policy was found whose gap in it is as small as epsilon."
+    return (
+        f"The {models:,} models left are too alike to tell apart, and no policy was found that "
+        f"meets epsilon in them all."
+    )
 
 
 class AdaptiveLearner(UniformLearner):

@@ -9,13 +9,12 @@ import numpy as np
 
 from equiprobe.arrays import Ints
 from equiprobe.certificates.likelihood import ClassEvidence
-from equiprobe.complexity.deadline import NEVER
 from equiprobe.complexity.instance import Instance
 from equiprobe.complexity.safest import safest_policy
-from equiprobe.complexity.separation import irreducible_gap
 from equiprobe.concepts import Concept
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games import ModelClass, SampledClass
+from equiprobe.learners.classes.dead_ends import DeadEnds
 from equiprobe.learners.classes.findings import Claim, claim_over, describe
 from equiprobe.learners.counting import CountingMethod, Plan
 from equiprobe.learners.method import Goal
@@ -23,7 +22,6 @@ from equiprobe.results import Result, Status
 
 # While the fit is checked: the shares of the decisions so far, of the policy and of all decisions.
 CHECKING_SHARES = np.array([0.5, 0.25, 0.25])
-MAX_NAMES_SHOWN = 4
 # The fit is weighed again once the samples have grown by this factor.
 CHECK_GROWTH = 1.05
 
@@ -44,7 +42,7 @@ class ClassLearner(CountingMethod[Plan], ABC):
         self._evidence = ClassEvidence(instance.laws, goal.delta, cover_radius)
         self._fit, self._weighed = self._evidence.weigh(self._counts), 0
         self._premise = f"The simulator follows one of the {len(instance.laws):,} models."
-        self._ending: tuple[str, ...] = ()
+        self._dead_ends = DeadEnds(instance, goal.epsilon)
         self._claim = self._first_claim()
         self._reported = self._claim._replace(bound=np.inf)
         self._report()
@@ -93,10 +91,8 @@ class ClassLearner(CountingMethod[Plan], ABC):
 
     def result(self, calls: int, status: Status) -> Result:
         """The best policy so far with its bounds."""
-        claim, notes = self._reported, self._ending
-        if self._claim.bound <= self._goal.epsilon < claim.bound:
-            notes += ("The class's fit is not yet confirmed, so the bound stays above epsilon.",)
-        assumptions = (self._premise, "Calls are independent, given what is played.", *notes)
+        claim = self._reported
+        assumptions = (self._premise, "Calls are independent, given what is played.")
         findings = describe(self._instance, claim, self._fit.posterior, assumptions, self._version)
         return self._result(findings, calls, status)
 
@@ -128,26 +124,11 @@ class ClassLearner(CountingMethod[Plan], ABC):
             self._reported = self._claim._replace(bound=bound)
             self._record(bound)
 
-    def _end(self, status: Status, reason: str) -> None:
-        self._ending, self.verdict = (reason,), status
-
-    def _end_as_hopeless(self, members: Ints, gap: float) -> None:
-        names = [self._instance.models.names[member] for member in members]
-        shown = "; ".join(names[:MAX_NAMES_SHOWN]) + "; ..." * (len(names) > MAX_NAMES_SHOWN)
-        reason = f"every policy has a gap of at least {gap:.3g} in"
-        if len(names) > 1:
-            reason = f"no sample tells some models apart, and {reason} one of them"
-        else:
-            reason += " this model"
-        self._end(Status.REFUTED, f"Epsilon is hopeless: {reason}: {shown}.")
-
     def _give_up(self, reason: str, status: Status = Status.UNDECIDED) -> None:
         """End a method that cannot go on: for this reason, unless the class itself is to blame."""
-        floor = irreducible_gap(self._instance, NEVER)
-        if floor.gap > self._goal.epsilon:
-            self._end_as_hopeless(floor.members, floor.gap)
-        else:
-            self._end(status, reason)
+        if self._dead_ends.hold_all(self._everyone):
+            status, reason = Status.REFUTED, self._dead_ends.reason(self._everyone)
+        self._end(status, reason)
 
     def _misfit_message(self) -> str:
         models, leader = self._instance.models, int(self._fit.posterior.argmax())

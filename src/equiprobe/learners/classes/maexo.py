@@ -15,8 +15,10 @@ from equiprobe.learners.classes.findings import claim_over
 from equiprobe.learners.counting import capped
 from equiprobe.learners.method import Goal
 
-# Shares of epsilon: the solver's accuracy, and what holding the weights still may cost.
-ACCURACY, STALENESS = 0.05, 0.1
+# The solver's accuracy, as a share of epsilon.
+ACCURACY = 0.05
+# What holding the weights still may cost, as a share of the headway; below 1, so that runs end.
+STALENESS = 0.2
 RATE_STEP, ROUNDS_PER_TRIAL = 1.5, 3
 # In units of one over the largest gain.
 LARGEST_RATE, FIRST_STRIDE = 4.0, 1.0
@@ -60,8 +62,9 @@ class Maexo(ClassLearner[Block]):
         block = self._best_block()
         if block is None:
             self._give_up(
-                "MAExO cannot reach epsilon at any learning rate, since it also guards against "
-                "mixtures of the models; the default method may."
+                f"MAExO cannot reach epsilon within {MAX_FORECAST:,.0f} calls at any learning "
+                f"rate, as it guards against every model and every mixture of them; the default "
+                f"method may."
             )
             return np.zeros(0, np.intp)
         self._rate, self._rounds = block.rate, self._rounds + 1
@@ -75,7 +78,8 @@ class Maexo(ClassLearner[Block]):
         Algorithm 1 updates after every sample, and then the log of the summed weights never moves.
         """
         growth = self._log_totals().sum() - np.log(self._agents.counts).sum()
-        overrun = growth - STALENESS * self._goal.epsilon * self._played.sum()
+        headway = self._goal.epsilon * self._played.sum() - self._objective
+        overrun = growth - STALENESS * headway
         if overrun > self._overrun + 1:
             self._stride, self._overrun = self._stride / 2, overrun
 
@@ -100,6 +104,10 @@ class Maexo(ClassLearner[Block]):
     def _solve(self, weights: Floats, rate: float) -> Block:
         self._program.eta = rate
         solution = self._program.solve(weights, ACCURACY * self._goal.epsilon)
+        # Where little of epsilon is to spare, the solver's error must not take it all.
+        spare = self._goal.epsilon - solution.lower
+        if 0 < spare < 4 * (solution.achieved - solution.lower):
+            solution = self._program.solve(weights, ACCURACY * spare)
         return Block(rate, solution, rate * (self._goal.epsilon - solution.achieved))
 
     def _learn(self, decisions: Ints, outcomes: Ints, plan: Block | None) -> None:

@@ -30,7 +30,7 @@ def find_game(argument: str) -> Sampled:
             return catalog.get(argument)
         except InputError as error:
             raise InputError(f"{error}, or give your own as file.py:name") from None
-    example = "game = ep.SampledGame(play, actions, reward_range)"
+    example = "ep.SampledGame(play, actions, reward_range) or models.sampled(observe)"
     kinds: tuple[type[Sampled], ...] = tuple(KINDS)
     return find_in_file(file, name, kinds, example)
 

@@ -86,6 +86,7 @@ def _mixtures(result: Result) -> Iterator[RenderableType]:
         users.setdefault(played, []).append(printable(name))
     for played, names in users.items():
         title = f"Policy of {' and '.join(names)}" + ", independently" * (len(names) > 1)
+        title = title if len(result.players) > 1 else "Policy"
         yield from section(title, *_chances(["action"], played, "action"))
 
 

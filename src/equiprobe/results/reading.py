@@ -79,7 +79,7 @@ def _result(record: dict[str, Any]) -> Result:
         assumptions=field("assumptions", _list_of(_text)),
         history=field("history", _list_of(_pair(_count, _upper))),
         simulator_version=field("simulator_version", _or_null(_text, None)),
-        reason=field("reason", _or_null(_text, None)) if "reason" in record else None,
+        reason=field("reason", _or_null(_text, None)),
     )
     if result.certified and result.gap_bound > result.epsilon:
         raise InputError("it claims to be certified, but its gap_bound is above its epsilon")

@@ -76,7 +76,8 @@ def _game_in(
             game = game()
     if not isinstance(game, kinds):
         raise InputError(
-            f"{path}:{name} must give a {wanted}, not a value of type {type(game).__name__}"
+            f"{path}:{name} must give a {wanted}, not a value of type {type(game).__name__}; "
+            f"for example, {example}"
         )
     return game
 

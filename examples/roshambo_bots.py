@@ -79,7 +79,7 @@ def main(arguments: list[str] | None = None) -> None:
     print_result(result)
     if table is not None:
         gap = ep.gap(table, result.policy, "nash")
-        print(f"\nGap in the published table {gap:.1f}, bound {result.gap_bound:.1f}")
+        print(f"\nGap in the published table {gap:.2f}, bound {result.gap_bound:.2f}")
         print("The table holds sample means, so its gap is itself an estimate.")
 
 

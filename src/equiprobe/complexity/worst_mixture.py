@@ -89,7 +89,7 @@ class _ConeProgram:
             [None, -2 * weights[None]],
             [-sparse.eye_array(models), None],
             [
-                sparse.kron(laws.T, np.array([[-1.0], [-1.0], [0.0]])),
+                sparse.kron(sparse.coo_array(laws.T), np.array([[-1.0], [-1.0], [0.0]])),
                 sparse.kron(sparse.eye_array(count), np.array([[0.0], [0.0], [-2.0]])),
             ],
         ]

@@ -18,7 +18,8 @@ from equiprobe.learners.table.searches import GivenPolicy, searches_for
 
 MAX_PAYOFFS = 20_000_000
 MAX_PLAYERS = 30
-MAX_COEFFICIENTS = 100_000_000
+# Planning takes about 250 bytes for each.
+MAX_COEFFICIENTS = 20_000_000
 LEARNING = 0
 
 

@@ -20,7 +20,7 @@ from equiprobe.games.class_tables import (
     reward_bit_laws,
     tabulate,
 )
-from equiprobe.games.validation import as_distribution, player_names
+from equiprobe.games.validation import as_distribution, check_simulator, player_names
 
 Observer = Callable[[Any, np.random.Generator], int]
 Names = Iterable[Any] | None
@@ -103,10 +103,7 @@ class FiniteClass:
                 the decision is a profile. None if you run it yourself, by ask and tell.
             version: Names the simulator's revision; it is recorded in results.
         """
-        if observe is not None and not callable(observe):
-            raise InputError(
-                f"observe must be a function observe(decision, rng) or None, not {observe!r}"
-            )
+        check_simulator(observe, "observe", "decision")
         return SampledClass(self, observe, None if version is None else str(version))
 
     def __repr__(self) -> str:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets
 from equiprobe.games.class_tables import as_table
+from equiprobe.games.validation import check_simulator
 
 MAX_ACTIONS = 64
 MAX_OUTCOMES = 256
@@ -76,10 +77,7 @@ class PartialMonitoring:
                 None if you run it yourself, by ask and tell.
             version: Names the simulator's revision; it is recorded in results.
         """
-        if observe is not None and not callable(observe):
-            raise InputError(
-                f"observe must be a function observe(action, rng) or None, not {observe!r}"
-            )
+        check_simulator(observe, "observe", "action")
         return SampledMonitoring(self, observe, None if version is None else str(version))
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike
-from equiprobe.games.validation import as_floats, as_number, player_names
+from equiprobe.games.validation import as_floats, as_number, check_simulator, player_names
 
 Simulator = Callable[[Any, np.random.Generator], ArrayLike]
 
@@ -45,8 +45,7 @@ class SampledGame:
         players: Iterable[str] | None = None,
         version: str | None = None,
     ) -> None:
-        if play is not None and not callable(play):
-            raise InputError(f"play must be a function play(profile, rng) or None, not {play!r}")
+        check_simulator(play, "play", "profile")
         if reward_range is None and noise_scale is None and not deterministic:
             raise InputError(
                 "no bound is possible without a limit on the noise: "

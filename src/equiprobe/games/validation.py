@@ -61,6 +61,14 @@ def as_distribution(values: Any, what: str) -> Floats:
     return array
 
 
+def check_simulator(simulator: Any, name: str, argument: str) -> None:
+    """Refuse what is neither a function nor None."""
+    if simulator is not None and not callable(simulator):
+        raise InputError(
+            f"{name} must be a function {name}({argument}, rng) or None, not {simulator!r}"
+        )
+
+
 def player_names(names: Iterable[str] | None, count: int) -> tuple[str, ...]:
     """One name per player; by default "player 0", "player 1" and so on."""
     if names is None:

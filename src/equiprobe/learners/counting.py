@@ -3,15 +3,16 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Floats, Ints
-from equiprobe.games import ActionSets, Policy
+from equiprobe.games import ActionSets
+from equiprobe.learners.findings import Findings
 from equiprobe.learners.method import Goal
-from equiprobe.results import DeviationGain, Result, Status
+from equiprobe.results import Result, Status
 
 # What results call the concept where one player only seeks a good decision.
 BEST_DECISION = "best-decision"
@@ -26,22 +27,6 @@ UNCONFIRMED = (
 )
 
 Plan = TypeVar("Plan")
-
-
-class Findings(NamedTuple):
-    """The fields of a `Result` that depend on the kind of problem."""
-
-    concept: str
-    policy: Policy
-    gap_bound: float
-    gap_lower_bound: float
-    players: tuple[str, ...]
-    values: Floats
-    value_intervals: Floats
-    player_gap_intervals: Floats
-    deviation_gains: tuple[DeviationGain, ...]
-    assumptions: tuple[str, ...]
-    simulator_version: str | None
 
 
 class CountingMethod(Generic[Plan]):
@@ -108,21 +93,8 @@ class CountingMethod(Generic[Plan]):
         self.verdict, self._reason = status, reason
 
     def _result(self, findings: Findings, calls: int, status: Status) -> Result:
-        goal = self._goal
-        certified = findings.gap_bound <= goal.epsilon
         reason = UNCONFIRMED if findings.gap_bound == self._held_bound else self._reason
-        return Result(
-            certified=certified,
-            status=Status.CERTIFIED if certified else status,
-            epsilon=goal.epsilon,
-            delta=goal.delta,
-            calls=calls,
-            calls_left=self.calls_left,
-            seed=goal.seed,
-            history=tuple(self._history),
-            reason=None if certified else reason,
-            **findings._asdict(),
-        )
+        return findings.result(self._goal, calls, status, self._history, reason)
 
 
 def capped(size: int, most: int | None) -> int:

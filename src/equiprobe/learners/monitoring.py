@@ -14,7 +14,8 @@ from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games import ProductPolicy
 from equiprobe.games.monitoring import SampledMonitoring, as_symbol
 from equiprobe.games.validation import player_names
-from equiprobe.learners.counting import BEST_DECISION, CountingMethod, Findings
+from equiprobe.learners.counting import BEST_DECISION, CountingMethod
+from equiprobe.learners.findings import Findings
 from equiprobe.learners.method import Goal
 from equiprobe.results import DeviationGain, Result, Status
 

@@ -8,7 +8,8 @@ from equiprobe.arrays import Floats, Ints
 from equiprobe.complexity.instance import Instance
 from equiprobe.complexity.safest import as_policy_of
 from equiprobe.games import ModelClass, ProductPolicy
-from equiprobe.learners.counting import BEST_DECISION, Findings
+from equiprobe.learners.counting import BEST_DECISION
+from equiprobe.learners.findings import Findings
 from equiprobe.results import DeviationGain
 
 # Sums taken in another order differ by less than this share of the largest term.

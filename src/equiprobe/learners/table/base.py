@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.arrays import Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.certificates import Allowance, CellBounds, Forms, Ledger, RewardReader, cell_bounds
 from equiprobe.games import Policy, Profile
 from equiprobe.learners.method import Goal
@@ -57,7 +57,7 @@ class TableMethod(ABC):
         self._least, self._most, self._budget_left = 1, LARGEST_ROUND, math.inf
         start = searches[0].propose(self._model())
         self._record = Record(gaps, goal, start)
-        self._bound_by_cells(start)
+        self._bound_by_cells(start, self._cell_bounds())
 
     @property
     def verdict(self) -> Status | None:
@@ -99,12 +99,18 @@ class TableMethod(ABC):
     def _cell_bounds(self) -> CellBounds:
         return cell_bounds(self._game, self._samples.tally, self._allowance.cells)
 
-    def _bound_by_cells(self, policy: Policy) -> Forms:
+    def _bound_by_cells(self, policy: Policy, bounds: CellBounds) -> Forms:
         """Note the bound that single payoffs give on a policy's gap. Returns the gap's forms."""
         forms = self._gaps.forms(policy)
-        _, upper = gap_interval(forms.claim, forms.intervals(self._cell_bounds()))
+        _, upper = gap_interval(forms.claim, forms.intervals(bounds))
         self._record.note(Evidence(policy, forms.claim, upper), self._samples.absorbed)
         return forms
+
+    def _rule_out(self, bounds: CellBounds, model: Model) -> Bools:
+        """Note the gap that single payoffs put under every policy. Returns the cells to sample."""
+        least_gap, wanted = self._searches[0].rule_out(bounds, model)
+        self._record.note_lower_bound(least_gap)
+        return wanted
 
     def _unseen(self, forms: Forms, model: Model) -> Ints:
         """The cells that count in these forms and have no sample yet, the weightiest first."""

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from equiprobe.arrays import Floats, sum_by
-from equiprobe.certificates import Account, CellBounds, Claim, Forms
-from equiprobe.games import Policy, SampledGame
+from equiprobe.certificates import Account, CellBounds, Claim, Forms, declared_assumptions
+from equiprobe.games import Policy
+from equiprobe.learners.findings import Findings
+from equiprobe.learners.table.claims import Gaps
 from equiprobe.results import DeviationGain
 
 
@@ -19,26 +21,15 @@ class Evidence(NamedTuple):
     account: Account | None = None
 
 
-class Findings(NamedTuple):
-    """Estimates and intervals for a policy, as `Result` names them."""
-
-    gap_bound: float
-    gap_lower_bound: float
-    values: Floats
-    value_intervals: Floats
-    player_gap_intervals: Floats
-    deviation_gains: tuple[DeviationGain, ...]
-
-
 def gap_interval(claim: Claim, intervals: Floats) -> tuple[float, float]:
     """Bounds on a gap, from intervals (forms, 2) on its claim's options."""
     lower, upper = _slot_intervals(claim, intervals).sum(axis=0)
     return float(lower), float(upper)
 
 
-def findings(evidence: Evidence, game: SampledGame, bounds: CellBounds, means: Floats) -> Findings:
+def findings(evidence: Evidence, gaps: Gaps, bounds: CellBounds, means: Floats) -> Findings:
     """Everything that the evidence and the bounds on single payoffs say together."""
-    claim, player_count = evidence.claim, len(game.actions)
+    claim, game = evidence.claim, gaps.game
     forms = Forms(claim, game, evidence.policy.to_array())
     intervals = forms.intervals(bounds)
     if evidence.account is not None:
@@ -55,7 +46,7 @@ def findings(evidence: Evidence, game: SampledGame, bounds: CellBounds, means: F
 
     by_slot = _slot_intervals(claim, intervals) / claim.factor
     players = claim.deviations.slot_player[claim.slots]
-    gaps = np.column_stack([sum_by(players, end, player_count) for end in by_slot.T])
+    by_player = np.column_stack([sum_by(players, end, len(game.actions)) for end in by_slot.T])
     rows = np.column_stack([estimates, intervals])[: len(gains)] / claim.factor
     real = ~claim.stays
     listed = [
@@ -67,15 +58,20 @@ def findings(evidence: Evidence, game: SampledGame, bounds: CellBounds, means: F
         for option, row in zip(claim.options[real].tolist(), rows[real].tolist(), strict=True)
     ]
     if claim.mirrored:
-        gaps[1] = gaps[0]
+        by_player[1] = by_player[0]
         listed += [gain._replace(player=1) for gain in listed]
     return Findings(
-        upper,
-        min(lower, upper),
-        estimates[len(gains) :],
-        values,
-        np.minimum(gaps, upper),
-        tuple(listed),
+        concept=gaps.concept.name,
+        policy=evidence.policy,
+        gap_bound=upper,
+        gap_lower_bound=min(lower, upper),
+        players=game.players,
+        values=estimates[len(gains) :],
+        value_intervals=values,
+        player_gap_intervals=np.minimum(by_player, upper),
+        deviation_gains=tuple(listed),
+        assumptions=declared_assumptions(game),
+        simulator_version=game.version,
     )
 
 

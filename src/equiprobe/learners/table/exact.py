@@ -33,12 +33,11 @@ class ExactMethod(TableMethod):
     def _next_round(self) -> Ints:
         if self._samples.absorbed < self._samples.planned:
             return NO_CELLS
-        model = self._model()
+        model, bounds = self._model(), self._cell_bounds()
         policies = (search.propose(model) for search in self._searches)
         self._record.latest = policy = min(policies, key=lambda each: self._effort(each, model))
-        cells = self._unseen(self._bound_by_cells(policy), model)
-        least_gap, wanted = self._searches[0].rule_out(self._cell_bounds(), model)
-        self._record.note_lower_bound(least_gap)
+        cells = self._unseen(self._bound_by_cells(policy, bounds), model)
+        wanted = self._rule_out(bounds, model)
         if not len(cells) and wanted.any():
             unseen = self._samples.counts() == 0
             cells = np.flatnonzero(unseen & wanted if (unseen & wanted).any() else unseen)

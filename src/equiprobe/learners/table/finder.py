@@ -78,7 +78,7 @@ class Finder(TableMethod):
         self._record.latest = play.policy
         self._forecast(play)
         if self._game.noise_scale is not None:
-            unseen = self._unseen(self._bound_by_cells(play.policy), model)
+            unseen = self._unseen(self._bound_by_cells(play.policy, self._cell_bounds()), model)
             if self.verdict or len(unseen):
                 return self._fill(NO_CELLS if self.verdict else unseen)
         design = self._affordable(play)
@@ -141,8 +141,7 @@ class Finder(TableMethod):
 
     def _sweep(self, model: Model, size: int) -> Ints:
         """Sample wherever an equilibrium might still hide, or prove that there is none."""
-        least_gap, wanted = self._searches[0].rule_out(self._cell_bounds(), model)
-        self._record.note_lower_bound(least_gap)
+        wanted = self._rule_out(self._cell_bounds(), model)
         if self.verdict:
             return NO_CELLS
         counts = self._samples.counts()

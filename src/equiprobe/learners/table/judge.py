@@ -10,7 +10,6 @@ from equiprobe.learners.table.audit import Audit, Play
 from equiprobe.learners.table.base import NO_CELLS, PATIENCE, TableMethod
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Planner
-from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.record import RESOLUTION
 from equiprobe.learners.table.searches import Search
 
@@ -40,8 +39,9 @@ class Judge(TableMethod):
     def _next_round(self) -> Ints:
         model, epsilon, planned = self._model(), self._goal.epsilon, self._samples.planned
         if self._game.noise_scale is not None:
-            unseen = self._unseen(self._bound_by_cells(self._policy), model)
-            self._record.note_lower_bound(self._searches[0].rule_out(self._cell_bounds(), model)[0])
+            bounds = self._cell_bounds()
+            unseen = self._unseen(self._bound_by_cells(self._policy, bounds), model)
+            self._rule_out(bounds, model)
             if self.verdict or len(unseen):
                 return self._fill(NO_CELLS if self.verdict else unseen)
         planner = self._fresh_planner(self._policy, model)
@@ -54,7 +54,8 @@ class Judge(TableMethod):
             return self._from_above(planner, ceiling)
         if self._rough_calls <= ROUGH_SHARE * planned:
             return self._roughly(planner)
-        return self._go_on(self._refutation(planner, floor), -floor, model)
+        below = self._refutation(planner, floor)
+        return self._go_on(below, below.play(self._policy, model, -floor), -floor)
 
     def _from_above(self, fresh: Planner, ceiling: float) -> Ints:
         """Go on with the audit of the gap, start one if that is better, or learn more first."""
@@ -62,15 +63,16 @@ class Judge(TableMethod):
         horizon = FURTHEST_HORIZON * self._samples.planned
         last_chance = self._budget_left <= horizon
         if self._above is not None:
-            cost = self._above.play(self._policy, fresh.model, ceiling).cost
-            if cost <= PATIENCE * play.cost or play.cost > self._budget_left:
-                return self._go_on(self._above, ceiling, fresh.model)
+            going = self._above.play(self._policy, fresh.model, ceiling)
+            if going.cost <= PATIENCE * play.cost or play.cost > self._budget_left:
+                return self._go_on(self._above, going, ceiling)
             self._above = None
         if play.cost > horizon and not last_chance:
             self._forecast(play)
             return self._scout(play)
         self._above = self._audit(fresh.stakes.forms.claim, self._allowance.spend_on_audit())
-        return self._go_on(self._above, ceiling, fresh.model)
+        first = self._above.play(self._policy, fresh.model, ceiling)
+        return self._go_on(self._above, first, ceiling)
 
     def _roughly(self, fresh: Planner) -> Ints:
         planned = self._samples.planned
@@ -96,8 +98,7 @@ class Judge(TableMethod):
     def _audit(self, claim: Claim, delta: float) -> Audit:
         return Audit(self._gaps, claim, self._policy, delta)
 
-    def _go_on(self, audit: Audit, target: float, model: Model) -> Ints:
-        play = audit.play(self._policy, model, target)
+    def _go_on(self, audit: Audit, play: Play, target: float) -> Ints:
         self._forecast(play)
         design, horizon = play.design, FURTHEST_HORIZON * max(self._samples.planned, 1)
         if design is None or design.total > min(self._budget_left, horizon):

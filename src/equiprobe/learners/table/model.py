@@ -1,4 +1,4 @@
-"""A best guess at the payoff table. It steers the sampling; no certificate relies on it."""
+"""A best guess at the payoff table. It steers the sampling, and no bound needs it to be right."""
 
 from typing import NamedTuple
 

@@ -3,7 +3,7 @@
 import math
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates import CellBounds, declared_assumptions
+from equiprobe.certificates import CellBounds
 from equiprobe.games import Policy
 from equiprobe.learners.method import Goal
 from equiprobe.learners.table.claims import Gaps
@@ -57,27 +57,11 @@ class Record:
 
     def result(self, calls: int, status: Status, bounds: CellBounds, means: Floats) -> Result:
         """The best policy, with all that its audit and the bounds on single payoffs say of it."""
-        game, goal, evidence = self._gaps.game, self._goal, self.best
-        found = findings(evidence, game, bounds, means)
-        if found.gap_bound > goal.epsilon:
+        found = findings(self.best, self._gaps, bounds, means)
+        if found.gap_bound > self._goal.epsilon:
             latest = Evidence(self.latest, self._gaps.claim(self.latest), math.inf)
-            if (other := findings(latest, game, bounds, means)).gap_bound <= found.gap_bound:
-                evidence, found = latest, other
+            if (other := findings(latest, self._gaps, bounds, means)).gap_bound <= found.gap_bound:
+                found = other
         lower = min(max(found.gap_lower_bound, self.lower_bound), found.gap_bound)
-        certified = found.gap_bound <= goal.epsilon
-        return Result(
-            concept=self._gaps.concept.name,
-            policy=evidence.policy,
-            certified=certified,
-            status=Status.CERTIFIED if certified else status,
-            epsilon=goal.epsilon,
-            delta=goal.delta,
-            calls=calls,
-            calls_left=None,
-            seed=goal.seed,
-            players=game.players,
-            assumptions=declared_assumptions(game),
-            history=tuple(self._history),
-            simulator_version=game.version,
-            **found._replace(gap_lower_bound=lower)._asdict(),
-        )
+        found = found._replace(gap_lower_bound=lower)
+        return found.result(self._goal, calls, status, self._history)

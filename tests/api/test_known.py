@@ -6,6 +6,7 @@ import pytest
 import equiprobe as ep
 from benchmarks.solve import SCALES, degenerate_game, problems
 from equiprobe.api import known
+from equiprobe.api.families import tables
 from equiprobe.errors import NoEquilibriumError
 from tests.solvers.known_games import (
     AWKWARD,
@@ -122,7 +123,7 @@ def test_gaps_take_any_form_of_policy(policy):
 def test_a_non_equilibrium_is_never_returned(monkeypatch):
     # Only the player with tiny payoffs gains, by too little to show in the total.
     game = ep.NormalFormGame(PENNIES * [[[1]], [[1e-12]]])
-    monkeypatch.setattr(known, "find_equilibrium", lambda *_: ep.ProductPolicy([[1, 0], [1, 0]]))
+    monkeypatch.setattr(tables, "find_equilibrium", lambda *_: ep.ProductPolicy([[1, 0], [1, 0]]))
     with pytest.raises(NoEquilibriumError, match="still gain"):
         ep.solve(game)
 

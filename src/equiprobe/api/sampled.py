@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from equiprobe.api.methods import DEFAULT_METHOD, MethodLike, Problem, Sampled, as_problem
+from equiprobe.api.families.problem import MethodLike, Problem
+from equiprobe.api.methods import DEFAULT_METHOD, Sampled, as_problem
 from equiprobe.concepts import Concept, as_concept
 from equiprobe.errors import InputError
-from equiprobe.games import PolicyLike, SampledGame
-from equiprobe.learners import Dispatcher, Goal, Method, Request, judging_method
+from equiprobe.games import PolicyLike
+from equiprobe.learners import Dispatcher, Goal, Request
 from equiprobe.results import Progress, Result
 from equiprobe.runs import run, uninterrupted
 
@@ -29,7 +30,7 @@ class Learner:
     def __init__(
         self,
         game: Sampled,
-        concept: str | Concept = "nash",
+        concept: str | Concept | None = None,
         *,
         policy: PolicyLike | None = None,
         method: MethodLike = DEFAULT_METHOD,
@@ -44,11 +45,11 @@ class Learner:
         if epsilon is None:
             epsilon = _default_epsilon(self._problem)
         goal = Goal.checked(epsilon, delta, seed, budget, max_in_flight)
-        chosen: Method
+        concept = as_concept(self._problem.default_concept if concept is None else concept)
         if policy is None:
-            chosen = make(game, as_concept(concept), goal)
-        elif isinstance(game, SampledGame):
-            chosen = judging_method(game, as_concept(concept), goal, policy)
+            chosen = make(game, concept, goal)
+        elif self._problem.judge is not None:
+            chosen = self._problem.judge(game, concept, goal, policy)
         else:
             raise InputError(f"a policy of your own needs a SampledGame, not {self._problem.kind}")
         self._dispatcher = Dispatcher(chosen, goal)
@@ -94,7 +95,7 @@ class Learner:
 
 def learn(
     game: Sampled,
-    concept: str | Concept = "nash",
+    concept: str | Concept | None = None,
     *,
     method: MethodLike = DEFAULT_METHOD,
     epsilon: float | None = None,
@@ -110,7 +111,8 @@ def learn(
 
     Args:
         game: A `SampledGame`, or `.sampled(observe)` of a class or of a `PartialMonitoring`.
-        concept: "nash", "pure-nash", "ce", "cce" or a `Concept`. One player needs none.
+        concept: "nash", "pure-nash", "ce", "cce" or a `Concept`. By default Nash, or CCE where
+            Nash is out of reach.
         method: "adaptive". Classes and partial monitoring also take "uniform", and classes take
             "maexo", "e2d+" and `E2DPlus(oracle)`.
         epsilon: The gap to certify, in reward units. By default 5% of the widest reward range.
@@ -138,8 +140,8 @@ def learn(
 
 
 def certify(
-    game: SampledGame,
-    concept: str | Concept = "nash",
+    game: Sampled,
+    concept: str | Concept | None = None,
     *,
     policy: PolicyLike,
     epsilon: float | None = None,

@@ -32,7 +32,13 @@ def learn(
             "models.sampled(observe), or a function of no arguments that returns one.",
         ),
     ],
-    concept: Annotated[str, Option(metavar="NAME", help="nash, pure-nash, ce or cce.")] = "nash",
+    concept: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="nash, pure-nash, ce or cce.  [default: nash, or cce where that is out of reach]",
+        ),
+    ] = None,
     method: Annotated[
         str,
         Option(metavar="NAME", help="adaptive; for a class of models also uniform, e2d+ or maexo."),

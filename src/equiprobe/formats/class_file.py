@@ -7,11 +7,11 @@ from equiprobe.errors import InputError
 from equiprobe.games import FiniteClass, GameClass, ModelClass, SampledClass
 from equiprobe.games.model_classes import as_class
 from equiprobe.games.validation import as_count
-from equiprobe.results.reading import read_actions, read_json
+from equiprobe.results.fields import plain_actions, read_actions
+from equiprobe.results.reading import read_json
 from equiprobe.results.writing import (
     PathLike,
     as_path,
-    plain_actions,
     record_text,
     write_atomically,
 )

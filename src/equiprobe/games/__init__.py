@@ -4,8 +4,10 @@ from equiprobe.games.actions import ActionSets, ActionsLike, Profile
 from equiprobe.games.model_classes import FiniteClass, GameClass, ModelClass, SampledClass
 from equiprobe.games.monitoring import PartialMonitoring, SampledMonitoring
 from equiprobe.games.normal_form import NormalFormGame
+from equiprobe.games.outlines import Outline
 from equiprobe.games.policies import JointPolicy, Policy, PolicyLike, ProductPolicy, as_policy
 from equiprobe.games.sampled import SampledGame
+from equiprobe.games.samples import Sample
 
 __all__ = [
     "ActionSets",
@@ -15,11 +17,13 @@ __all__ = [
     "JointPolicy",
     "ModelClass",
     "NormalFormGame",
+    "Outline",
     "PartialMonitoring",
     "Policy",
     "PolicyLike",
     "ProductPolicy",
     "Profile",
+    "Sample",
     "SampledClass",
     "SampledGame",
     "SampledMonitoring",

@@ -64,7 +64,11 @@ class ActionSets:
 
     def profile(self, cell: int) -> Profile:
         """The actions in one cell."""
-        return self.profiles(self.indices(np.array([cell])))[0]
+        return self.profiles_at(np.array([cell]))[0]
+
+    def profiles_at(self, cells: Ints) -> list[Profile]:
+        """The actions in some cells."""
+        return self.profiles(self.indices(cells))
 
     def profiles(self, indices: Ints) -> list[Profile]:
         """Action indices (n, K) as tuples of actions."""

@@ -1,7 +1,7 @@
 """Policies: distributions over profiles."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
+from equiprobe.games.outlines import Outline, mixture_outlines
 from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_count, as_distribution, as_floats
 
 
@@ -37,13 +38,17 @@ class Policy(ABC):
         flat = self.to_array().ravel()
         cells = np.flatnonzero(flat)
         cells = cells[np.argsort(-flat[cells], kind="stable")]
-        profiles = self.actions.profiles(self.actions.indices(cells))
+        profiles = self.actions.profiles_at(cells)
         return list(zip(profiles, flat[cells].tolist(), strict=True))
 
     def sample(self, n: int, rng: np.random.Generator | int | None = None) -> NDArray[Any]:
         """Draw n profiles, as the (n, K) array of actions that a batched simulator takes."""
         count = as_count(n, "the number of profiles", least=0)
         return self.actions.batch(self._draw(count, np.random.default_rng(rng)))
+
+    def outline(self, players: Sequence[str]) -> Iterator[Outline]:
+        """The policy as tables for people to read, the most telling first."""
+        return mixture_outlines(players, self.actions, self.marginals())
 
     @abstractmethod
     def _table(self) -> Floats: ...
@@ -108,6 +113,10 @@ class JointPolicy(Policy):
 
     def marginals(self) -> list[Floats]:
         return marginals_of(self._probabilities)
+
+    def outline(self, players: Sequence[str]) -> Iterator[Outline]:
+        title = "Policy: a mediator draws a row and tells each player their own action"
+        yield Outline(title, players, self.support(), "row")
 
     def __repr__(self) -> str:
         support = self.support()

@@ -12,7 +12,7 @@ from equiprobe.arrays import Floats, Ints
 from equiprobe.games import ActionSets
 from equiprobe.learners.findings import Findings
 from equiprobe.learners.method import Goal
-from equiprobe.results import Result, Status
+from equiprobe.results import Effort, Result, Status
 
 # What results call the concept where one player only seeks a good decision.
 BEST_DECISION = "best-decision"
@@ -94,7 +94,10 @@ class CountingMethod(Generic[Plan]):
 
     def _result(self, findings: Findings, calls: int, status: Status) -> Result:
         reason = UNCONFIRMED if findings.gap_bound == self._held_bound else self._reason
-        return findings.result(self._goal, calls, status, self._history, reason)
+        effort = Effort.of(findings.players, self._counts.sum(axis=1), self._actions.profiles_at)
+        return findings._replace(effort=effort).result(
+            self._goal, calls, status, self._history, reason
+        )
 
 
 def capped(size: int, most: int | None) -> int:

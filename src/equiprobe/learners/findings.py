@@ -6,7 +6,7 @@ from typing import NamedTuple
 from equiprobe.arrays import Floats
 from equiprobe.games import Policy
 from equiprobe.learners.method import Goal
-from equiprobe.results import DeviationGain, Result, Status
+from equiprobe.results import DeviationGain, Effort, Result, Status
 
 
 class Findings(NamedTuple):
@@ -23,6 +23,7 @@ class Findings(NamedTuple):
     deviation_gains: tuple[DeviationGain, ...]
     assumptions: tuple[str, ...]
     simulator_version: str | None
+    effort: Effort | None = None
 
     def result(
         self,

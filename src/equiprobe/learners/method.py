@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Ints
+from equiprobe.certificates import Allowance
 from equiprobe.errors import InputError
 from equiprobe.games.validation import as_count, as_number
 from equiprobe.results import Result, Status
@@ -52,6 +54,11 @@ class Goal:
             None if budget is None else as_count(budget, "budget"),
             None if max_in_flight is None else as_count(max_in_flight, "max_in_flight"),
         )
+
+    @cached_property
+    def allowance(self) -> Allowance:
+        """Hands out the run's delta, and counts what has been spent."""
+        return Allowance(self.delta)
 
     def rng(self, purpose: int, *position: int) -> np.random.Generator:
         """A random stream of its own for each seed, purpose and position."""

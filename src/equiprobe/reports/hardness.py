@@ -12,9 +12,11 @@ from rich.text import Text
 from equiprobe.arrays import Floats
 from equiprobe.complexity.assessment import Assessment
 from equiprobe.games import FiniteClass, ModelClass
-from equiprobe.reports.terminal import likeliest_first, plain_console, section, table
+from equiprobe.games.outlines import likeliest_first
+from equiprobe.reports.terminal import plain_console, section, table
 from equiprobe.reports.text import lower_bound, percent, printable, upper_bound
-from equiprobe.results.writing import plain, record_text
+from equiprobe.results.fields import plain
+from equiprobe.results.writing import record_text
 
 MAX_ROWS = 8
 

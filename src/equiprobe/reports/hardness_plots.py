@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from equiprobe.complexity.assessment import Assessment
 from equiprobe.errors import InputError
+from equiprobe.games.outlines import likeliest_first
 from equiprobe.reports.hardness import MAX_ROWS, decision_name, has_lower_order, headline
-from equiprobe.reports.terminal import likeliest_first
 from equiprobe.reports.text import printable
 from equiprobe.results import check_writable
 from equiprobe.results.writing import as_path

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -10,12 +11,13 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from equiprobe.arrays import Floats
-from equiprobe.games import JointPolicy, Profile
+from equiprobe.games import Outline, Policy
 from equiprobe.reports.text import RewardFormat, percent, printable
 from equiprobe.reports.verdict import guarantee, headline
 from equiprobe.results import Result
 
+MAX_PLAYER_ROWS = 12
+MAX_POLICY_TABLES = 6
 MAX_POLICY_ROWS = 15
 MAX_DEVIATION_ROWS = 6
 
@@ -58,10 +60,7 @@ def _sections(result: Result) -> Iterator[RenderableType]:
         f"delta {result.delta:g}, seed {result.seed}",
         style="dim",
     )
-    if isinstance(result.policy, JointPolicy):
-        yield from _joint_policy(result.policy, result.players)
-    else:
-        yield from _mixtures(result)
+    yield from policy_sections(result.policy, result.players)
     rewards = RewardFormat(result.epsilon)
     yield from _values(result, rewards)
     yield from _deviations(result, rewards)
@@ -77,37 +76,22 @@ def section(title: str, *parts: RenderableType) -> Iterator[RenderableType]:
         yield Padding(part, (0, 0, 0, 2), expand=False)
 
 
-def _mixtures(result: Result) -> Iterator[RenderableType]:
-    """One table for each different mixture, headed by the players who use it."""
-    users: dict[tuple[tuple[Profile, float], ...], list[str]] = {}
-    policy = result.policy
-    for name, actions, mix in zip(result.players, policy.actions, policy.marginals(), strict=True):
-        played = tuple(((str(actions[index]),), mix[index]) for index in likeliest_first(mix))
-        users.setdefault(played, []).append(printable(name))
-    for played, names in users.items():
-        title = f"Policy of {' and '.join(names)}" + ", independently" * (len(names) > 1)
-        title = title if len(result.players) > 1 else "Policy"
-        yield from section(title, *_chances(["action"], played, "action"))
+def policy_sections(policy: Policy, players: Sequence[str]) -> Iterator[RenderableType]:
+    """The policy's first few tables."""
+    outlines = policy.outline(players)
+    for outline in islice(outlines, MAX_POLICY_TABLES):
+        yield from section(printable(outline.title), *_chances(outline))
+    if next(outlines, None) is not None:
+        yield Text("\nThe JSON result has the rest of the policy.", style="dim")
 
 
-def likeliest_first(mixture: Floats) -> list[int]:
-    return [int(index) for index in np.argsort(-mixture, kind="stable") if mixture[index]]
-
-
-def _joint_policy(policy: JointPolicy, players: Sequence[str]) -> Iterator[RenderableType]:
-    title = "Policy: a mediator draws a row and tells each player their own action"
-    return section(title, *_chances(players, policy.support(), "row"))
-
-
-def _chances(
-    columns: Sequence[str], rows: Sequence[tuple[Profile, float]], noun: str
-) -> Iterator[RenderableType]:
+def _chances(outline: Outline) -> Iterator[RenderableType]:
     """The first rows with their probabilities, and a line for the others."""
-    shown = ((*actions, percent(chance)) for actions, chance in rows[:MAX_POLICY_ROWS])
-    yield table([*columns, "chance"], shown, numbers=1)
-    if rest := rows[MAX_POLICY_ROWS:]:
+    shown = ((*labels, percent(chance)) for labels, chance in outline.rows[:MAX_POLICY_ROWS])
+    yield table([*outline.columns, "chance"], shown, numbers=1)
+    if rest := outline.rows[MAX_POLICY_ROWS:]:
         yield Text(
-            f"and {len(rest):,} more {noun}{'s' * (len(rest) > 1)} with "
+            f"and {len(rest):,} more {outline.noun}{'s' * (len(rest) > 1)} with "
             f"{percent(sum(chance for _, chance in rest))} in all (the JSON result lists them)"
         )
 
@@ -124,7 +108,10 @@ def _values(result: Result, rewards: RewardFormat) -> Iterator[RenderableType]:
         )
     )
     columns = ["player", "value", "interval", "share of the gap"]
-    return section("Mean rewards under the policy", table(columns, rows, numbers=3))
+    title = "Mean rewards under the policy"
+    if len(result.players) > MAX_PLAYER_ROWS:
+        title += f" ({MAX_PLAYER_ROWS} of {len(result.players):,} players)"
+    return section(title, table(columns, islice(rows, MAX_PLAYER_ROWS), numbers=3))
 
 
 def _deviations(result: Result, rewards: RewardFormat) -> Iterator[RenderableType]:

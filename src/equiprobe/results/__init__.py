@@ -1,5 +1,6 @@
 """What a user gets back, and its saved form."""
 
+from equiprobe.results.effort import Effort
 from equiprobe.results.reading import load
 from equiprobe.results.result import DeviationGain, Progress, Result, Status
 from equiprobe.results.solution import Solution
@@ -7,6 +8,7 @@ from equiprobe.results.writing import check_writable, to_json
 
 __all__ = [
     "DeviationGain",
+    "Effort",
     "Progress",
     "Result",
     "Solution",

@@ -1,18 +1,30 @@
 """Reading a saved result. Every format version ever written must stay readable here."""
 
 import json
-import math
-import reprlib
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
-from equiprobe.games import ActionSets, JointPolicy, Policy, ProductPolicy
-from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_count, as_number
+from equiprobe.games.validation import as_count
+from equiprobe.results.effort import Effort
+from equiprobe.results.fields import (
+    list_of,
+    or_null,
+    pair_of,
+    read_count,
+    read_estimate,
+    read_field,
+    read_lower,
+    read_number,
+    read_text,
+    read_truth,
+    read_upper,
+    refuse,
+)
+from equiprobe.results.policies import read_policy
 from equiprobe.results.result import DeviationGain, Result, Status
 from equiprobe.results.writing import FORMAT, FORMAT_VERSION, PathLike, as_path
 
@@ -29,7 +41,7 @@ def load(path: PathLike) -> Result:
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise InputError(f'{path} is not a saved result: it lacks "format": "{FORMAT}"')
     try:
-        version = _field(record, "format_version", partial(as_count, what="it"))
+        version = read_field(record, "format_version", partial(as_count, what="it"))
         if version <= FORMAT_VERSION:
             return _result(record)
     except (InputError, OverflowError, RecursionError) as error:
@@ -52,143 +64,64 @@ def read_json(path: PathLike, what: str = "a saved result") -> Any:
 
 
 def _result(record: dict[str, Any]) -> Result:
-    field = partial(_field, record)
-    policy = field("policy", _policy)
+    field = partial(read_field, record)
+    policy = field("policy", read_policy)
     player_count = len(policy.actions)
 
     def per_player(name: str, read: Callable[[Any], T]) -> tuple[T, ...]:
-        return _field(record, name, _list_of(read, player_count))
+        return read_field(record, name, list_of(read, player_count))
+
+    def optional(name: str, read: Callable[[Any], T]) -> T | None:
+        return None if record.get(name) is None else read_field(record, name, read)
 
     result = Result(
-        concept=field("concept", _text),
+        concept=field("concept", read_text),
         policy=policy,
-        certified=field("certified", _truth),
+        certified=field("certified", read_truth),
         status=field("status", _status),
-        gap_bound=field("gap_bound", _upper),
-        gap_lower_bound=field("gap_lower_bound", _lower),
-        epsilon=field("epsilon", _number),
-        delta=field("delta", _number),
-        calls=field("calls", _count),
-        calls_left=field("calls_left", _or_null(_count, None)),
-        seed=field("seed", _count),
-        players=per_player("players", _text),
-        values=np.array(per_player("values", _estimate)),
-        value_intervals=np.array(per_player("value_intervals", _pair(_lower, _upper))),
-        player_gap_intervals=np.array(per_player("player_gap_intervals", _pair(_lower, _upper))),
-        deviation_gains=field("deviation_gains", _list_of(partial(_gain, player_count))),
-        assumptions=field("assumptions", _list_of(_text)),
-        history=field("history", _list_of(_pair(_count, _upper))),
-        simulator_version=field("simulator_version", _or_null(_text, None)),
-        reason=field("reason", _or_null(_text, None)),
+        gap_bound=field("gap_bound", read_upper),
+        gap_lower_bound=field("gap_lower_bound", read_lower),
+        epsilon=field("epsilon", read_number),
+        delta=field("delta", read_number),
+        calls=field("calls", read_count),
+        calls_left=field("calls_left", or_null(read_count, None)),
+        seed=field("seed", read_count),
+        players=per_player("players", read_text),
+        values=np.array(per_player("values", read_estimate)),
+        value_intervals=np.array(per_player("value_intervals", pair_of(read_lower, read_upper))),
+        player_gap_intervals=np.array(
+            per_player("player_gap_intervals", pair_of(read_lower, read_upper))
+        ),
+        deviation_gains=field("deviation_gains", list_of(partial(_gain, player_count))),
+        assumptions=field("assumptions", list_of(read_text)),
+        history=field("history", list_of(pair_of(read_count, read_upper))),
+        simulator_version=field("simulator_version", or_null(read_text, None)),
+        reason=field("reason", or_null(read_text, None)),
+        effort=optional("effort", _effort),
     )
     if result.certified and result.gap_bound > result.epsilon:
         raise InputError("it claims to be certified, but its gap_bound is above its epsilon")
     return result
 
 
-def _policy(record: Any) -> Policy:
-    kind = _field(record, "kind", _text)
-    actions = ActionSets(_field(record, "actions", _list_of(read_actions)))
-    if kind == "product":
-        return ProductPolicy(_field(record, "marginals", _list_of(_list_of(_number))), actions)
-    if kind != "joint":
-        _refuse(kind, 'the kind "product" or "joint"')
-    return JointPolicy(_joint_table(record, actions), actions)
-
-
-def _joint_table(record: Any, actions: ActionSets) -> Floats:
-    if actions.cell_count > MAX_TABLE_ENTRIES:
-        raise InputError(f"{actions.cell_count:,} profiles are over the limit")
-    support = _field(record, "support", _list_of(_list_of(_count, len(actions))))
-    probabilities = _field(record, "probabilities", _list_of(_number, len(support)))
-    table = np.zeros(actions.shape)
-    for indices, probability in zip(support, probabilities, strict=True):
-        try:
-            table[indices] = probability
-        except IndexError:
-            _refuse(list(indices), f"action indices below {list(actions.shape)}")
-    return table
-
-
-def read_actions(value: Any) -> int | tuple[Any, ...]:
-    return _list_of(_action)(value) if isinstance(value, list) else _count(value)
-
-
-def _action(value: Any) -> Any:
-    if isinstance(value, dict):
-        _refuse(value, "an action")
-    return tuple(map(_action, value)) if isinstance(value, list) else value
-
-
 def _gain(player_count: int, record: Any) -> DeviationGain:
-    player = _field(record, "player", _count)
+    player = read_field(record, "player", read_count)
     if player >= player_count:
-        _refuse(player, f"a player below {player_count}")
+        refuse(player, f"a player below {player_count}")
     return DeviationGain(
         player,
-        _field(record, "deviation", _text),
-        _field(record, "gain", _estimate),
-        _field(record, "lower", _lower),
-        _field(record, "upper", _upper),
+        read_field(record, "deviation", read_text),
+        read_field(record, "gain", read_estimate),
+        read_field(record, "lower", read_lower),
+        read_field(record, "upper", read_upper),
     )
 
 
-def _field(record: Any, name: str, read: Callable[[Any], T]) -> T:
-    if not isinstance(record, dict):
-        _refuse(record, "an object")
-    if name not in record:
-        raise InputError(f"{name} is missing")
-    try:
-        return read(record[name])
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-
-
-def _list_of(read: Callable[[Any], T], length: int | None = None) -> Callable[[Any], tuple[T, ...]]:
-    def read_list(value: Any) -> tuple[T, ...]:
-        if not isinstance(value, list) or length not in (None, len(value)):
-            _refuse(value, "a list" if length is None else f"a list of {length}")
-        return tuple(map(read, value))
-
-    return read_list
-
-
-def _pair(first: Callable[[Any], T], second: Callable[[Any], float]) -> Callable[[Any], Any]:
-    def read_pair(value: Any) -> tuple[T, float]:
-        one, other = _list_of(lambda item: item, 2)(value)
-        return first(one), second(other)
-
-    return read_pair
-
-
-def _or_null(read: Callable[[Any], T], meaning: T) -> Callable[[Any], T]:
-    return lambda value: meaning if value is None else read(value)
-
-
-def _count(value: Any) -> int:
-    # A tool that holds every number as a float has changed a large seed into another.
-    if isinstance(value, float) and value > 2**53:
-        _refuse(value, "a whole number with all its digits")
-    return as_count(value, "it", least=0)
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else _refuse(value, "text")
-
-
-def _truth(value: Any) -> bool:
-    return value if isinstance(value, bool) else _refuse(value, "true or false")
+def _effort(record: Any) -> Effort:
+    columns = read_field(record, "columns", list_of(read_text))
+    labels = read_field(record, "labels", list_of(list_of(read_text, len(columns))))
+    return Effort(columns, labels, read_field(record, "calls", list_of(read_count, len(labels))))
 
 
 def _status(value: Any) -> Status:
-    return Status(value) if value in list(Status) else _refuse(value, " or ".join(Status))
-
-
-def _refuse(value: Any, expected: str) -> NoReturn:
-    raise InputError(f"expected {expected}, not {reprlib.repr(value)}")
-
-
-_number = partial(as_number, what="it")
-_lower = _or_null(_number, -math.inf)
-_upper = _or_null(_number, math.inf)
-_estimate = _or_null(_number, math.nan)
+    return Status(value) if value in list(Status) else refuse(value, " or ".join(Status))

@@ -9,6 +9,7 @@ import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.games import Policy
+from equiprobe.results.effort import Effort
 from equiprobe.results.writing import PathLike, to_json, write_atomically
 
 
@@ -71,6 +72,7 @@ class Result:
         history: (calls, gap_bound) each time the bound fell.
         simulator_version: The game's `version`.
         reason: Why there is no certificate, where `status` alone does not say.
+        effort: Where the samples went.
     """
 
     concept: str
@@ -93,6 +95,7 @@ class Result:
     history: tuple[tuple[int, float], ...] = field(repr=False)
     simulator_version: str | None = field(repr=False)
     reason: str | None = field(default=None, repr=False)
+    effort: Effort | None = field(default=None, repr=False)
 
     def without_bounds(self) -> Self:
         """The same estimates with no guarantee, for when the samples contradict an assumption."""

@@ -1,35 +1,34 @@
 """A result as strict JSON, and a way to write it that never damages an existing file."""
 
 import json
-import math
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from equiprobe.errors import InputError
-from equiprobe.games import Policy, ProductPolicy
+from equiprobe.results.fields import plain
+from equiprobe.results.policies import KINDS, kind_of, plain_policy
 
 if TYPE_CHECKING:
     from equiprobe.results.result import Result
 
 FORMAT = "equiprobe result"
-FORMAT_VERSION = 1
+FORMAT_VERSION = max(kind.format_version for kind in KINDS)
 
 PathLike = str | os.PathLike[str]
 
 
 def to_json(result: "Result") -> str:
     """One JSON object, in ASCII, with a field of the result on each line."""
-    record = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    # The lowest version that will do, so that earlier releases read all that they can.
+    record = {"format": FORMAT, "format_version": kind_of(result.policy).format_version}
     record |= {field.name: plain(getattr(result, field.name)) for field in fields(result)}
-    return record_text(record)
+    return record_text(record | {"policy": plain_policy(result.policy)})
 
 
 def record_text(record: dict[str, Any]) -> str:
@@ -84,43 +83,3 @@ def _draft_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot save to {path}: {error.strerror}") from error
-
-
-def plain(value: Any) -> Any:
-    """A field in JSON's types. Named tuples become objects, and what is not finite, null."""
-    if isinstance(value, Policy):
-        return _policy(value)
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if hasattr(value, "_asdict"):
-        return {name: plain(item) for name, item in value._asdict().items()}
-    if isinstance(value, tuple | list):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _policy(policy: Policy) -> dict[str, Any]:
-    actions = [plain_actions(own) for own in policy.actions]
-    if isinstance(policy, ProductPolicy):
-        return {"kind": "product", "actions": actions, "marginals": plain(policy.marginals())}
-    table = policy.to_array()
-    return {
-        "kind": "joint",
-        "actions": actions,
-        "support": np.argwhere(table).tolist(),
-        "probabilities": table[table > 0].tolist(),
-    }
-
-
-def plain_actions(actions: Sequence[Any]) -> int | list[Any]:
-    is_count = isinstance(actions, range) and actions == range(len(actions))
-    return len(actions) if is_count else [_action(action) for action in actions]
-
-
-def _action(action: Any) -> Any:
-    if isinstance(action, np.generic):
-        action = action.item()
-    if isinstance(action, tuple):
-        return [_action(part) for part in action]
-    is_finite_float = isinstance(action, float) and math.isfinite(action)
-    return action if is_finite_float or isinstance(action, str | int | None) else str(action)

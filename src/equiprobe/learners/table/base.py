@@ -3,13 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Bools, Floats, Ints
-from equiprobe.certificates import Allowance, CellBounds, Forms, Ledger, RewardReader, cell_bounds
+from equiprobe.certificates import CellBounds, Forms, Ledger, RewardReader, cell_bounds
 from equiprobe.games import Policy, Profile
 from equiprobe.learners.method import Goal
 from equiprobe.learners.table.audit import Audit, Play
@@ -20,7 +21,7 @@ from equiprobe.learners.table.model import Model, fit_model
 from equiprobe.learners.table.record import Record
 from equiprobe.learners.table.samples import Samples
 from equiprobe.learners.table.searches import Search
-from equiprobe.results import Result, Status
+from equiprobe.results import Effort, Result, Status
 
 SMALLEST_ROUND = 12
 LARGEST_ROUND = 1_000_000
@@ -52,7 +53,7 @@ class TableMethod(ABC):
         self._searches = searches
         self._reader = RewardReader(self._game)
         self._rng = goal.rng(purpose, PLANNING_STREAM)
-        self._allowance = Allowance(goal.delta)
+        self._allowance = goal.allowance
         self._samples = Samples(self._game, self._rng)
         self._least, self._most, self._budget_left = 1, LARGEST_ROUND, math.inf
         start = searches[0].propose(self._model())
@@ -71,7 +72,7 @@ class TableMethod(ABC):
         return self._reader.read(decisions, returned, batched)
 
     def inputs(self, decisions: Ints) -> list[Profile]:
-        return self._game.actions.profiles(self._game.actions.indices(decisions))
+        return self._game.actions.profiles_at(decisions)
 
     def batch(self, decisions: Ints) -> NDArray[Any]:
         return self._game.actions.batch(self._game.actions.indices(decisions))
@@ -87,7 +88,9 @@ class TableMethod(ABC):
             self._record.note(evidence, self._samples.absorbed)
 
     def result(self, calls: int, status: Status) -> Result:
-        return self._record.result(calls, status, self._cell_bounds(), self._model().means)
+        result = self._record.result(calls, status, self._cell_bounds(), self._model().means)
+        counts, game = self._samples.tally.counts, self._game
+        return replace(result, effort=Effort.of(game.players, counts, game.actions.profiles_at))
 
     @abstractmethod
     def _next_round(self) -> Ints:

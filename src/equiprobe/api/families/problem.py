@@ -1,0 +1,62 @@
+"""What the verbs need to know of a family of games."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from equiprobe.arrays import Floats
+from equiprobe.concepts import Concept
+from equiprobe.errors import InputError
+from equiprobe.games import ActionSets
+from equiprobe.learners import Goal, Method
+from equiprobe.learners.classes.e2d import E2DPlus
+from equiprobe.results import Solution
+from equiprobe.runs.loop import Simulator
+from equiprobe.solvers import Objective
+
+# The most gap that a solution may have, as a share of the payoff range.
+ACCEPTED_GAP = 1e-7
+
+MethodLike = str | E2DPlus
+Maker = Callable[[Any, Concept, Goal], Method]
+Judge = Callable[[Any, Concept, Goal, Any], Method]
+
+
+class Known(NamedTuple):
+    """The exact verbs for one kind of known game. Each takes the game first."""
+
+    solve: Callable[[Any, Concept, Objective | None], Solution]
+    player_gaps: Callable[[Any, Concept, Any], Floats]
+
+
+class Problem(NamedTuple):
+    """What the verbs need to know of anything that can be sampled.
+
+    Attributes:
+        kind: What messages call it.
+        methods: The learners, by name.
+        actions: Per player, the actions.
+        simulator: None if the user runs it, by ask and tell.
+        batched: Whether the simulator takes many decisions at once.
+        reward_width: The widest range of rewards, if it is known.
+        judge: The method that bounds a given policy's gap, if there is one.
+        default_concept: The concept to use where the user names none.
+    """
+
+    kind: str
+    methods: dict[str, Maker]
+    actions: ActionSets
+    simulator: Simulator | None
+    batched: bool
+    reward_width: float | None
+    judge: Judge | None = None
+    default_concept: str = "nash"
+
+    def maker(self, method: MethodLike) -> Maker:
+        """The learner that a user's `method` names."""
+        name = "e2d+" if isinstance(method, E2DPlus) else method
+        if not isinstance(name, str) or name.lower() not in self.methods:
+            raise InputError(
+                f"there is no method {name!r} for {self.kind}; "
+                f"choose from {', '.join(self.methods)}"
+            )
+        return method if isinstance(method, E2DPlus) else self.methods[name.lower()]

@@ -1,0 +1,42 @@
+"""A policy as tables of chances, for the terminal and the report to lay out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+
+
+class Outline(NamedTuple):
+    """One table. Its texts hold users' names as they were given, so escape them for display.
+
+    Attributes:
+        title: Whose policy it is, or where it applies.
+        columns: What each label of a row is.
+        rows: The labels and the chance of everything that is played, the likeliest first.
+        noun: What a row is called.
+    """
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[tuple[tuple[Any, ...], float]]
+    noun: str = "action"
+
+
+def likeliest_first(mixture: Floats) -> list[int]:
+    """The indices that have a chance, in falling order of it."""
+    return [int(index) for index in np.argsort(-mixture, kind="stable") if mixture[index]]
+
+
+def mixture_outlines(
+    players: Sequence[str], actions: Iterable[Sequence[Any]], mixtures: Iterable[Floats]
+) -> Iterator[Outline]:
+    """One table for each different mixture, headed by the players who use it."""
+    users: dict[tuple[tuple[tuple[str], float], ...], list[str]] = {}
+    for name, own, mixture in zip(players, actions, mixtures, strict=True):
+        played = tuple(((str(own[index]),), mixture[index]) for index in likeliest_first(mixture))
+        users.setdefault(played, []).append(name)
+    for played, names in users.items():
+        title = f"Policy of {' and '.join(names)}" + ", independently" * (len(names) > 1)
+        yield Outline(title if len(players) > 1 else "Policy", ["action"], played)

@@ -5,7 +5,7 @@ Run it as `python -m benchmarks.coverage`. It exits with status 1 if a family mi
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
@@ -165,14 +165,23 @@ def run_trial(family: Family, delta: float, seed: int) -> Outcome:
     verb = ep.certify if "policy" in options else ep.learn
     result = verb(game, concept, delta=delta, seed=seed, **options)
     truth = ep.NormalFormGame(means)
-    gaps = ep.player_gaps(truth, result.policy, concept)
+    return compare(
+        result,
+        ep.player_gaps(truth, result.policy, concept),
+        exact_values(truth, result.policy),
+        true_gains(truth, result.policy, concept),
+    )
+
+
+def compare(result: ep.Result, gaps: Floats, values: Floats, gains: Mapping | None) -> Outcome:
+    """A result against each player's true gap and value, and the gains by (player, description)."""
     claimed = [
         (gaps.sum(), result.gap_lower_bound, result.gap_bound),
         *zip(gaps, *result.player_gap_intervals.T, strict=True),
-        *zip(exact_values(truth, result.policy), *result.value_intervals.T, strict=True),
+        *zip(values, *result.value_intervals.T, strict=True),
     ]
-    gains = true_gains(truth, result.policy, concept)
-    claimed += [(gains[row[:2]], row.lower, row.upper) for row in result.deviation_gains]
+    if gains is not None:
+        claimed += [(gains[row[:2]], row.lower, row.upper) for row in result.deviation_gains]
     return Outcome(
         gaps.sum() > result.gap_bound + ROUNDING,
         any(not low - ROUNDING <= true <= high + ROUNDING for true, low, high in claimed),
@@ -195,24 +204,32 @@ def covers(outcomes: list[Outcome], delta: float) -> bool:
     return sum(outcome.anything_missed for outcome in outcomes) <= delta * len(outcomes)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000, help="per family")
+def report(
+    families: Mapping[str, Any], run: Callable[[Any, float, int], Outcome], runs: int = 1000
+) -> int:
+    """The command of a coverage benchmark, given `run(family, delta, seed)`. Returns its status."""
+    parser = argparse.ArgumentParser(description="How often a bound is wrong.")
+    parser.add_argument("--runs", type=int, default=runs, help="per family")
     parser.add_argument("--delta", type=float, default=0.05)
-    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    parser.add_argument("--families", nargs="+", choices=families, default=list(families))
+    parser.add_argument("--workers", type=int, help="by default, one for each core")
     arguments = parser.parse_args()
     print("| Family | Runs | Gap over its bound | Any bound wrong | Largest gap / bound |")
     print("|---|--:|--:|--:|--:|")
     passed = True
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(arguments.workers) as pool:
         for name in arguments.families:
-            trial = partial(run_trial, FAMILIES[name], arguments.delta)
+            trial = partial(run, families[name], arguments.delta)
             outcomes = list(pool.map(trial, range(arguments.runs), chunksize=10))
             gap_misses, misses, tightness = zip(*outcomes, strict=True)
             row = name, f"{len(outcomes):,}", sum(gap_misses), sum(misses), f"{max(tightness):.2f}"
             print("|", " | ".join(map(str, row)), "|", flush=True)
             passed &= covers(outcomes, arguments.delta)
     return 0 if passed else 1
+
+
+def main() -> int:
+    return report(FAMILIES, run_trial)
 
 
 if __name__ == "__main__":

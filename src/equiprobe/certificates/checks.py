@@ -1,7 +1,8 @@
 """What a certificate assumes, and the tests of those assumptions against the samples."""
 
 import reprlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -16,6 +17,23 @@ from equiprobe.games.validation import as_floats
 FALSE_ALARM = 1e-6
 # Declared identities may be off by this fraction of the range, as single precision leaves them.
 ROUNDING = 1e-6
+SHOWN_PLAYERS = 50
+
+
+class Declared(Protocol):
+    """What a game says of each call's rewards. The names are those of `SampledGame`."""
+
+    @property
+    def players(self) -> tuple[str, ...]: ...
+
+    @property
+    def reward_range(self) -> Floats | None: ...
+
+    @property
+    def limits(self) -> Floats: ...
+
+    @property
+    def constant_sum(self) -> float | None: ...
 
 
 def declared_assumptions(game: SampledGame) -> tuple[str, ...]:
@@ -39,53 +57,62 @@ def declared_assumptions(game: SampledGame) -> tuple[str, ...]:
 
 
 class RewardReader:
-    """Turns what a simulator returned into rewards, or says what is wrong with it."""
+    """Turns what a simulator returned into rewards, or says what is wrong with it.
 
-    def __init__(self, game: SampledGame) -> None:
+    Args:
+        game: Anything that declares its rewards as a `SampledGame` does.
+        profile_of: What a decision plays, for messages. By default a decision is a cell.
+    """
+
+    def __init__(self, game: Declared, profile_of: Callable[[int], Any] | None = None) -> None:
         self._game = game
+        self._profile_of = profile_of or cast(SampledGame, game).actions.profile
         self._largest = np.finfo(np.float64).max
         self._low, self._high = np.clip(game.limits.T, -self._largest, self._largest)
 
-    def read(self, cells: Ints, returned: Any, batched: bool) -> Floats:
-        """Rewards (n, K) from the calls on these cells: one call, unless `batched`."""
+    def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
+        """Rewards (n, K) from the calls for these decisions: one call, unless `batched`."""
         player_count = len(self._low)
         try:
             rewards = as_floats(returned, "rewards")
         except InputError:
-            raise self._misshapen(cells, returned, batched) from None
-        expected = (len(cells), player_count) if batched else (player_count,)
+            raise self._misshapen(decisions, returned, batched) from None
+        expected = (len(decisions), player_count) if batched else (player_count,)
         if rewards.shape != expected and not (player_count == 1 and rewards.shape == expected[:-1]):
-            raise self._misshapen(cells, rewards if batched else returned, batched)
+            raise self._misshapen(decisions, rewards if batched else returned, batched)
         rewards = rewards.reshape(-1, player_count)
         allowed = (self._low <= rewards) & (rewards <= self._high)
         if not allowed.all():
             row, player = np.argwhere(~allowed)[0]
-            raise self._out_of_range(cells[row], player, float(rewards[row, player]))
+            raise self._out_of_range(decisions[row], player, float(rewards[row, player]))
         if self._game.constant_sum is not None:
             excess = np.abs(rewards.sum(axis=1) - self._game.constant_sum)
             if excess.any() and (faults := excess > _rounding(self._game, rewards.T)).any():
                 row = int(faults.argmax())
                 raise AssumptionError(
-                    f"{_at(self._game, cells[row])} the rewards {rewards[row].tolist()} add up to "
+                    f"{self._at(decisions[row])} the rewards {rewards[row].tolist()} add up to "
                     f"{rewards[row].sum():.10g}, against constant_sum={self._game.constant_sum:g}"
                 )
         return rewards
 
-    def _misshapen(self, cells: Ints, returned: Any, batched: bool) -> InputError:
+    def _at(self, decision: int) -> str:
+        return at_profile(self._profile_of(decision))
+
+    def _misshapen(self, decisions: Ints, returned: Any, batched: bool) -> InputError:
         if batched:
             found = f"shape {returned.shape}" if isinstance(returned, np.ndarray) else None
             return InputError(
-                f"for a batch of {len(cells)} profiles, starting {_at(self._game, cells[0])}, "
-                f"the simulator must return numbers of shape {(len(cells), len(self._low))}, "
+                f"for a batch of {len(decisions)} profiles, starting {self._at(decisions[0])}, "
+                f"the simulator must return numbers of shape {(len(decisions), len(self._low))}, "
                 f"one reward per player, but it returned {found or reprlib.repr(returned)}"
             )
         return InputError(
-            f"{_at(self._game, cells[0])} the simulator returned {reprlib.repr(returned)}; "
+            f"{self._at(decisions[0])} the simulator returned {reprlib.repr(returned)}; "
             f"it must return {len(self._low)} rewards, one number per player"
         )
 
-    def _out_of_range(self, cell: int, player: int, reward: float) -> InputError:
-        fault = f"{_at(self._game, cell)} the reward of {self._game.players[player]} is"
+    def _out_of_range(self, decision: int, player: int, reward: float) -> InputError:
+        fault = f"{self._at(decision)} the reward of {self._game.players[player]} is"
         if np.isnan(reward):
             return InputError(f"{fault} nan (NaN, not a number)")
         if self._game.reward_range is None:
@@ -160,7 +187,7 @@ def _check_symmetry(game: SampledGame, tally: Tally, cells: Ints) -> None:
         )
 
 
-def _rounding(game: SampledGame, rewards: Floats) -> Floats:
+def _rounding(game: Declared, rewards: Floats) -> Floats:
     """The error that rounding can leave in each column of rewards (K, n)."""
     size: Floats = np.abs(rewards).max(axis=0)
     width = np.diff(game.limits).max()
@@ -168,4 +195,11 @@ def _rounding(game: SampledGame, rewards: Floats) -> Floats:
 
 
 def _at(game: SampledGame, cell: int) -> str:
-    return f"at profile {game.actions.profile(cell)}"
+    return at_profile(game.actions.profile(cell))
+
+
+def at_profile(profile: Any) -> str:
+    """Where a fault was seen. A profile of many players is cut short."""
+    if isinstance(profile, tuple) and len(profile) > SHOWN_PLAYERS:
+        return f"at profile {str(profile[:SHOWN_PLAYERS])[:-1]}, ...)"
+    return f"at profile {profile}"

@@ -15,6 +15,9 @@ from equiprobe.games.validation import as_count
 Profile = tuple[Any, ...]
 ActionsLike = Iterable[int | Iterable[Any]]
 
+# A table has an axis for each player, and NumPy's arrays have at most 64.
+MAX_TABLE_PLAYERS = 64
+
 
 class ActionSets:
     """Per player, a sequence of actions. A count n stands for the actions 0 to n - 1.
@@ -57,6 +60,17 @@ class ActionSets:
     def unnamed(self) -> bool:
         """Whether every player's actions were given as a count."""
         return all(actions == range(len(actions)) for actions in self._sets)
+
+    @property
+    def size_in_words(self) -> str:
+        """The number of profiles, for messages. It may have too many digits to print."""
+        if self.cell_count < 10**15:
+            return f"{self.cell_count:,} profiles"
+        return f"about 10^{math.log10(self.cell_count):.0f} profiles"
+
+    def fit_table(self, most_cells: float) -> bool:
+        """Whether an array can have an axis for each player, and at most this many cells."""
+        return self.cell_count <= most_cells and len(self) <= MAX_TABLE_PLAYERS
 
     def indices(self, cells: Ints) -> Ints:
         """The action indices (n, K) of some cells."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
-from equiprobe.games.actions import ActionSets, ActionsLike, Profile
+from equiprobe.games.actions import MAX_TABLE_PLAYERS, ActionSets, ActionsLike, Profile
 from equiprobe.games.outlines import Outline, mixture_outlines
 from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_count, as_distribution, as_floats
 
@@ -26,10 +26,11 @@ class Policy(ABC):
 
     def to_array(self) -> Floats:
         """The probability of each profile, (A1, ..., AK)."""
-        if self.actions.cell_count > MAX_TABLE_ENTRIES:
+        if not self.actions.fit_table(MAX_TABLE_ENTRIES):
             raise InputError(
-                f"a table of {self.actions.cell_count:,} profiles is over the limit of "
-                f"{MAX_TABLE_ENTRIES:,}; call marginals() or sample() instead"
+                f"a table of {self.actions.size_in_words} is over the limit of "
+                f"{MAX_TABLE_ENTRIES:,} profiles and {MAX_TABLE_PLAYERS} players; "
+                f"call marginals() or sample() instead"
             )
         return self._table()
 
@@ -73,7 +74,7 @@ class ProductPolicy(Policy):
         ]
         if any(marginal.ndim != 1 for marginal in self._marginals):
             raise InputError("a product policy needs one flat list of probabilities per player")
-        self.actions = _matching_actions(actions, tuple(map(len, self._marginals)))
+        self.actions = matching_actions(actions, tuple(map(len, self._marginals)))
 
     @classmethod
     def pure(cls, cell: int, actions: ActionSets) -> Self:
@@ -109,7 +110,7 @@ class JointPolicy(Policy):
 
     def __init__(self, probabilities: ArrayLike, actions: ActionsLike | None = None) -> None:
         self._probabilities = as_distribution(probabilities, "the policy's probabilities")
-        self.actions = _matching_actions(actions, self._probabilities.shape)
+        self.actions = matching_actions(actions, self._probabilities.shape)
 
     def marginals(self) -> list[Floats]:
         return marginals_of(self._probabilities)
@@ -152,7 +153,7 @@ def as_policy(policy: PolicyLike, actions: ActionSets) -> Policy:
     Takes a `Policy`, a joint table, one mixture per player, or `{profile: probability}`.
     """
     if isinstance(policy, Policy):
-        _check_same_actions(policy.actions, actions)
+        check_same_actions(policy.actions, actions)
         if isinstance(policy, ProductPolicy):
             return ProductPolicy(policy.marginals(), actions)
         return JointPolicy(policy.to_array(), actions)
@@ -178,7 +179,8 @@ def as_policy(policy: PolicyLike, actions: ActionSets) -> Policy:
     )
 
 
-def _matching_actions(actions: ActionsLike | None, shape: tuple[int, ...]) -> ActionSets:
+def matching_actions(actions: ActionsLike | None, shape: tuple[int, ...]) -> ActionSets:
+    """The actions of a policy of this shape; by default 0 to A - 1."""
     if not isinstance(actions, ActionSets):
         actions = ActionSets(shape if actions is None else actions)
     if actions.shape != shape:
@@ -186,9 +188,9 @@ def _matching_actions(actions: ActionsLike | None, shape: tuple[int, ...]) -> Ac
     return actions
 
 
-def _check_same_actions(of_policy: ActionSets, of_game: ActionSets) -> None:
+def check_same_actions(of_policy: ActionSets, of_game: ActionSets) -> None:
     """Refuse a policy whose actions are the game's own in another order."""
-    _matching_actions(of_game, of_policy.shape)
+    matching_actions(of_game, of_policy.shape)
     if of_policy.unnamed or of_game.unnamed:
         return
     for player, (mine, theirs) in enumerate(zip(of_policy, of_game, strict=True)):

@@ -1,0 +1,97 @@
+"""A correlated policy that needs no table: a weighted mixture of product policies."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.errors import InputError
+from equiprobe.games.actions import ActionSets, ActionsLike
+from equiprobe.games.outlines import Outline, likeliest_first
+from equiprobe.games.policies import Policy, ProductPolicy, matching_actions, product_table
+from equiprobe.games.validation import PROBABILITY_TOLERANCE, as_distribution, as_floats
+
+
+class MixturePolicy(Policy):
+    """A mediator draws one of T components, and the players then mix independently as it says.
+
+    Args:
+        weights: (T,), the chance of each component.
+        mixtures: Per player, (T, A): the probability of each action in each component.
+        actions: Per player, the actions. By default 0 to A - 1.
+    """
+
+    def __init__(
+        self, weights: ArrayLike, mixtures: Iterable[ArrayLike], actions: ActionsLike | None = None
+    ) -> None:
+        self.weights = as_distribution(weights, "the components' weights")
+        if self.weights.ndim != 1:
+            raise InputError("a mixture policy needs one flat list of weights")
+        self.mixtures = tuple(
+            _as_rows(rows, len(self.weights), f"player {player}'s mixtures")
+            for player, rows in enumerate(mixtures)
+        )
+        self.actions = matching_actions(actions, tuple(rows.shape[1] for rows in self.mixtures))
+
+    @classmethod
+    def of_profiles(cls, weights: ArrayLike, indices: Ints, actions: ActionSets) -> Self:
+        """The policy that plays each of some profiles, given as action indices (T, K)."""
+        columns = zip(indices.T, actions.shape, strict=True)
+        return cls(weights, [own[:, None] == np.arange(count) for own, count in columns], actions)
+
+    def component(self, index: int) -> ProductPolicy:
+        """One of the product policies."""
+        return ProductPolicy([rows[index] for rows in self.mixtures], self.actions)
+
+    def marginals(self) -> list[Floats]:
+        return [self.weights @ rows for rows in self.mixtures]
+
+    def outline(self, players: Sequence[str]) -> Iterator[Outline]:
+        if len(self.weights) == 1:
+            yield from super().outline(players)
+            return
+        for name, own, mixture in zip(players, self.actions, self.marginals(), strict=True):
+            title = f"Policy of {name}, averaged over a mediator's {len(self.weights):,} components"
+            played = [((str(own[index]),), mixture[index]) for index in likeliest_first(mixture)]
+            yield Outline(title, ["action"], played)
+
+    def __repr__(self) -> str:
+        return f"MixturePolicy({len(self.weights):,} components, {len(self.actions):,} players)"
+
+    def _table(self) -> Floats:
+        table = np.zeros(self.actions.shape)
+        for weight, *component in zip(self.weights, *self.mixtures, strict=True):
+            table += weight * product_table(component)
+        return table
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Ints:
+        drawn = rng.choice(len(self.weights), count, p=self.weights)
+        return np.stack([_draw_from_rows(rows, drawn, rng) for rows in self.mixtures], axis=-1)
+
+
+def _as_rows(values: Any, count: int, what: str) -> Floats:
+    """`count` distributions, read-only, with rounding in their sums removed."""
+    rows = as_floats(values, what)
+    if rows.ndim != 2 or len(rows) != count:
+        raise InputError(f"{what} need one row for each of {count} weights, not shape {rows.shape}")
+    totals = rows.sum(axis=1)
+    sound = (rows >= 0).all(axis=1) & (np.abs(totals - 1) <= PROBABILITY_TOLERANCE)
+    # Rows that sum to 1 are left alone, so that loading a policy never changes it.
+    for row in np.flatnonzero(~sound | (np.abs(totals - 1) > 1e-13)):
+        rows[row] = as_distribution(rows[row], f"{what} in component {row}")
+    rows.flags.writeable = False
+    return rows
+
+
+def _draw_from_rows(rows: Floats, drawn: Ints, rng: np.random.Generator) -> Ints:
+    """One action from each of the drawn rows, by bisection, so that many actions cost little."""
+    running = rows.cumsum(axis=1)
+    targets = rng.random(len(drawn)) * running[drawn, -1]
+    low, high = np.zeros_like(drawn), np.full_like(drawn, rows.shape[1] - 1)
+    for _ in range((rows.shape[1] - 1).bit_length()):
+        middle = (low + high) // 2
+        beyond = running[drawn, middle] <= targets
+        low, high = np.where(beyond, middle + 1, low), np.where(beyond, high, middle)
+    return low

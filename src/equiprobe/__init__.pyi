@@ -17,12 +17,15 @@ from .formats import read_class as read_class
 from .formats import write_class as write_class
 from .games import GameClass as GameClass
 from .games import JointPolicy as JointPolicy
+from .games import MarkovGame as MarkovGame
+from .games import MarkovPolicy as MarkovPolicy
 from .games import ModelClass as ModelClass
 from .games import NormalFormGame as NormalFormGame
 from .games import PartialMonitoring as PartialMonitoring
 from .games import Policy as Policy
 from .games import ProductPolicy as ProductPolicy
 from .games import SampledGame as SampledGame
+from .games import SampledMarkovGame as SampledMarkovGame
 from .learners import Request as Request
 from .learners.classes.e2d import E2DPlus as E2DPlus
 from .results import Progress as Progress

@@ -1,11 +1,15 @@
 """The kinds of array that the packages pass around, and indexing that NumPy lacks."""
 
+from collections.abc import Sequence
+from typing import Any, TypeVar, cast
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+Array = TypeVar("Array", bound=NDArray[Any])
 
 
 def expand_ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
@@ -24,3 +28,12 @@ def best_in_groups(values: Floats, groups: Ints, starts: Ints) -> Ints:
     """Where each group's largest value is. The groups are consecutive, and begin at `starts`."""
     best: Ints = np.lexsort((-values, groups))[starts]
     return best
+
+
+def outer_rows(factors: Sequence[Array]) -> Array:
+    """Row by row, the flattened outer product of some arrays (n, A1), ..., (n, AK)."""
+    product: Any = factors[0]
+    for factor in factors[1:]:
+        width = product.shape[1] * factor.shape[1]
+        product = (product[:, :, None] * factor[:, None]).reshape(len(factor), width)
+    return cast(Array, product)

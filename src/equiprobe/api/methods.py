@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from equiprobe.api.families import classes, tables
+from equiprobe.api.families import classes, markov, tables
 from equiprobe.api.families.problem import Known, Problem
 from equiprobe.errors import InputError
 from equiprobe.games import (
     FiniteClass,
+    MarkovGame,
     NormalFormGame,
     PartialMonitoring,
     SampledClass,
@@ -18,7 +19,7 @@ from equiprobe.games import (
 DEFAULT_METHOD = "adaptive"
 
 Sampled = SampledGame | SampledClass | SampledMonitoring
-KnownGame = NormalFormGame
+KnownGame = NormalFormGame | MarkovGame
 
 KINDS: dict[type[Any], Callable[[Any], Problem]] = {
     SampledGame: tables.problem,
@@ -27,6 +28,7 @@ KINDS: dict[type[Any], Callable[[Any], Problem]] = {
 }
 KNOWN_KINDS: dict[type[Any], Known] = {
     NormalFormGame: tables.KNOWN,
+    MarkovGame: markov.KNOWN,
 }
 
 

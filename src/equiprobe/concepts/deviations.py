@@ -2,11 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from equiprobe.arrays import Floats, Ints, best_in_groups, sum_by
+from equiprobe.arrays import Array, Floats, Ints, best_in_groups, sum_by
 from equiprobe.games import ActionSets
 
 
@@ -130,9 +130,9 @@ class Deviations(ABC):
         return best_in_groups(gains, self.option_slot, self.slot_start)
 
 
-def by_own_action(table: Floats, player: int) -> Floats:
+def by_own_action(table: Array, player: int) -> Array:
     """A table (A1, ..., AK) as a matrix: the player's actions by the others' profiles."""
-    return np.moveaxis(table, player, 0).reshape(table.shape[player], -1)
+    return cast(Array, np.moveaxis(table, player, 0).reshape(table.shape[player], -1))
 
 
 def own_actions(cells: Ints, shape: tuple[int, ...], player: int) -> Ints:

@@ -45,20 +45,44 @@ def as_count(value: Any, what: str, least: int = 1) -> int:
 
 def as_distribution(values: Any, what: str) -> Floats:
     """Probabilities of any shape, read-only, with rounding in their sum removed."""
-    array = as_floats(values, what)
+    return _normalised(as_floats(values, what), what, None)
+
+
+def as_distribution_rows(values: Any, what: str) -> Floats:
+    """The same for many distributions, each along the last axis."""
+    return _normalised(as_floats(values, what), what, -1)
+
+
+def _normalised(array: Floats, what: str, axis: int | None) -> Floats:
     faults = np.argwhere(~(array >= -1e-12))
     if len(faults):
         index = tuple(faults[0].tolist())
         raise InputError(f"{what} must be probabilities, but entry {list(index)} is {array[index]}")
-    total = array.sum()
-    if not abs(total - 1) <= PROBABILITY_TOLERANCE:
-        raise InputError(f"{what} must sum to 1, not {total:.8g}")
     np.maximum(array, 0, out=array)
+    totals = np.asarray(array.sum(axis=axis))
+    for fault in np.argwhere(~(np.abs(totals - 1) <= PROBABILITY_TOLERANCE))[:1].tolist():
+        row = f" in row {fault}" if fault else ""
+        raise InputError(f"{what} must sum to 1{row}, not {totals[tuple(fault)]:.8g}")
     # Dividing by a sum that is 1 to rounding would change a policy each time it is loaded.
-    if abs(array.sum() - 1) > 1e-13:
-        array /= array.sum()
+    divisors = np.where(np.abs(totals - 1) > 1e-13, totals, 1.0)
+    array /= divisors if axis is None else divisors[..., None]
     array.flags.writeable = False
     return array
+
+
+def as_range(given: Any, player_count: int, what: str, otherwise: str = "") -> Floats | None:
+    """(K, 2) from (low, high) or one such pair per player. `otherwise` is advice for infinity."""
+    if given is None:
+        return None
+    limits = as_floats(given, what)
+    if limits.shape not in ((2,), (player_count, 2)):
+        raise InputError(f"{what} must be (low, high) or {player_count} such pairs, not {given!r}")
+    limits = np.broadcast_to(limits, (player_count, 2))
+    if not np.isfinite(limits).all():
+        raise InputError(f"{what} must be finite, not {given!r}{otherwise}")
+    if not (limits[:, 0] < limits[:, 1]).all():
+        raise InputError(f"{what} needs low < high, not {given!r}")
+    return limits
 
 
 def check_simulator(simulator: Any, name: str, argument: str) -> None:

@@ -1,0 +1,27 @@
+"""An equilibrium of a known Markov game, by backward induction."""
+
+import numpy as np
+
+from equiprobe.concepts import Concept, PolicySpace
+from equiprobe.concepts.markov import stage_payoffs
+from equiprobe.games import MarkovGame, MarkovPolicy
+from equiprobe.games.markov_policy import Layer, numbered
+from equiprobe.solvers.selection import Objective
+from equiprobe.solvers.stages import Stages, as_factors
+
+
+def backward_induction(
+    game: MarkovGame, concept: Concept, objective: Objective | None = None
+) -> MarkovPolicy:
+    """A policy that is an equilibrium from every step and state on.
+
+    An objective picks among the equilibria of each stage, given what is played later.
+    """
+    rows, independent = numbered(game.states), concept.space is not PolicySpace.JOINT
+    values, layers = np.zeros((len(game.players), len(game.states))), []
+    for step in reversed(range(game.horizon)):
+        payoffs = stage_payoffs(game, step, values)
+        joint = Stages(payoffs, game.legal_at(step), concept).equilibria(objective)
+        values = (payoffs * joint).sum(axis=2)
+        layers.append(Layer(rows, as_factors(joint, game.actions.shape, independent)))
+    return MarkovPolicy(layers[::-1], game.actions)

@@ -13,18 +13,20 @@ from equiprobe.games import (
     PartialMonitoring,
     SampledClass,
     SampledGame,
+    SampledMarkovGame,
     SampledMonitoring,
 )
 
 DEFAULT_METHOD = "adaptive"
 
-Sampled = SampledGame | SampledClass | SampledMonitoring
+Sampled = SampledGame | SampledClass | SampledMonitoring | SampledMarkovGame
 KnownGame = NormalFormGame | MarkovGame
 
 KINDS: dict[type[Any], Callable[[Any], Problem]] = {
     SampledGame: tables.problem,
     SampledClass: classes.class_problem,
     SampledMonitoring: classes.monitoring_problem,
+    SampledMarkovGame: markov.problem,
 }
 KNOWN_KINDS: dict[type[Any], Known] = {
     NormalFormGame: tables.KNOWN,

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,8 @@ from equiprobe.games.policies import (
 )
 from equiprobe.games.sampled_markov import SampledMarkovGame
 from equiprobe.games.validation import as_count, as_distribution_rows, as_floats
+
+Key = TypeVar("Key")
 
 
 class Layer(NamedTuple):
@@ -205,7 +207,7 @@ class MarkovPolicy(Policy):
         return cls([Layer(rows, parts) for parts in zip(*factors, strict=True)], actions)
 
 
-def numbered(keys: Iterable[StateKey]) -> dict[StateKey, int]:
+def numbered(keys: Iterable[Key]) -> dict[Key, int]:
     """Each key's position."""
     return {key: row for row, key in enumerate(keys)}
 

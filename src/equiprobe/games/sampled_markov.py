@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
 from equiprobe.games.episodes import Episode, EpisodeError, EpisodePlan, Legal, Situation, as_key
@@ -87,6 +88,16 @@ class SampledMarkovGame:
                 f"game is {MAX_PROFILES:,}"
             )
 
+    @property
+    def return_limits(self) -> Floats:
+        """(K, 2): the least and the most that each player can earn in an episode."""
+        limits = span_of_steps(self.reward_range, self.horizon)
+        return (
+            limits
+            if self.return_range is None
+            else np.clip(self.return_range, *limits.T[:, :, None])
+        )
+
     def __repr__(self) -> str:
         return (
             f"SampledMarkovGame({' x '.join(map(str, self.actions.shape))}, {self.horizon} steps)"
@@ -126,6 +137,12 @@ class SampledMarkovGame:
                 f"at step {h} and state {key!r}, legal_actions returned {reprlib.repr(returned)}; "
                 f"it must return a list with at least one action for each player ({error})"
             ) from None
+
+
+def span_of_steps(one_step: Floats, steps: int) -> Floats:
+    """The ranges (n, 2) of the sums of 1 to `steps` rewards, since an episode may end early."""
+    ends = np.hstack([one_step, steps * one_step])
+    return np.column_stack([ends.min(axis=1), ends.max(axis=1)])
 
 
 def _as_rewards(rewards: Any) -> tuple[float, ...]:

@@ -1,5 +1,6 @@
 """What a way of learning must offer, so that one ask-and-tell loop can drive them all."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,8 @@ from equiprobe.games.validation import as_count, as_number
 from equiprobe.results import Result, Status
 
 SMALLEST_DELTA = 1e-100
+# Bounds closer together than this fraction of epsilon, yet on both sides of it, end the run.
+RESOLUTION = 0.1
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,11 @@ class Goal:
         """A random stream of its own for each seed, purpose and position."""
         key = (purpose, *position)
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+
+def purpose_of(policy: bytes) -> int:
+    """A purpose for auditing a policy, so that the samples that chose it are never drawn again."""
+    return 1 + int.from_bytes(hashlib.sha256(policy).digest()[:16])
 
 
 class Method(Protocol):

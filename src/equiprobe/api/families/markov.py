@@ -2,15 +2,23 @@
 
 import numpy as np
 
-from equiprobe.api.families.problem import ACCEPTED_GAP, Known
+from equiprobe.api.families.problem import ACCEPTED_GAP, Known, Maker, Problem
 from equiprobe.arrays import Floats
 from equiprobe.concepts import Concept
 from equiprobe.concepts.markov import markov_values
 from equiprobe.errors import NoEquilibriumError
-from equiprobe.games import MarkovGame
+from equiprobe.games import MarkovGame, SampledMarkovGame
+from equiprobe.learners.markov import finding_method, judging_method
 from equiprobe.results import Solution
 from equiprobe.solvers import Objective, payoff_ranges
 from equiprobe.solvers.backward import backward_induction
+
+
+def problem(game: SampledMarkovGame) -> Problem:
+    """How a `SampledMarkovGame` is learned."""
+    width = float(np.diff(game.return_limits).max())
+    methods: dict[str, Maker] = {"adaptive": finding_method}
+    return Problem("a Markov game", methods, game.actions, game.play, False, width, judging_method)
 
 
 def _solve(game: MarkovGame, concept: Concept, objective: Objective | None) -> Solution:

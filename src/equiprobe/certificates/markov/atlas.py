@@ -1,0 +1,164 @@
+"""The states that episodes have found, and the most and least that can be earned from each."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Bools, Floats, Ints, outer_rows
+from equiprobe.certificates.markov.steps import END, Steps
+from equiprobe.errors import AssumptionError, InputError
+from equiprobe.games import SampledMarkovGame
+from equiprobe.games.episodes import Episode, Situation, StateKey, legal_masks
+from equiprobe.games.sampled_markov import span_of_steps
+
+MAX_STATES = 250_000
+MAX_CELLS = 20_000_000
+# Within that limit, this many visits to one step without a repeat have a chance below 1e-20.
+MAX_DISTINCT_VISITS = 5_000
+
+
+class Places(NamedTuple):
+    """The states of one layer, as they were known at one moment.
+
+    Attributes:
+        situations: Each state's key and legal actions.
+        legal: Per player, (states, A).
+        limits: (channels, 2, states): the least and the most that can be earned from here on.
+        reached: Whether this run has been there, and not only a warm start.
+    """
+
+    situations: Sequence[Situation]
+    legal: Sequence[Bools]
+    limits: Floats
+    reached: Bools
+
+    def uniform(self) -> Floats:
+        """(states, profiles): every legal profile with the same chance."""
+        allowed = outer_rows(self.legal)
+        chances: Floats = allowed / allowed.sum(axis=1, keepdims=True)
+        return chances
+
+    def span(self, channel: int, sign: float) -> Floats:
+        """(2, states): the limits of a channel's returns times a sign."""
+        return np.sort(sign * self.limits[channel], axis=0)
+
+
+class Atlas:
+    """Numbers the states of each layer in the order found."""
+
+    def __init__(self, game: SampledMarkovGame) -> None:
+        self._game = game
+        self._layers = [
+            _Layer(game, steps) for steps in (game.horizon, *range(game.horizon, 0, -1))
+        ]
+        # Layer 0 has one state, in which each player has one action.
+        start = self._layers[0]
+        only = start.number([((), ((0,),) * len(game.players))], trusted=True)
+        start.note_earnings(only, np.zeros((len(game.players) + 1, 1)))
+
+    def places(self) -> list[Places]:
+        """What is known now. Later episodes do not change it."""
+        return [layer.places() for layer in self._layers]
+
+    def add(self, episodes: Sequence[Episode], trusted: bool = True) -> list[Steps]:
+        """The episodes' steps, by layer. Those not `trusted` leave the limits as they are."""
+        game, steps = self._game, []
+        cells = np.zeros(len(episodes), dtype=np.intp)
+        rewards = earned = np.zeros((len(game.players) + 1, len(episodes)))
+        for h, layer in enumerate(self._layers[1:]):
+            going = np.array([len(episode.states) > h for episode in episodes], dtype=bool)
+            episodes = [episode for episode in episodes if len(episode.states) > h]
+            states = layer.number([(e.states[h], e.legal[h]) for e in episodes], trusted)
+            self._check_size(h, layer)
+            successors = np.full(len(going), END)
+            successors[going] = states
+            steps.append(Steps.single(cells, successors, rewards))
+            earned = (earned + rewards)[:, going]
+            if trusted:
+                layer.note_earnings(states, earned)
+            cells, rewards = self._moves(episodes, h)
+            cells += states * game.actions.cell_count
+        return [*steps, Steps.single(cells, np.full(len(cells), END), rewards)]
+
+    def _moves(self, episodes: Sequence[Episode], h: int) -> tuple[Ints, Floats]:
+        game, players = self._game, len(self._game.players)
+        actions = np.array([e.actions[h] for e in episodes], dtype=np.intp).reshape(-1, players)
+        rewards = np.array([e.rewards[h] for e in episodes], dtype=float).reshape(-1, players).T
+        total = rewards.sum(axis=0)
+        if game.constant_sum is not None:
+            total[:] = game.constant_sum
+        return np.ravel_multi_index(tuple(actions.T), game.actions.shape), np.vstack(
+            [rewards, total]
+        )
+
+    def _check_size(self, h: int, layer: "_Layer") -> None:
+        most = min(MAX_STATES, MAX_CELLS // self._game.actions.cell_count)
+        if layer.visits >= MAX_DISTINCT_VISITS and len(layer.rows) == layer.visits:
+            found = f"no state has come up twice in {layer.visits:,} visits to step {h}"
+        elif sum(len(each.rows) for each in self._layers) > most:
+            found = f"the episodes have found over {most:,} pairs of step and state"
+        else:
+            return
+        raise InputError(
+            f"{found}, and the limit is {most:,} pairs; the latest state is "
+            f"{next(reversed(layer.rows))[0]!r}. If states are continuous or hold more than "
+            f"matters, give a state_key that keeps just what matters; or shorten the horizon"
+        )
+
+
+class _Layer:
+    def __init__(self, game: SampledMarkovGame, steps_left: int) -> None:
+        self.rows: dict[Situation, int] = {}
+        self.visits = 0
+        self._game, self._step = game, game.horizon - steps_left
+        self._seen: dict[StateKey, Situation] = {}
+        self._legal = legal_masks([], game.actions.shape)
+        one_step = np.vstack([game.reward_range, game.reward_range.sum(axis=0)])
+        if game.constant_sum is not None:
+            one_step[-1] = game.constant_sum
+        self._by_steps = span_of_steps(one_step, steps_left)
+        # Per channel and state, the least and the most that an episode had earned on arrival.
+        self._earned = np.zeros((len(one_step), 2, 0))
+
+    def number(self, situations: list[Situation], trusted: bool) -> Ints:
+        rows, known = self.rows, len(self.rows)
+        states = np.array([rows.setdefault(each, len(rows)) for each in situations], dtype=np.intp)
+        self.visits += len(states)
+        fresh = legal_masks(
+            [legal for _, legal in islice(rows, known, None)], self._game.actions.shape
+        )
+        self._legal = [np.concatenate(pair) for pair in zip(self._legal, fresh, strict=True)]
+        never = np.broadcast_to([[np.inf], [-np.inf]], (len(self._earned), 2, len(rows) - known))
+        self._earned = np.concatenate([self._earned, never], axis=2)
+        for situation in dict.fromkeys(situations if trusted else ()):
+            if self._seen.setdefault(situation[0], situation) != situation:
+                raise AssumptionError(
+                    f"at step {self._step}, state {situation[0]!r} had different legal actions in "
+                    f"two episodes, so its key is not the whole state; add what is missing to it"
+                )
+        return states
+
+    def note_earnings(self, states: Ints, earned: Floats) -> None:
+        for (least, most), amounts in zip(self._earned, earned, strict=True):
+            np.minimum.at(least, states, amounts)
+            np.maximum.at(most, states, amounts)
+
+    def places(self) -> Places:
+        low, high = self._by_steps.T[:, :, None]
+        left = np.broadcast_to([[-np.inf], [np.inf]], self._earned.shape)
+        if (returns := self._game.return_range) is not None:
+            # Any way on from a state can follow any way into it.
+            left = np.vstack([returns, returns.sum(axis=0)])[:, :, None] - self._earned
+        limits = np.clip(left, low[:, None], high[:, None])
+        self._check_limits(limits)
+        return Places(list(self.rows), self._legal, limits, np.isfinite(self._earned[0, 0]))
+
+    def _check_limits(self, limits: Floats) -> None:
+        rounding = 1e-5 * np.abs(self._by_steps).max()
+        for _, state in np.argwhere(limits[:, 0] > limits[:, 1] + rounding)[:1]:
+            raise AssumptionError(
+                f"episodes reached state {list(self.rows)[state][0]!r} at step {self._step} with "
+                f"rewards too far apart for return_range; widen it, or add the score to the key"
+            )

@@ -1,0 +1,57 @@
+"""Bounds on sums of returns, from episodes whose number and plan were fixed beforehand."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.certificates.markov.atlas import Places
+from equiprobe.certificates.markov.returns import Guesses, Quantity, optimistic_return
+from equiprobe.certificates.markov.steps import Steps
+
+# The rest of an audit's share of delta goes to the intervals that a result lists.
+BOUND_SHARE = 0.95
+
+
+class Wager(NamedTuple):
+    """All that is fixed about one quantity before its episodes are played."""
+
+    quantity: Quantity
+    guesses: Sequence[Guesses]
+    stake: float
+
+
+def bound_level(delta: float) -> float:
+    """The logarithm that the main bound of a look pays for its share of delta."""
+    return -math.log(BOUND_SHARE * delta)
+
+
+def interval_level(delta: float, ends: int) -> float:
+    """The same for each of the ends of its intervals."""
+    return -math.log((1 - BOUND_SHARE) * delta / ends)
+
+
+def is_known(quantity: Quantity, places: Sequence[Places]) -> bool:
+    """Whether the declarations alone fix the quantity, as a sum of 0 does the welfare."""
+    return not np.ptp(places[0].limits[quantity.channel])
+
+
+class Look(NamedTuple):
+    """The episodes of an audit, up to one of the counts at which it may stop."""
+
+    places: Sequence[Places]
+    steps: Sequence[Steps]
+
+    def bound(self, wagers: Sequence[Wager], level: float) -> float:
+        """A bound on the sum of the quantities, wrong with a chance of at most exp(-level).
+
+        The same chance covers the sum of these bounds over several lists that are fixed in advance.
+        """
+        return sum(self._term(wager, level) for wager in wagers)
+
+    def _term(self, wager: Wager, level: float) -> float:
+        quantity = wager.quantity
+        if is_known(quantity, self.places):
+            return float(self.places[0].span(quantity.channel, quantity.sign)[1, 0])
+        return optimistic_return(*wager, self.places, self.steps) + level / wager.stake

@@ -1,0 +1,171 @@
+"""An estimate of a best response's return that is seldom much too low."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from equiprobe.arrays import Floats, Ints, sum_by
+from equiprobe.certificates.markov.atlas import Places
+from equiprobe.certificates.markov.reach import Reach
+from equiprobe.certificates.markov.steps import END, Steps, with_end
+from equiprobe.concepts.markov import Responses
+
+# No sample can cost a bet more than this share of its capital.
+LARGEST_LOSS = 0.8
+# A tilted bet lets flows grow by its largest loss, so the layers together get about this much.
+TILT = 1.5
+LEAST_WORK = 1e6
+WORK_PER_EPISODE = 2_000
+
+
+class Quantity(NamedTuple):
+    """A mean return times a sign: that of a policy, or what a deviator gets against it.
+
+    Attributes:
+        policy: From a layer and its states to what is played there, (states, profiles).
+        swaps: Whether the deviator hears their recommended action.
+        choices: Per layer, (states, signals, A), if the deviation is fixed rather than the best.
+            In states found later, it is uniform over the legal actions.
+    """
+
+    channel: int
+    sign: float
+    policy: Callable[[int, Places], Floats]
+    deviator: int | None = None
+    swaps: bool = False
+    choices: Sequence[Floats] | None = None
+
+    def responses(self, layer: int, places: Places) -> Responses:
+        """The choices that are left at one layer."""
+        joint = self.policy(layer, places)
+        if self.deviator is None:
+            return Responses.following(joint)
+        responses = Responses.deviating(joint, places.legal, self.deviator, self.swaps)
+        if self.choices is None:
+            return responses
+        uniform = responses.legal / responses.legal.sum(axis=1, keepdims=True)
+        choices = np.repeat(uniform[:, None], responses.signals.shape[1], axis=1)
+        choices[: len(self.choices[layer])] = self.choices[layer]
+        return Responses.following(responses.played(choices))
+
+
+class Guesses(NamedTuple):
+    """Per cell of one layer, what is expected before the audit. Being wrong only costs episodes.
+
+    Attributes:
+        values: The return from the cell on.
+        rewards: The reward of its step.
+        successors: The one state that it always leads to, or END if there is no such state.
+    """
+
+    values: Floats
+    rewards: Floats
+    successors: Ints
+
+
+def tilt_limit(layer: int, layers: int) -> float:
+    """The largest loss of a tilted bet at this layer."""
+    return LARGEST_LOSS if layer == layers - 1 else min(0.5, TILT / (layers - 1))
+
+
+def reach_work(episodes: float) -> float:
+    """What a layer's bounds on reach may cost, so that their time follows the simulator's."""
+    return LEAST_WORK + WORK_PER_EPISODE * episodes
+
+
+def optimistic_return(
+    quantity: Quantity,
+    guesses: Sequence[Guesses],
+    stake: float,
+    places: Sequence[Places],
+    steps: Sequence[Steps],
+) -> float:
+    """A number U such that exp(stake * (truth - U)) has a mean of at most 1.
+
+    The steps must be all those of a number of episodes that was fixed, like their plan, the
+    guesses and the stake, before the first of them was played.
+    """
+    reach, layers = Reach(reach_work(steps[0].counts.sum())), []
+    highs = [place.span(quantity.channel, quantity.sign)[1] for place in places] + [np.zeros(0)]
+    for layer, place in enumerate(places):
+        responses = quantity.responses(layer, place)
+        weights = (stake * reach.most[:, None] * responses.most_played()).ravel()
+        limit = tilt_limit(layer, len(places))
+        bets = _Bets(quantity, place, steps[layer], guesses[layer], weights, limit)
+        layers.append((bets, responses))
+        if layer + 1 < len(places):
+            reach.advance(responses, bets.flows(highs[layer + 1]))
+    values: Floats = np.zeros(0)
+    for bets, responses in reversed(layers):
+        values = bets.values(responses, values)
+    return float(values[0])
+
+
+class _Bets:
+    """One layer's bets, one on each step. A *steady* bet is on the reward, given the successor
+    that was expected; a *tilted* one is on the reward plus the successor's value."""
+
+    def __init__(
+        self,
+        quantity: Quantity,
+        places: Places,
+        steps: Steps,
+        guesses: Guesses,
+        weights: Floats,
+        limit: float,
+    ) -> None:
+        steps = self._steps = steps.where(np.flatnonzero(weights[steps.cells]))
+        self._limit, self._rewards = limit, quantity.sign * steps.rewards[quantity.channel]
+        span = places.span(quantity.channel, quantity.sign)
+        self._unvisited = np.repeat(span[1], len(weights) // max(span.shape[1], 1))
+        visits = sum_by(steps.cells, steps.counts, len(weights))[steps.cells]
+        self._shares, self._sizes = steps.counts / visits, weights[steps.cells] / visits
+        low, self._high = span[:, steps.cells * span.shape[1] // max(len(weights), 1)]
+        width = self._high - low
+        values, rewards, successors = _looked_up(guesses, steps.cells)
+        self._centres = np.clip(
+            values, np.maximum(low, self._high - limit / self._sizes), self._high
+        )
+        self._steady = (successors != END) & (self._sizes * width <= LARGEST_LOSS)
+        surprise = np.where(successors == steps.successors, self._rewards - rewards, width)
+        self._losses = np.where(self._steady, self._sizes * np.clip(surprise, -width, width), 0.0)
+
+    def flows(self, later_highs: Floats) -> sparse.csr_array:
+        """(cells, next states): the most that `values` moves with each next state's true value."""
+        steps = self._steps
+        best = np.minimum(self._high, self._rewards + with_end(later_highs)[steps.successors])
+        slopes = np.where(self._steady, 1.0, 1 / (1 - self._sizes * (best - self._centres)))
+        on = steps.successors != END
+        entries = (self._shares * slopes)[on], (steps.cells[on], steps.successors[on])
+        return sparse.csr_array(entries, (len(self._unvisited), len(later_highs)))
+
+    def values(self, responses: Responses, later: Floats) -> Floats:
+        """This layer's optimistic values from the next one's. They are never clipped."""
+        outcomes = self._rewards + with_end(later)[self._steps.successors]
+        tilted = self._sizes * (outcomes - self._centres)
+        prices = np.where(
+            self._steady, _excess(self._losses, LARGEST_LOSS), _excess(tilted, self._limit)
+        )
+        totals = self._unvisited.copy()
+        totals[self._steps.cells] = 0.0
+        totals += sum_by(
+            self._steps.cells, self._shares * (outcomes + prices / self._sizes), len(totals)
+        )
+        return responses.best(totals.reshape(-1, responses.cells.size))
+
+
+def _looked_up(guesses: Guesses, cells: Ints) -> Guesses:
+    """The guesses for some cells; for those of states found since, the mean value."""
+    known = np.minimum(cells, len(guesses.values))
+    usual = guesses.values.sum() / max(len(guesses.values), 1)
+    values, rewards = np.append(guesses.values, usual), np.append(guesses.rewards, 0.0)
+    return Guesses(values[known], rewards[known], np.append(guesses.successors, END)[known])
+
+
+def _excess(losses: Floats, limit: float) -> Floats:
+    """-ln(1 - z) - z, continued in a straight line above the limit."""
+    within = np.minimum(losses, limit)
+    excess: Floats = -np.log1p(-within) - within + (losses - within) * limit / (1 - limit)
+    return excess

@@ -1,0 +1,83 @@
+"""One audit: episodes under a fixed plan, looked at after counts that were fixed with it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from equiprobe.certificates.markov.atlas import Places
+from equiprobe.certificates.markov.audit import Look, bound_level
+from equiprobe.certificates.markov.steps import Steps
+from equiprobe.games.episodes import EpisodePlan
+from equiprobe.games.markov_policy import numbered
+from equiprobe.learners.markov.design import Design, Statement
+from equiprobe.learners.markov.statements import Case
+
+# Stakes grow as this power of the episodes.
+STAKE_GROWTH = 0.7
+
+
+class Stop(NamedTuple):
+    """A count of episodes at which the audit is looked at, and the delta that the look spends."""
+
+    episodes: int
+    delta: float
+
+
+class Evidence(NamedTuple):
+    """What one look showed: a bound on its statement."""
+
+    case: Case
+    design: Design
+    stop: Stop
+    look: Look
+    bound: float
+
+
+class Audit:
+    """Collects the audit's own steps, apart from all others.
+
+    Attributes:
+        stops: The looks still to come.
+        target: The bound that it aims at; None if it only explores.
+        refutes: Whether it bounds minus some gains, rather than the gap.
+        planned: The episodes asked for so far.
+    """
+
+    def __init__(
+        self,
+        case: Case,
+        statement: Statement,
+        design: Design,
+        stops: Sequence[Stop],
+        target: float | None,
+    ) -> None:
+        self.case, self.statement, self.stops = case, statement, list(stops)
+        self.target, self.refutes = target, statement is not case.gap
+        self.planned = self.absorbed = 0
+        self._design = design
+        self._steps: list[Steps] = []
+        rows = [numbered(model.places.situations) for model in case.models[1:]]
+        shape = tuple(mask.shape[1] for mask in case.models[0].places.legal)
+        self.plan = EpisodePlan(rows, design.plan[1:], shape)
+
+    def absorb(self, steps: list[Steps], places: Sequence[Places]) -> Evidence | None:
+        """Take the next episodes' steps. If they complete a look, what it shows."""
+        earlier = ([part] for part in self._steps) if self._steps else ([] for _ in steps)
+        self._steps = [
+            Steps.merged([*old, new], keep_rewards=True)
+            for old, new in zip(earlier, steps, strict=True)
+        ]
+        self.absorbed += len(steps[0].cells)
+        if self.absorbed < self.stops[0].episodes:
+            return None
+        stop, look = self.stops.pop(0), Look(places, self._steps)
+        scale = (stop.episodes / self._design.episodes) ** STAKE_GROWTH
+        stakes = self._design.stakes
+        parts = [
+            look.bound(
+                [each.wager(scale * stakes.get(each, 1.0)) for each in part],
+                bound_level(stop.delta),
+            )
+            for part in self.statement.parts
+        ]
+        design = self._design._replace(episodes=stop.episodes, stakes={})
+        return Evidence(self.case, design, stop, look, self.statement.total(parts))

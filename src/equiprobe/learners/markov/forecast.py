@@ -1,0 +1,188 @@
+"""What an audit of one quantity would show, and where more episodes would help it most."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from equiprobe.arrays import Floats
+from equiprobe.certificates.markov.audit import Wager
+from equiprobe.certificates.markov.reach import Reach
+from equiprobe.certificates.markov.returns import (
+    LARGEST_LOSS,
+    Guesses,
+    Quantity,
+    reach_work,
+    tilt_limit,
+)
+from equiprobe.certificates.markov.steps import END
+from equiprobe.concepts.markov import Responses
+from equiprobe.learners.markov.model import Estimate, LayerModel
+
+# What an audit is expected to lose in a state never seen, as a share of the most that it can.
+NEW_STATE_LOSS = 0.5
+# Keeps every cell's price above 0, for the rare outcome that has not been seen yet.
+SURPRISE = 0.02
+TINY = 1e-150
+
+
+class Prediction(NamedTuple):
+    """A forecast of `optimistic_return`.
+
+    Attributes:
+        value: Its mean.
+        doubt: The standard error of that, which comes from the model's errors.
+        stake_slope: How it rises with the logarithm of the stake.
+        pressures: Per layer and cell, how it falls with one more visit.
+    """
+
+    value: float
+    doubt: float
+    stake_slope: float
+    pressures: list[Floats]
+
+
+class _Layer(NamedTuple):
+    model: LayerModel
+    responses: Responses
+    estimate: Estimate
+    values: Floats
+    headroom: Floats
+    limits: Floats
+
+
+class _Local(NamedTuple):
+    """Per cell and unit of flow into its state: the flow, and its share of each slope."""
+
+    flows: Floats
+    onward: Floats
+    stake_slopes: Floats
+    pressures: Floats
+
+
+class Forecast:
+    """A quantity in the model.
+
+    Attributes:
+        value: The quantity's own value there.
+    """
+
+    def __init__(self, quantity: Quantity, models: Sequence[LayerModel]) -> None:
+        self.quantity = quantity
+        self._layers: list[_Layer] = []
+        values: Floats = np.zeros(0)
+        for layer, model in reversed(list(enumerate(models))):
+            responses = quantity.responses(layer, model.places)
+            estimate = model.estimate(quantity.channel, quantity.sign, values)
+            values = responses.best(estimate.means)
+            low, high = model.places.span(quantity.channel, quantity.sign)[:, :, None]
+            headroom = high - estimate.means
+            steady = model.sole_successors.reshape(headroom.shape) != END
+            limits = steady * LARGEST_LOSS * headroom / (high - low + TINY)
+            limits = np.maximum(limits, tilt_limit(layer, len(models)))
+            self._layers.insert(0, _Layer(model, responses, estimate, values, headroom, limits))
+        self.value = float(values[0])
+        self._weights: list[Floats] = []
+
+    def wager(self, stake: float) -> Wager:
+        """The model's guesses, for an audit at this stake."""
+        channel, sign = self.quantity.channel, self.quantity.sign
+        guesses = [
+            Guesses(
+                estimate.means.ravel(), sign * model.rewards(channel).ravel(), model.sole_successors
+            )
+            for model, _, estimate, *_ in self._layers
+        ]
+        return Wager(self.quantity, guesses, stake)
+
+    def best_choices(self) -> list[Floats]:
+        """Per layer, (states, signals, A): the deviation that looks best."""
+        options = (layer.responses.options(layer.estimate.means) for layer in self._layers)
+        return [np.eye(table.shape[2])[table.argmax(axis=2)] for table in options]
+
+    def interest(self, tolerance: float) -> list[Floats]:
+        """Per layer and cell, a first guess at the visits needed: most where options tie."""
+        shares = []
+        for _, responses, estimate, *_ in self._layers:
+            options = responses.options(estimate.means)
+            chances = responses.signals.sum(axis=2, keepdims=True) + TINY
+            shortfalls = (options.max(axis=2, keepdims=True) - options) / chances
+            shares.append(responses.played(tolerance / (shortfalls + tolerance)))
+        return shares
+
+    def predict(self, visits: Sequence[Floats], stake: float, fresh: bool) -> Prediction:
+        """The forecast for these mean visits: `fresh` ones, or those that the model rests on."""
+        excess: Floats = np.zeros(0)
+        locals_: list[_Local] = []
+        for layer, weights, count in reversed(
+            list(zip(self._layers, self._reach(), visits, strict=True))
+        ):
+            excess, local = _back_up(layer, stake * weights, count, excess, fresh)
+            locals_.insert(0, local)
+        flow, slope, variance, pressures = np.ones((1, 1)), 0.0, 0.0, []
+        for layer, local in zip(self._layers, locals_, strict=True):
+            slope += (flow * local.stake_slopes).sum()
+            variance += ((flow * local.flows) ** 2 * layer.estimate.doubts).sum()
+            pressures.append(flow * local.pressures)
+            flow = layer.model.arrivals(flow * local.onward)[:, None]
+        return Prediction(self.value + float(excess[0]), variance**0.5, slope, pressures)
+
+    def _reach(self) -> list[Floats]:
+        """Per layer and cell, the most flow that a response can send through it."""
+        if not self._weights:
+            reach = Reach(reach_work(self._layers[0].model.visits.sum()))
+            for model, responses, *_ in self._layers:
+                self._weights.append(reach.most[:, None] * responses.most_played())
+                if len(self._weights) < len(self._layers):
+                    reach.advance(responses, model.transitions)
+        return self._weights
+
+
+def _back_up(
+    layer: _Layer, weights: Floats, visits: Floats, later: Floats, fresh: bool
+) -> tuple[Floats, _Local]:
+    """How far the audit's values exceed the model's, from the same for the next layer."""
+    model, responses, estimate, values, headroom, limits = layer
+    visits = visits + 1e-9
+    seen = -np.expm1(-visits)
+    counts = visits / seen
+    sizes = weights / counts + TINY
+    # Too few visits force a bet's centre above the mean, and part of the headroom is lost.
+    over = np.maximum(sizes * headroom - limits, 0.0)
+    kept = 1 / (1 + over)
+    lost = (over - np.log1p(over)) / sizes
+    variances = kept**2 * (estimate.variances + SURPRISE * headroom**2 / (model.visits + 1))
+    price = sizes * variances / 2
+    onward = model.expected(later) + NEW_STATE_LOSS * model.novelty * (model.visits == 0) * headroom
+    means = estimate.means + (1 - seen) * headroom + seen * (lost + price + kept * onward)
+    noise = variances / counts
+    squared = responses._replace(signals=responses.signals**2)
+    errors = np.maximum(squared.options(noise + fresh * estimate.doubts), 0.0)
+    best, chances, noise_slopes = _expected_best(responses.options(means), errors)
+    flows = responses.played(chances)
+    stake_slopes = flows * seen * (headroom * over * kept - lost + price)
+    pressures = (stake_slopes + squared.played(noise_slopes) * noise) / counts
+    pressures += flows * (1 - seen) * (headroom - lost)
+    return best - values, _Local(flows, flows * seen * kept, stake_slopes, pressures)
+
+
+def _expected_best(means: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean of the best of some noisy options (n, R, A), summed over signals, and its slopes.
+
+    Each option is compared with the leader. That is exact for two, and near for many that tie.
+    """
+    if means.shape[2] == 1:
+        return means.sum(axis=(1, 2)), np.ones(means.shape), np.zeros(means.shape)
+    leads = np.arange(means.shape[2]) == means.argmax(axis=2, keepdims=True)
+    top = means.max(axis=2, keepdims=True)
+    spreads = np.sqrt(variances + (variances * leads).sum(axis=2, keepdims=True)) + TINY
+    scores = np.where(leads, -30.0, np.maximum(means - top, -30 * spreads) / spreads)
+    upsets, densities = ndtr(scores), np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi)
+    rivals = upsets.sum(axis=2, keepdims=True)
+    crowding = np.sqrt(np.maximum(2 * rivals, 1.0))
+    gains = (spreads * (densities + scores * upsets) / crowding).sum(axis=2, keepdims=True)
+    chances = np.where(leads, np.maximum(1 - rivals, 0.5), upsets)
+    slopes = densities / (2 * spreads * crowding)
+    slopes += leads * slopes.sum(axis=2, keepdims=True)
+    return (top + gains).sum(axis=(1, 2)), chances / chances.sum(axis=2, keepdims=True), slopes

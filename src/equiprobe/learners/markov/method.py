@@ -1,0 +1,159 @@
+"""Learns a Markov game: explore until an audit looks worth its episodes, then audit."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equiprobe.arrays import Ints
+from equiprobe.certificates.episode_checks import EpisodeReader
+from equiprobe.certificates.markov.atlas import Atlas
+from equiprobe.certificates.markov.steps import Steps
+from equiprobe.concepts import Concept
+from equiprobe.concepts.markov import hears_advice
+from equiprobe.errors import InputError
+from equiprobe.games import Sample, SampledMarkovGame
+from equiprobe.games.episodes import EpisodePlan
+from equiprobe.learners.markov.audit import Audit, Evidence
+from equiprobe.learners.markov.findings import findings
+from equiprobe.learners.markov.model import LayerModel, fit_layers
+from equiprobe.learners.markov.policies import Candidate
+from equiprobe.learners.markov.schedule import Schedule
+from equiprobe.learners.markov.statements import Case
+from equiprobe.learners.method import RESOLUTION, Goal
+from equiprobe.results import Result, Status
+
+# Episodes wait as Python objects until their round is absorbed, so a round holds this many steps.
+STEPS_A_ROUND = 200_000
+
+
+class MarkovMethod:
+    """The `Method` for a `SampledMarkovGame`. A decision is the number of an audit.
+
+    Args:
+        propose: From a model to the policy to audit next.
+        refutes: Whether to try to show that the policy misses epsilon, when it seems to.
+    """
+
+    def __init__(
+        self,
+        game: SampledMarkovGame,
+        concept: Concept,
+        goal: Goal,
+        purpose: int,
+        propose: Callable[[Sequence[LayerModel]], Candidate],
+        refutes: bool,
+    ) -> None:
+        self.purpose = purpose
+        self.gap_bound = float(np.diff(game.return_limits).sum())
+        self._game, self._concept, self._goal, self._propose = game, concept, goal, propose
+        self._swaps = hears_advice(concept, game.actions)
+        self._reader, self._atlas = EpisodeReader(game), Atlas(game)
+        self._schedule = Schedule(goal, refutes)
+        self._steps = self._atlas.add([])
+        self._audit: Audit | None = None
+        self._out: deque[tuple[Audit, int]] = deque()
+        self._plans: dict[int, EpisodePlan] = {}
+        self._audits = self._absorbed = 0
+        self._best: Evidence | None = None
+        self._lower_bound = 0.0
+        self._history: list[tuple[int, float]] = []
+
+    @property
+    def calls_left(self) -> int | None:
+        return self._schedule.calls_left
+
+    @property
+    def verdict(self) -> Status | None:
+        epsilon = self._goal.epsilon
+        if self.gap_bound <= epsilon:
+            return Status.CERTIFIED
+        if self._lower_bound > epsilon:
+            return Status.REFUTED
+        return (
+            Status.UNDECIDED if self.gap_bound - self._lower_bound <= RESOLUTION * epsilon else None
+        )
+
+    def warm_start(self, samples: Sequence[Sample]) -> None:
+        episodes = []
+        for sample in samples:
+            try:
+                episode = self._reader.read(sample.observed)
+            except (InputError, IndexError):
+                continue
+            episodes.append(episode)
+        self._learn_from(self._atlas.add(episodes, trusted=False))
+
+    def plan(self, least: int, most: int | None) -> Ints:
+        audit = self._audit
+        if audit is None or audit.planned == audit.stops[0].episodes:
+            if audit is not None and audit.target is not None:
+                return np.zeros(0, dtype=np.intp)
+            bounds = self._lower_bound, self.gap_bound
+            audit = self._audit = self._schedule.next_audit(self._case(), bounds, least, most)
+            self._audits += 1
+            self._plans[self._audits] = audit.plan
+        size = min(
+            audit.stops[0].episodes - audit.planned, max(STEPS_A_ROUND // self._game.horizon, least)
+        )
+        self._schedule.forecast(audit, size)
+        audit.planned += size
+        self._out.append((audit, size))
+        return np.full(size, self._audits)
+
+    def absorb(self, outcomes: NDArray[Any]) -> None:
+        audit, size = self._out.popleft()
+        if size > len(outcomes):
+            self._out.appendleft((audit, size - len(outcomes)))
+        steps = self._atlas.add(outcomes.tolist())
+        self._learn_from(steps)
+        self._absorbed += len(outcomes)
+        if (evidence := audit.absorb(steps, self._atlas.places())) is None:
+            return
+        self._note(evidence, audit.refutes)
+        if (
+            self.verdict is None
+            and audit.stops
+            and self._schedule.is_hopeful(audit, evidence, self._case)
+        ):
+            return
+        self._plans = {
+            number: plan for number, plan in self._plans.items() if plan is not audit.plan
+        }
+        if audit is self._audit:
+            self._audit = None
+
+    def read(self, decisions: Ints, returned: Any, batched: bool) -> NDArray[Any]:
+        return np.fromiter([self._reader.read(returned)], dtype=object, count=1)
+
+    def inputs(self, decisions: Ints) -> list[EpisodePlan]:
+        return [self._plans[number] for number in decisions.tolist()]
+
+    def batch(self, decisions: Ints) -> NDArray[Any]:
+        return np.array(self.inputs(decisions), dtype=object)
+
+    def result(self, calls: int, status: Status) -> Result:
+        case = self._case(None if self._best is None else self._best.case.policy)
+        found = findings(self._game, self._concept.name, case, self._best, self.gap_bound)
+        lower = min(max(found.gap_lower_bound, self._lower_bound), found.gap_bound)
+        return found._replace(gap_lower_bound=lower).result(
+            self._goal, calls, status, self._history
+        )
+
+    def _learn_from(self, steps: list[Steps]) -> None:
+        self._steps = [
+            Steps.merged(pair, keep_rewards=False) for pair in zip(self._steps, steps, strict=True)
+        ]
+
+    def _case(self, policy: Candidate | None = None) -> Case:
+        models = fit_layers(self._atlas.places(), self._steps)
+        return Case(self._propose(models) if policy is None else policy, models, self._swaps)
+
+    def _note(self, evidence: Evidence, refutes: bool) -> None:
+        if refutes:
+            self._lower_bound = max(self._lower_bound, -evidence.bound)
+        elif evidence.bound < self.gap_bound:
+            self._best, self.gap_bound = evidence, max(evidence.bound, 0.0)
+            self._history.append((self._absorbed, self.gap_bound))

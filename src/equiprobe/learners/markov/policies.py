@@ -1,0 +1,104 @@
+"""The policy to audit: the model's equilibrium, or the one that the user brings."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.certificates.markov.atlas import Places
+from equiprobe.concepts import Concept, PolicySpace
+from equiprobe.concepts.markov import hears_advice
+from equiprobe.games import MarkovPolicy, SampledMarkovGame
+from equiprobe.games.markov_policy import Layer, numbered
+from equiprobe.learners.markov.model import LayerModel
+from equiprobe.solvers.stages import Stages, as_factors
+
+# Payoffs count as worse by this many standard errors, which favours what is well known.
+CAUTION = 0.3
+
+
+class Candidate(Protocol):
+    """A policy that is defined in every state, found or not."""
+
+    @property
+    def independent(self) -> bool: ...
+
+    def table(self, layer: int, places: Places) -> Floats:
+        """(states, profiles): what is played at a layer."""
+
+    def published(self) -> MarkovPolicy:
+        """The same policy, for the user."""
+
+
+class Given(NamedTuple):
+    """The user's own policy."""
+
+    policy: MarkovPolicy
+
+    @property
+    def independent(self) -> bool:
+        return self.policy.independent
+
+    def table(self, layer: int, places: Places) -> Floats:
+        table, reached = places.uniform(), np.flatnonzero(places.reached)
+        if layer:
+            keys = [places.situations[state][0] for state in reached]
+            table[reached] = self.policy.table(
+                layer - 1, keys, [mask[reached] for mask in places.legal]
+            )
+        return table
+
+    def published(self) -> MarkovPolicy:
+        return self.policy
+
+
+class _Solved(NamedTuple):
+    game: SampledMarkovGame
+    models: Sequence[LayerModel]
+    tables: Sequence[Floats]
+    independent: bool
+
+    def table(self, layer: int, places: Places) -> Floats:
+        table = places.uniform()
+        table[: len(self.tables[layer])] = self.tables[layer]
+        return table
+
+    def published(self) -> MarkovPolicy:
+        layers, actions = [], self.game.actions
+        for table, model in zip(self.tables[1:], self.models[1:], strict=True):
+            # Reports show the first few states, so the most played come first.
+            order = np.argsort(-(table * model.visits).sum(axis=1), kind="stable")
+            order = order[model.places.reached[order]]
+            rows = numbered(model.places.situations[state][0] for state in order)
+            layers.append(Layer(rows, as_factors(table[order], actions.shape, self.independent)))
+        return MarkovPolicy(layers, actions).for_game(self.game)
+
+
+def model_equilibrium(
+    game: SampledMarkovGame, concept: Concept, models: Sequence[LayerModel]
+) -> Candidate:
+    """Backward induction in the model."""
+    # If episodes can end early, a constant sum at each step leaves the returns' sum open.
+    opposed = game.stage.opposed and (
+        game.constant_sum == 0 or not any(m.ends_early for m in models)
+    )
+    independent = opposed or concept.space is not PolicySpace.JOINT
+    values, tables = np.zeros((len(game.players), 0)), []
+    for model in reversed(models):
+        estimates = [model.estimate(player, 1.0, later) for player, later in enumerate(values)]
+        payoffs, _, doubts = np.swapaxes(estimates, 0, 1)
+        joint = model.places.uniform()
+        if (reached := model.places.reached).any():
+            legal = [mask[reached] for mask in model.places.legal]
+            stages = Stages(payoffs[:, reached], legal, concept)
+            caution = CAUTION * np.sqrt(doubts[:, reached])
+            if opposed:
+                joint[reached] = stages.guarded(caution)
+            elif independent or hears_advice(concept, game.actions):
+                joint[reached] = stages.equilibria()
+            else:
+                joint[reached] = stages.roomiest(caution)
+        values = (payoffs * joint).sum(axis=2)
+        tables.append(joint)
+    return _Solved(game, models, tables[::-1], independent)

@@ -1,0 +1,126 @@
+"""When to explore, when to audit, and when to give an audit up."""
+
+import math
+from collections.abc import Callable
+
+from equiprobe.certificates.markov.audit import bound_level
+from equiprobe.learners.markov.audit import Audit, Evidence, Stop
+from equiprobe.learners.markov.design import Design, Designer, Statement
+from equiprobe.learners.markov.policies import Candidate
+from equiprobe.learners.markov.statements import Case
+from equiprobe.learners.method import RESOLUTION, Goal
+
+SMALLEST_ROUND = 24
+ROUND_GROWTH = 0.3
+# An audit is looked at after these multiples of its forecast, each with its share of the delta.
+LOOKS = ((0.75, 0.25), (0.95, 0.3), (1.2, 0.25), (1.55, 0.12), (2.1, 0.08))
+# An audit starts once a further episode of exploring would save less than this many of its own,
+# and its forecast is at most so many times the episodes so far.
+WORTH = 1.0
+FURTHEST_HORIZON = 6.0
+# No audit is planned while an endless one would use more than this share of the room.
+LARGEST_FLOOR = 0.85
+# What a bound adds to the gap falls as this power of the episodes, or faster.
+FALL = 0.6
+
+
+class Schedule:
+    """Plans each audit. A round of exploring is a small audit too, in case the run is cut short.
+
+    Attributes:
+        calls_left: A forecast of the episodes to a verdict.
+    """
+
+    def __init__(self, goal: Goal, refutes: bool) -> None:
+        self.calls_left: int | None = None
+        self._goal, self._refutes = goal, refutes
+        self._planned = 0
+        self._to_come: float | None = None
+
+    def next_audit(
+        self, case: Case, bounds: tuple[float, float], least: int, most: int | None
+    ) -> Audit:
+        """The next audit, given the gap's bounds so far and the episodes left in the budget."""
+        left = math.inf if most is None else most
+        level = bound_level(self._goal.allowance.next_audit * LOOKS[1][1])
+        statement, target = self._aim(case, *bounds)
+        designer = Designer(statement, case.models, level)
+        known = max(case.models[0].visits.sum(), self._planned)
+        design = self._worthwhile(designer, statement, target, known)
+        size = int(min(max(SMALLEST_ROUND, least, ROUND_GROWTH * known), left))
+        if design is not None and LOOKS[0][0] * design.episodes <= left:
+            counts = [min(math.ceil(scale * design.episodes), left) for scale, _ in LOOKS]
+            shares = [share for _, share in LOOKS]
+        elif design is not None or left - size < self._planned:
+            # The budget's second half gives a better bound than any round of exploring could.
+            design, counts, shares = designer.spend(int(left)), [left], [1.0]
+        else:
+            return self._exploring(case, size)
+        delta, stops = self._goal.allowance.spend_on_audit(), dict.fromkeys(counts, 0.0)
+        for count, share in zip(counts, shares, strict=True):
+            stops[count] += share * delta
+        self._to_come = 0.0
+        looks = [Stop(int(count), share) for count, share in stops.items()]
+        return Audit(case, statement, design, looks, target)
+
+    def forecast(self, audit: Audit, size: int) -> None:
+        """Note that a round of this audit is being sent."""
+        self._planned += size
+        rest = audit.stops[min(1, len(audit.stops) - 1)].episodes - audit.planned
+        self.calls_left = None if self._to_come is None else round(rest + self._to_come)
+
+    def is_hopeful(
+        self, audit: Audit, evidence: Evidence, case_of: Callable[[Candidate], Case]
+    ) -> bool:
+        """Whether the audit's last look may still reach its target."""
+        assert audit.target is not None
+        gap = max(case_of(audit.case.policy).gap.value, 0.0)
+        truth = -gap if audit.refutes else gap
+        shrink = (evidence.stop.episodes / audit.stops[-1].episodes) ** FALL
+        return evidence.bound > audit.target >= truth + shrink * (evidence.bound - truth)
+
+    def _aim(self, case: Case, lower: float, upper: float) -> tuple[Statement, float]:
+        """What to bound next, and the bound that is wanted."""
+        epsilon = self._goal.epsilon
+        if not self._refutes:
+            return case.gap, epsilon
+        # A gap very near epsilon is closed in on from both sides instead.
+        gap, margin = case.gap.value, 0.4 * RESOLUTION * epsilon
+        ceiling, floor = max(epsilon, gap + margin), min(epsilon, gap - margin)
+        if (gap > epsilon and lower < floor) or upper <= ceiling:
+            return case.minus_gains(), -floor
+        return case.gap, ceiling
+
+    def _worthwhile(
+        self, designer: Designer, statement: Statement, target: float, known: float
+    ) -> Design | None:
+        """The audit that would reach the target, if exploring first would not pay."""
+        floor, doubt = designer.floor()
+        # A policy fitted to the model shares its errors, so that they cancel; a given one does not.
+        floor += self._refutes * doubt
+        value = min(statement.value if self._refutes else max(statement.value, 0.0), floor)
+        self._to_come = None
+        if not known or target <= value:
+            return None
+        share = (floor - value) / (target - value)
+        if share > LARGEST_FLOOR:
+            self._to_come = 3 * known * (2 * share) ** 2
+            return None
+        design = designer.attain(target, floor, 2 * known)
+        # The floor falls as the root of the episodes explored, and an audit grows as the square of
+        # one over the room that is left.
+        saving = design.episodes * share / (1 - share) / known
+        if saving <= WORTH and design.episodes <= FURTHEST_HORIZON * known:
+            return design
+        self._to_come = min(
+            known * (growth - 1) + design.episodes * ((1 - share) / (1 - share / growth**0.5)) ** 2
+            for growth in (1.3, 2, 3, 5, 10)
+        )
+        return None
+
+    def _exploring(self, case: Case, size: int) -> Audit:
+        delta = self._goal.allowance.spend_on_scout()
+        level = bound_level(self._goal.allowance.next_audit)
+        design = Designer(case.gap, case.models, level).explore(size)
+        stakes = Designer(case.gap, case.models, bound_level(delta)).stakes_for(design)
+        return Audit(case, case.gap, design._replace(stakes=stakes), [Stop(size, delta)], None)

@@ -13,11 +13,12 @@ from equiprobe.certificates.markov.audit import is_known
 from equiprobe.learners.markov.forecast import TINY, Forecast
 from equiprobe.learners.markov.model import LayerModel
 
-ITERATIONS = 8
+ITERATIONS = 5
+RESIZINGS = 3
 # Every cell that counts keeps a share of its state's visits, in case the model is wrong.
 EVEN_SHARE = 0.03
-# Taking off most of what all of a state's profiles have in common makes the plan settle sooner.
-COMMON_SHARE = 0.8
+LONGEST_STEP = 1.8
+MEMORY = 0.8
 LEAST_PART_WEIGHT = 0.05
 PLENTY = 1e12
 
@@ -45,6 +46,7 @@ class Design(NamedTuple):
     episodes: float
     stakes: dict[Forecast, float]
     bound: float
+    demands: Sequence[Floats] = ()
 
 
 class Designer:
@@ -78,15 +80,15 @@ class Designer:
 
     def spend(self, episodes: int) -> Design:
         """The best audit of this size."""
-        return self._settle(self._start(episodes), fresh=True)
+        return self._settle(self._settle(self._start(episodes), fresh=True), fresh=True)
 
     def attain(self, target: float, floor: float, episodes: float) -> Design:
         """The smallest audit that is expected to reach the target, from a guess at its size."""
         design = self._start(episodes)
-        for _ in range(2 * ITERATIONS):
-            design = self._improved(design, fresh=True)
+        for _ in range(RESIZINGS):
+            design = self._settle(design, fresh=True)
             ratio = max(design.bound - floor, TINY) / (target - floor)
-            growth = min(max(ratio**1.3, 0.3), 3.0)
+            growth = min(max(ratio**1.5, 0.1), 10.0)
             stakes = {each: stake * growth**0.7 for each, stake in design.stakes.items()}
             design = design._replace(episodes=design.episodes * growth, stakes=stakes)
         return design
@@ -94,7 +96,7 @@ class Designer:
     def stakes_for(self, design: Design) -> dict[Forecast, float]:
         """The stakes that suit a plan made for other quantities, or for another purpose."""
         stakes = dict.fromkeys(self._open, self._first_stake(design.episodes))
-        for _ in range(ITERATIONS // 2):
+        for _ in range(ITERATIONS - 1):
             stakes = self._improved(design._replace(stakes=stakes), fresh=True).stakes
         return stakes
 
@@ -104,16 +106,19 @@ class Designer:
         return Design(plan, episodes, dict.fromkeys(self._open, self._first_stake(seen)), math.inf)
 
     def _first_stake(self, episodes: float) -> float:
-        return min(2 * math.sqrt(episodes), episodes / 8) / self._width
+        return min(4 * math.sqrt(episodes), episodes / 10) / self._width
 
     @cached_property
     def _even(self) -> list[Floats]:
         return self._shares(PLENTY * self._width)
 
     def _settle(self, design: Design, fresh: bool) -> Design:
+        tried = []
         for _ in range(ITERATIONS):
-            design = self._improved(design, fresh)
-        return design
+            improved = self._improved(design, fresh)
+            tried.append(design._replace(bound=improved.bound))
+            design = improved
+        return min(tried, key=lambda each: each.bound)
 
     def _improved(self, design: Design, fresh: bool) -> Design:
         """One step on the plan and the stakes. The bound returned is the one before the step."""
@@ -137,7 +142,14 @@ class Designer:
                 stakes[each] *= min(max(balance**0.3, 0.5), 1.6)
                 for total, pressure in zip(pressures, prediction.pressures, strict=True):
                     total += weight * pressure
-        return Design(self._steered(design.plan, pressures), design.episodes, stakes, bound)
+        # A starved cell soon looks like the best deviation and then like the worst, so a cell's
+        # pressure is read from a running mean of what it would be at any number of visits.
+        squares = [(count + 0.5) ** 2 for count in visits]
+        demands = [pressure * square for pressure, square in zip(pressures, squares, strict=True)]
+        for demand, earlier in zip(demands, design.demands, strict=False):
+            demand += MEMORY * (earlier - demand)
+        plan = self._steered(design.plan, list(map(np.divide, demands, squares)))
+        return Design(plan, design.episodes, stakes, bound, demands)
 
     def _steered(self, plan: list[Floats], pressures: list[Floats]) -> list[Floats]:
         """Play more of the profiles that help most, at once or by where they lead."""
@@ -148,10 +160,8 @@ class Designer:
         ):
             worth = pressure + model.expected(later)
             later = (shares * worth).sum(axis=1)
-            common = worth.min(axis=1, where=shares > 0, initial=np.inf, keepdims=True)
-            moved = _normalised(
-                shares * np.sqrt(np.maximum(worth - COMMON_SHARE * common, 0)), shares
-            )
+            ratios = np.sqrt(worth / (later[:, None] + TINY))
+            moved = _normalised(shares * np.clip(ratios, 1 / LONGEST_STEP, LONGEST_STEP), shares)
             steered.insert(0, np.maximum(moved, EVEN_SHARE * even))
         return [_normalised(shares, shares) for shares in steered]
 

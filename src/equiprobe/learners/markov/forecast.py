@@ -148,22 +148,26 @@ def _back_up(
     seen = -np.expm1(-visits)
     counts = visits / seen
     sizes = weights / counts + TINY
-    # Too few visits force a bet's centre above the mean, and part of the headroom is lost.
-    over = np.maximum(sizes * headroom - limits, 0.0)
-    kept = 1 / (1 + over)
-    lost = (over - np.log1p(over)) / sizes
-    variances = kept**2 * (estimate.variances + SURPRISE * headroom**2 / (model.visits + 1))
-    price = sizes * variances / 2
+    # Too few visits force a bet's centre above the mean. Outcomes are taken to be the mean plus
+    # or minus one standard deviation.
+    forced = sizes * headroom > limits
+    deviations = np.sqrt(estimate.variances + SURPRISE * headroom**2 / (model.visits + 1))
+    centred = np.minimum(limits - sizes * headroom, 0.0)
+    losses = np.minimum([centred - sizes * deviations, centred + sizes * deviations], limits)
+    slopes = 1 / (1 - losses)
+    price = (-np.log1p(-losses) - losses).mean(axis=0) / sizes
+    price_slope = (slopes * losses * (losses - forced * limits)).mean(axis=0) / sizes - price
+    kept = slopes.mean(axis=0)
     onward = model.expected(later) + NEW_STATE_LOSS * model.novelty * (model.visits == 0) * headroom
-    means = estimate.means + (1 - seen) * headroom + seen * (lost + price + kept * onward)
-    noise = variances / counts
+    means = estimate.means + (1 - seen) * headroom + seen * (price + kept * onward)
+    noise = (kept * deviations) ** 2 / counts
     squared = responses._replace(signals=responses.signals**2)
     errors = np.maximum(squared.options(noise + fresh * estimate.doubts), 0.0)
     best, chances, noise_slopes = _expected_best(responses.options(means), errors)
     flows = responses.played(chances)
-    stake_slopes = flows * seen * (headroom * over * kept - lost + price)
+    stake_slopes = flows * seen * np.maximum(price_slope, 0.0)
     pressures = (stake_slopes + squared.played(noise_slopes) * noise) / counts
-    pressures += flows * (1 - seen) * (headroom - lost)
+    pressures += flows * (1 - seen) * np.maximum(headroom - price, 0.0)
     return best - values, _Local(flows, flows * seen * kept, stake_slopes, pressures)
 
 

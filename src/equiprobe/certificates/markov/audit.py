@@ -7,19 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from equiprobe.certificates.markov.atlas import Places
-from equiprobe.certificates.markov.returns import Guesses, Quantity, optimistic_return
+from equiprobe.certificates.markov.returns import Quantity, Wager, optimistic_returns
 from equiprobe.certificates.markov.steps import Steps
 
 # The rest of an audit's share of delta goes to the intervals that a result lists.
 BOUND_SHARE = 0.95
-
-
-class Wager(NamedTuple):
-    """All that is fixed about one quantity before its episodes are played."""
-
-    quantity: Quantity
-    guesses: Sequence[Guesses]
-    stake: float
 
 
 def bound_level(delta: float) -> float:
@@ -43,15 +35,25 @@ class Look(NamedTuple):
     places: Sequence[Places]
     steps: Sequence[Steps]
 
-    def bound(self, wagers: Sequence[Wager], level: float) -> float:
-        """A bound on the sum of the quantities, wrong with a chance of at most exp(-level).
+    def bound(self, parts: Sequence[Sequence[Wager]], stake: float, level: float) -> float:
+        """A bound on the largest sum of one or more of the parts, each a sum of quantities.
 
-        The same chance covers the sum of these bounds over several lists that are fixed in advance.
+        It is wrong with a chance of at most exp(-level).
         """
-        return sum(self._term(wager, level) for wager in wagers)
+        wagers = [
+            each for part in parts for each in part if not is_known(each.quantity, self.places)
+        ]
+        found = iter(optimistic_returns(wagers, stake, self.places, self.steps))
 
-    def _term(self, wager: Wager, level: float) -> float:
-        quantity = wager.quantity
-        if is_known(quantity, self.places):
-            return float(self.places[0].span(quantity.channel, quantity.sign)[1, 0])
-        return optimistic_return(*wager, self.places, self.steps) + level / wager.stake
+        def estimate(quantity: Quantity) -> float:
+            if is_known(quantity, self.places):
+                return float(self.places[0].span(quantity.channel, quantity.sign)[1, 0])
+            return next(found)
+
+        sums = [sum(estimate(wager.quantity) for wager in part) for part in parts]
+        return largest_sum(sums) + level / stake
+
+
+def largest_sum(parts: Sequence[float]) -> float:
+    """The largest sum of one or more of these numbers."""
+    return sum(part for part in parts if part > 0) or max(parts)

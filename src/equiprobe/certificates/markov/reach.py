@@ -42,6 +42,10 @@ class Reach:
         self._work = work
         self._passages: list[_Passage] = []
 
+    def flows(self, responses: Responses) -> Floats:
+        """(states, profiles): the most flow through each cell of the current layer."""
+        return self.most[:, None] * responses.most_played()
+
     def advance(self, responses: Responses, flows: sparse.csr_array) -> None:
         """Go on to the next layer, given the flow from each cell to each of its states."""
         live = np.flatnonzero(self.most)

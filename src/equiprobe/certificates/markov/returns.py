@@ -1,6 +1,7 @@
 """An estimate of a best response's return that is seldom much too low."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,19 @@ class Guesses(NamedTuple):
     successors: Ints
 
 
+class Wager(NamedTuple):
+    """All that is fixed about one quantity before its episodes are played.
+
+    Attributes:
+        guesses: One for each layer.
+        boldness: A quiet quantity can take larger bets, which lets the others take smaller ones.
+    """
+
+    quantity: Quantity
+    guesses: Sequence[Guesses]
+    boldness: float
+
+
 def tilt_limit(layer: int, layers: int) -> float:
     """The largest loss of a tilted bet at this layer."""
     return LARGEST_LOSS if layer == layers - 1 else min(0.5, TILT / (layers - 1))
@@ -75,32 +89,40 @@ def reach_work(episodes: float) -> float:
     return LEAST_WORK + WORK_PER_EPISODE * episodes
 
 
-def optimistic_return(
-    quantity: Quantity,
-    guesses: Sequence[Guesses],
-    stake: float,
-    places: Sequence[Places],
-    steps: Sequence[Steps],
-) -> float:
-    """A number U such that exp(stake * (truth - U)) has a mean of at most 1.
+def shared_weights(flows: Sequence[Floats], boldness: Sequence[float]) -> list[Floats]:
+    """Per quantity and cell, the size of a bet times the cell's visits, for a stake of 1.
+
+    Quantities whose flows meet at a cell share its samples, so each must bet for all of them.
+    """
+    total = sum(flow / bold for flow, bold in zip(flows, boldness, strict=True))
+    return [np.where(flow, bold * total, 0.0) for flow, bold in zip(flows, boldness, strict=True)]
+
+
+def optimistic_returns(
+    wagers: Sequence[Wager], stake: float, places: Sequence[Places], steps: Sequence[Steps]
+) -> list[float]:
+    """Numbers U such that exp(stake * sum(truth - U)) has a mean of at most 1, for any subset.
 
     The steps must be all those of a number of episodes that was fixed, like their plan, the
-    guesses and the stake, before the first of them was played.
+    wagers and the stake, before the first of them was played.
     """
-    reach, layers = Reach(reach_work(steps[0].counts.sum())), []
-    highs = [place.span(quantity.channel, quantity.sign)[1] for place in places] + [np.zeros(0)]
+    reaches = [Reach(reach_work(steps[0].counts.sum())) for _ in wagers]
+    placed: list[list[_Bets]] = [[] for _ in wagers]
     for layer, place in enumerate(places):
-        responses = quantity.responses(layer, place)
-        weights = (stake * reach.most[:, None] * responses.most_played()).ravel()
-        limit = tilt_limit(layer, len(places))
-        bets = _Bets(quantity, place, steps[layer], guesses[layer], weights, limit)
-        layers.append((bets, responses))
-        if layer + 1 < len(places):
-            reach.advance(responses, bets.flows(highs[layer + 1]))
-    values: Floats = np.zeros(0)
-    for bets, responses in reversed(layers):
-        values = bets.values(responses, values)
-    return float(values[0])
+        choices = [wager.quantity.responses(layer, place) for wager in wagers]
+        flows = [reach.flows(responses) for reach, responses in zip(reaches, choices, strict=True)]
+        weights = shared_weights(flows, [wager.boldness for wager in wagers])
+        for index, wager in enumerate(wagers):
+            sizes = stake * weights[index].ravel()
+            bets = _Bets(wager, layer, places, choices[index], steps[layer], sizes)
+            placed[index].append(bets)
+            if layer + 1 < len(places):
+                reaches[index].advance(choices[index], bets.flows(places[layer + 1]))
+    return [float(reduce(_back_up, reversed(layers), np.zeros(0))[0]) for layers in placed]
+
+
+def _back_up(later: Floats, bets: "_Bets") -> Floats:
+    return bets.values(later)
 
 
 class _Bets:
@@ -109,22 +131,24 @@ class _Bets:
 
     def __init__(
         self,
-        quantity: Quantity,
-        places: Places,
+        wager: Wager,
+        layer: int,
+        places: Sequence[Places],
+        responses: Responses,
         steps: Steps,
-        guesses: Guesses,
         weights: Floats,
-        limit: float,
     ) -> None:
+        quantity, limit = wager.quantity, tilt_limit(layer, len(places))
+        self._quantity, self._responses = quantity, responses
         steps = self._steps = steps.where(np.flatnonzero(weights[steps.cells]))
         self._limit, self._rewards = limit, quantity.sign * steps.rewards[quantity.channel]
-        span = places.span(quantity.channel, quantity.sign)
+        span = places[layer].span(quantity.channel, quantity.sign)
         self._unvisited = np.repeat(span[1], len(weights) // max(span.shape[1], 1))
         visits = sum_by(steps.cells, steps.counts, len(weights))[steps.cells]
         self._shares, self._sizes = steps.counts / visits, weights[steps.cells] / visits
         low, self._high = span[:, steps.cells * span.shape[1] // max(len(weights), 1)]
         width = self._high - low
-        values, rewards, successors = _looked_up(guesses, steps.cells)
+        values, rewards, successors = _looked_up(wager.guesses[layer], steps.cells)
         self._centres = np.clip(
             values, np.maximum(low, self._high - limit / self._sizes), self._high
         )
@@ -132,16 +156,16 @@ class _Bets:
         surprise = np.where(successors == steps.successors, self._rewards - rewards, width)
         self._losses = np.where(self._steady, self._sizes * np.clip(surprise, -width, width), 0.0)
 
-    def flows(self, later_highs: Floats) -> sparse.csr_array:
+    def flows(self, later: Places) -> sparse.csr_array:
         """(cells, next states): the most that `values` moves with each next state's true value."""
-        steps = self._steps
+        steps, later_highs = self._steps, later.span(self._quantity.channel, self._quantity.sign)[1]
         best = np.minimum(self._high, self._rewards + with_end(later_highs)[steps.successors])
         slopes = np.where(self._steady, 1.0, 1 / (1 - self._sizes * (best - self._centres)))
         on = steps.successors != END
         entries = (self._shares * slopes)[on], (steps.cells[on], steps.successors[on])
         return sparse.csr_array(entries, (len(self._unvisited), len(later_highs)))
 
-    def values(self, responses: Responses, later: Floats) -> Floats:
+    def values(self, later: Floats) -> Floats:
         """This layer's optimistic values from the next one's. They are never clipped."""
         outcomes = self._rewards + with_end(later)[self._steps.successors]
         tilted = self._sizes * (outcomes - self._centres)
@@ -153,7 +177,7 @@ class _Bets:
         totals += sum_by(
             self._steps.cells, self._shares * (outcomes + prices / self._sizes), len(totals)
         )
-        return responses.best(totals.reshape(-1, responses.cells.size))
+        return self._responses.best(totals.reshape(-1, self._responses.cells.size))
 
 
 def _looked_up(guesses: Guesses, cells: Ints) -> Guesses:

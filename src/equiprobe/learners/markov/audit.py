@@ -8,11 +8,8 @@ from equiprobe.certificates.markov.audit import Look, bound_level
 from equiprobe.certificates.markov.steps import Steps
 from equiprobe.games.episodes import EpisodePlan
 from equiprobe.games.markov_policy import numbered
-from equiprobe.learners.markov.design import Design, Statement
+from equiprobe.learners.markov.design import STAKE_GROWTH, Design, Designer
 from equiprobe.learners.markov.statements import Case
-
-# Stakes grow as this power of the episodes.
-STAKE_GROWTH = 0.7
 
 
 class Stop(NamedTuple):
@@ -45,13 +42,13 @@ class Audit:
     def __init__(
         self,
         case: Case,
-        statement: Statement,
+        designer: Designer,
         design: Design,
         stops: Sequence[Stop],
         target: float | None,
     ) -> None:
-        self.case, self.statement, self.stops = case, statement, list(stops)
-        self.target, self.refutes = target, statement is not case.gap
+        self.case, self.stops, self._wagers = case, list(stops), designer.wagers()
+        self.target, self.refutes = target, designer.statement is not case.gap
         self.planned = self.absorbed = 0
         self._design = design
         self._steps: list[Steps] = []
@@ -71,13 +68,6 @@ class Audit:
             return None
         stop, look = self.stops.pop(0), Look(places, self._steps)
         scale = (stop.episodes / self._design.episodes) ** STAKE_GROWTH
-        stakes = self._design.stakes
-        parts = [
-            look.bound(
-                [each.wager(scale * stakes.get(each, 1.0)) for each in part],
-                bound_level(stop.delta),
-            )
-            for part in self.statement.parts
-        ]
-        design = self._design._replace(episodes=stop.episodes, stakes={})
-        return Evidence(self.case, design, stop, look, self.statement.total(parts))
+        design = self._design._replace(episodes=stop.episodes, stake=scale * self._design.stake)
+        bound = look.bound(self._wagers, design.stake, bound_level(stop.delta))
+        return Evidence(self.case, design, stop, look, bound)

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates.markov.audit import is_known
-from equiprobe.learners.markov.forecast import TINY, Forecast
+from equiprobe.certificates.markov.audit import is_known, largest_sum
+from equiprobe.certificates.markov.returns import Wager, shared_weights
+from equiprobe.learners.markov.forecast import TINY, Forecast, Prediction
 from equiprobe.learners.markov.model import LayerModel
 
 ITERATIONS = 5
@@ -20,32 +21,34 @@ EVEN_SHARE = 0.03
 LONGEST_STEP = 1.8
 MEMORY = 0.8
 LEAST_PART_WEIGHT = 0.05
+LARGEST_BOLDNESS = 3.0
+STAKE_ITERATIONS = 3
+# The best stake grows as this power of the episodes.
+STAKE_GROWTH = 0.7
 PLENTY = 1e12
 
 
-class Statement(NamedTuple):
-    """A sum of quantities, in parts. With `floored`, each part counts as 0 at the least."""
+# The largest sum of one or more parts, each a sum of quantities.
+Statement = Sequence[Sequence[Forecast]]
 
-    parts: Sequence[Sequence[Forecast]]
-    floored: bool
 
-    def total(self, parts: Sequence[float]) -> float:
-        """The whole, from a figure for each part."""
-        return sum(max(part, 0.0) if self.floored else part for part in parts)
-
-    @property
-    def value(self) -> float:
-        """What it is in the model."""
-        return self.total([sum(each.value for each in part) for part in self.parts])
+def model_value(statement: Statement) -> float:
+    """What a statement is in the model."""
+    return largest_sum([sum(each.value for each in part) for part in statement])
 
 
 class Design(NamedTuple):
-    """A plan with its size, each quantity's stake, and the bound that it is expected to give."""
+    """A plan with its size and stake, and the bound that it is expected to give.
+
+    Attributes:
+        plan: Per layer, (states, profiles).
+        demands: Per layer and cell, a running mean of its pressure times its visits squared.
+    """
 
     plan: list[Floats]
     episodes: float
-    stakes: dict[Forecast, float]
-    bound: float
+    stake: float
+    bound: float = math.inf
     demands: Sequence[Floats] = ()
 
 
@@ -57,22 +60,26 @@ class Designer:
     """
 
     def __init__(self, statement: Statement, models: Sequence[LayerModel], level: float) -> None:
-        self._statement, self._models, self._level = statement, models, level
+        self.statement, self._models, self._level = statement, models, level
         places = [model.places for model in models]
         self._open = [
-            each for part in statement.parts for each in part if not is_known(each.quantity, places)
+            each for part in statement for each in part if not is_known(each.quantity, places)
         ]
         self._width = float(np.ptp(places[0].limits[:-1], axis=1).max()) or 1.0
+
+    def wagers(self) -> list[list[Wager]]:
+        """What an audit of the statement bets on."""
+        return [
+            [each.wager(self._boldness.get(each, 1.0)) for each in part] for part in self.statement
+        ]
 
     def floor(self) -> tuple[float, float]:
         """The bound that an endless audit is expected to give, and the standard error of that."""
         visits = [np.full(model.visits.shape, PLENTY) for model in self._models]
-        predictions = {each: each.predict(visits, 0.0, fresh=True) for each in self._open}
-        parts = [
-            sum(predictions[each].value if each in predictions else each.value for each in part)
-            for part in self._statement.parts
-        ]
-        return self._statement.total(parts), math.hypot(*(p.doubt for p in predictions.values()))
+        weights = [np.zeros(count.shape) for count in visits]
+        predictions = {each: each.predict(visits, weights, fresh=True) for each in self._open}
+        doubt = math.hypot(*(prediction.doubt for prediction in predictions.values()))
+        return largest_sum(self._sums(predictions)), doubt
 
     def explore(self, episodes: int) -> Design:
         """The episodes that help most when added to those behind the model."""
@@ -89,24 +96,38 @@ class Designer:
             design = self._settle(design, fresh=True)
             ratio = max(design.bound - floor, TINY) / (target - floor)
             growth = min(max(ratio**1.5, 0.1), 10.0)
-            stakes = {each: stake * growth**0.7 for each, stake in design.stakes.items()}
-            design = design._replace(episodes=design.episodes * growth, stakes=stakes)
+            design = design._replace(
+                episodes=design.episodes * growth, stake=design.stake * growth**STAKE_GROWTH
+            )
         return design
 
-    def stakes_for(self, design: Design) -> dict[Forecast, float]:
-        """The stakes that suit a plan made for other quantities, or for another purpose."""
-        stakes = dict.fromkeys(self._open, self._first_stake(design.episodes))
-        for _ in range(ITERATIONS - 1):
-            stakes = self._improved(design._replace(stakes=stakes), fresh=True).stakes
-        return stakes
+    def stake_for(self, design: Design) -> float:
+        """The stake that suits a plan made for other quantities, or for another purpose."""
+        stake = self._first_stake(design.episodes)
+        for _ in range(STAKE_ITERATIONS):
+            stake = self._improved(design._replace(stake=stake, demands=()), fresh=True).stake
+        return stake
 
     def _start(self, episodes: float) -> Design:
         seen = episodes + self._models[0].visits.sum()
-        plan = self._shares(self._width / seen**0.5)
-        return Design(plan, episodes, dict.fromkeys(self._open, self._first_stake(seen)), math.inf)
+        return Design(self._shares(self._width / seen**0.5), episodes, self._first_stake(seen))
 
     def _first_stake(self, episodes: float) -> float:
-        return min(4 * math.sqrt(episodes), episodes / 10) / self._width
+        return min(2 * math.sqrt(episodes), episodes / 20) / self._width
+
+    @cached_property
+    def _boldness(self) -> dict[Forecast, float]:
+        loudest = max((each.noise for each in self._open), default=0) + TINY
+        return {each: loudest / max(each.noise, loudest / LARGEST_BOLDNESS) for each in self._open}
+
+    @cached_property
+    def _weights(self) -> dict[Forecast, tuple[Floats, ...]]:
+        by_layer = zip(*(each.most_flows for each in self._open), strict=True)
+        weights = (shared_weights(flows, list(self._boldness.values())) for flows in by_layer)
+        return dict(zip(self._open, zip(*weights, strict=True), strict=True))
+
+    def _sums(self, predictions: dict[Forecast, Prediction]) -> list[float]:
+        return [sum(predictions.get(each, each).value for each in part) for part in self.statement]
 
     @cached_property
     def _even(self) -> list[Floats]:
@@ -127,21 +148,20 @@ class Designer:
             planned = arrivals[:, None] * shares
             visits.append(planned if fresh else planned + model.visits)
             arrivals = model.arrivals(planned)
-        bound, stakes = 0.0, dict(design.stakes)
+        predictions = {
+            each: each.predict(visits, [design.stake * weight for weight in weights], fresh)
+            for each, weights in self._weights.items()
+        }
+        sums, margin, slope = self._sums(predictions), self._level / design.stake, TINY
         pressures = [np.zeros(count.shape) for count in visits]
-        for part in self._statement.parts:
-            predictions = {e: e.predict(visits, stakes[e], fresh) for e in part if e in self._open}
-            margin = sum(self._level / stakes[each] for each in predictions)
-            value = margin + sum(predictions.get(each, each).value for each in part)
-            weight = 1.0
-            if self._statement.floored:
-                weight = max(float(ndtr(value / (margin / 2 + TINY))), LEAST_PART_WEIGHT)
-            bound += self._statement.total([value])
-            for each, prediction in predictions.items():
-                balance = self._level / stakes[each] / (prediction.stake_slope + TINY)
-                stakes[each] *= min(max(balance**0.3, 0.5), 1.6)
+        for part, value in zip(self.statement, sums, strict=True):
+            # A part that is well below 0, and below another, does not count.
+            weight = max(ndtr(4 * (value - min(max(sums), 0)) / margin + 1), LEAST_PART_WEIGHT)
+            for prediction in (predictions[each] for each in part if each in predictions):
+                slope += weight * prediction.stake_slope
                 for total, pressure in zip(pressures, prediction.pressures, strict=True):
                     total += weight * pressure
+        stake = design.stake * min(max((margin / slope) ** 0.3, 0.5), 1.6)
         # A starved cell soon looks like the best deviation and then like the worst, so a cell's
         # pressure is read from a running mean of what it would be at any number of visits.
         squares = [(count + 0.5) ** 2 for count in visits]
@@ -149,7 +169,7 @@ class Designer:
         for demand, earlier in zip(demands, design.demands, strict=False):
             demand += MEMORY * (earlier - demand)
         plan = self._steered(design.plan, list(map(np.divide, demands, squares)))
-        return Design(plan, design.episodes, stakes, bound, demands)
+        return Design(plan, design.episodes, stake, largest_sum(sums) + margin, demands)
 
     def _steered(self, plan: list[Floats], pressures: list[Floats]) -> list[Floats]:
         """Play more of the profiles that help most, at once or by where they lead."""

@@ -8,7 +8,7 @@ from equiprobe.certificates.markov.audit import interval_level
 from equiprobe.games import SampledMarkovGame
 from equiprobe.learners.findings import Findings
 from equiprobe.learners.markov.audit import Evidence
-from equiprobe.learners.markov.design import Designer, Statement
+from equiprobe.learners.markov.design import Designer
 from equiprobe.learners.markov.forecast import Forecast
 from equiprobe.learners.markov.model import LayerModel
 from equiprobe.learners.markov.statements import Case
@@ -71,8 +71,6 @@ def _ends(evidence: Evidence) -> Floats:
         end for k in players for end in (case.minus_deviation(k), case.best_responses[k])
     ]
     level = interval_level(evidence.stop.delta, len(quantities))
-    stakes = Designer(Statement([quantities], floored=False), case.models, level).stakes_for(design)
-    bounds = [
-        evidence.look.bound([each.wager(stakes.get(each, 1.0))], level) for each in quantities
-    ]
+    bettors = (Designer([[each]], case.models, level) for each in quantities)
+    bounds = [evidence.look.bound(each.wagers(), each.stake_for(design), level) for each in bettors]
     return np.array([each.quantity.sign for each in quantities]) * bounds

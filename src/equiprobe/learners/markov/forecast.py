@@ -1,18 +1,20 @@
 """What an audit of one quantity would show, and where more episodes would help it most."""
 
+import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates.markov.audit import Wager
 from equiprobe.certificates.markov.reach import Reach
 from equiprobe.certificates.markov.returns import (
     LARGEST_LOSS,
     Guesses,
     Quantity,
+    Wager,
     reach_work,
     tilt_limit,
 )
@@ -24,6 +26,8 @@ from equiprobe.learners.markov.model import Estimate, LayerModel
 NEW_STATE_LOSS = 0.5
 # Keeps every cell's price above 0, for the rare outcome that has not been seen yet.
 SURPRISE = 0.02
+INFLATION = 1.1
+CALIBRATION = 1.5
 TINY = 1e-150
 
 
@@ -49,6 +53,7 @@ class _Layer(NamedTuple):
     estimate: Estimate
     values: Floats
     headroom: Floats
+    variances: Floats
     limits: Floats
 
 
@@ -81,12 +86,14 @@ class Forecast:
             steady = model.sole_successors.reshape(headroom.shape) != END
             limits = steady * LARGEST_LOSS * headroom / (high - low + TINY)
             limits = np.maximum(limits, tilt_limit(layer, len(models)))
-            self._layers.insert(0, _Layer(model, responses, estimate, values, headroom, limits))
+            variances = estimate.variances + SURPRISE * headroom**2 / (model.visits + 1)
+            self._layers.insert(
+                0, _Layer(model, responses, estimate, values, headroom, variances, limits)
+            )
         self.value = float(values[0])
-        self._weights: list[Floats] = []
 
-    def wager(self, stake: float) -> Wager:
-        """The model's guesses, for an audit at this stake."""
+    def wager(self, boldness: float) -> Wager:
+        """The model's guesses, for an audit."""
         channel, sign = self.quantity.channel, self.quantity.sign
         guesses = [
             Guesses(
@@ -94,7 +101,7 @@ class Forecast:
             )
             for model, _, estimate, *_ in self._layers
         ]
-        return Wager(self.quantity, guesses, stake)
+        return Wager(self.quantity, guesses, boldness)
 
     def best_choices(self) -> list[Floats]:
         """Per layer, (states, signals, A): the deviation that looks best."""
@@ -111,14 +118,14 @@ class Forecast:
             shares.append(responses.played(tolerance / (shortfalls + tolerance)))
         return shares
 
-    def predict(self, visits: Sequence[Floats], stake: float, fresh: bool) -> Prediction:
+    def predict(
+        self, visits: Sequence[Floats], weights: Sequence[Floats], fresh: bool
+    ) -> Prediction:
         """The forecast for these mean visits: `fresh` ones, or those that the model rests on."""
         excess: Floats = np.zeros(0)
         locals_: list[_Local] = []
-        for layer, weights, count in reversed(
-            list(zip(self._layers, self._reach(), visits, strict=True))
-        ):
-            excess, local = _back_up(layer, stake * weights, count, excess, fresh)
+        for layer, weight, count in reversed(list(zip(self._layers, weights, visits, strict=True))):
+            excess, local = _back_up(layer, weight, count, excess, fresh)
             locals_.insert(0, local)
         flow, slope, variance, pressures = np.ones((1, 1)), 0.0, 0.0, []
         for layer, local in zip(self._layers, locals_, strict=True):
@@ -128,22 +135,30 @@ class Forecast:
             flow = layer.model.arrivals(flow * local.onward)[:, None]
         return Prediction(self.value + float(excess[0]), variance**0.5, slope, pressures)
 
-    def _reach(self) -> list[Floats]:
+    @cached_property
+    def most_flows(self) -> list[Floats]:
         """Per layer and cell, the most flow that a response can send through it."""
-        if not self._weights:
-            reach = Reach(reach_work(self._layers[0].model.visits.sum()))
-            for model, responses, *_ in self._layers:
-                self._weights.append(reach.most[:, None] * responses.most_played())
-                if len(self._weights) < len(self._layers):
-                    reach.advance(responses, model.transitions)
-        return self._weights
+        reach, flows = Reach(reach_work(self._layers[0].model.visits.sum())), []
+        for model, responses, *_ in self._layers:
+            flows.append(INFLATION ** max(len(flows) - 1, 0) * reach.flows(responses))
+            if len(flows) < len(self._layers):
+                reach.advance(responses, model.transitions)
+        return flows
+
+    @cached_property
+    def noise(self) -> float:
+        """The typical standard deviation of a step's outcome."""
+        pairs = zip(self._layers, self.most_flows, strict=True)
+        return math.sqrt(
+            sum(np.average(layer.variances, weights=flow) for layer, flow in pairs if flow.any())
+        )
 
 
 def _back_up(
     layer: _Layer, weights: Floats, visits: Floats, later: Floats, fresh: bool
 ) -> tuple[Floats, _Local]:
     """How far the audit's values exceed the model's, from the same for the next layer."""
-    model, responses, estimate, values, headroom, limits = layer
+    model, responses, estimate, values, headroom, variances, limits = layer
     visits = visits + 1e-9
     seen = -np.expm1(-visits)
     counts = visits / seen
@@ -151,7 +166,7 @@ def _back_up(
     # Too few visits force a bet's centre above the mean. Outcomes are taken to be the mean plus
     # or minus one standard deviation.
     forced = sizes * headroom > limits
-    deviations = np.sqrt(estimate.variances + SURPRISE * headroom**2 / (model.visits + 1))
+    deviations = np.sqrt(variances)
     centred = np.minimum(limits - sizes * headroom, 0.0)
     losses = np.minimum([centred - sizes * deviations, centred + sizes * deviations], limits)
     slopes = 1 / (1 - losses)
@@ -162,11 +177,11 @@ def _back_up(
     means = estimate.means + (1 - seen) * headroom + seen * (price + kept * onward)
     noise = (kept * deviations) ** 2 / counts
     squared = responses._replace(signals=responses.signals**2)
-    errors = np.maximum(squared.options(noise + fresh * estimate.doubts), 0.0)
+    errors = np.maximum(CALIBRATION * squared.options(noise + fresh * estimate.doubts), 0.0)
     best, chances, noise_slopes = _expected_best(responses.options(means), errors)
     flows = responses.played(chances)
     stake_slopes = flows * seen * np.maximum(price_slope, 0.0)
-    pressures = (stake_slopes + squared.played(noise_slopes) * noise) / counts
+    pressures = (stake_slopes + CALIBRATION * squared.played(noise_slopes) * noise) / counts
     pressures += flows * (1 - seen) * np.maximum(headroom - price, 0.0)
     return best - values, _Local(flows, flows * seen * kept, stake_slopes, pressures)
 

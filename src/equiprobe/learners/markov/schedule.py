@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from equiprobe.certificates.markov.audit import bound_level
 from equiprobe.learners.markov.audit import Audit, Evidence, Stop
-from equiprobe.learners.markov.design import Design, Designer, Statement
+from equiprobe.learners.markov.design import Design, Designer, Statement, model_value
 from equiprobe.learners.markov.policies import Candidate
 from equiprobe.learners.markov.statements import Case
 from equiprobe.learners.method import RESOLUTION, Goal
 
-SMALLEST_ROUND = 24
+SMALLEST_ROUND = 48
 ROUND_GROWTH = 0.3
 # An audit is looked at after these multiples of its forecast, each with its share of the delta.
 LOOKS = ((0.75, 0.25), (0.95, 0.3), (1.2, 0.25), (1.55, 0.12), (2.1, 0.08))
@@ -61,7 +61,7 @@ class Schedule:
             stops[count] += share * delta
         self._to_come = 0.0
         looks = [Stop(int(count), share) for count, share in stops.items()]
-        return Audit(case, statement, design, looks, target)
+        return Audit(case, designer, design, looks, target)
 
     def forecast(self, audit: Audit, size: int) -> None:
         """Note that a round of this audit is being sent."""
@@ -74,7 +74,7 @@ class Schedule:
     ) -> bool:
         """Whether the audit's last look may still reach its target."""
         assert audit.target is not None
-        gap = max(case_of(audit.case.policy).gap.value, 0.0)
+        gap = max(model_value(case_of(audit.case.policy).gap), 0.0)
         truth = -gap if audit.refutes else gap
         shrink = (evidence.stop.episodes / audit.stops[-1].episodes) ** FALL
         return evidence.bound > audit.target >= truth + shrink * (evidence.bound - truth)
@@ -85,7 +85,7 @@ class Schedule:
         if not self._refutes:
             return case.gap, epsilon
         # A gap very near epsilon is closed in on from both sides instead.
-        gap, margin = case.gap.value, 0.4 * RESOLUTION * epsilon
+        gap, margin = model_value(case.gap), 0.4 * RESOLUTION * epsilon
         ceiling, floor = max(epsilon, gap + margin), min(epsilon, gap - margin)
         if (gap > epsilon and lower < floor) or upper <= ceiling:
             return case.minus_gains(), -floor
@@ -98,7 +98,7 @@ class Schedule:
         floor, doubt = designer.floor()
         # A policy fitted to the model shares its errors, so that they cancel; a given one does not.
         floor += self._refutes * doubt
-        value = min(statement.value if self._refutes else max(statement.value, 0.0), floor)
+        value = min(model_value(statement), floor)
         self._to_come = None
         if not known or target <= value:
             return None
@@ -122,5 +122,6 @@ class Schedule:
         delta = self._goal.allowance.spend_on_scout()
         level = bound_level(self._goal.allowance.next_audit)
         design = Designer(case.gap, case.models, level).explore(size)
-        stakes = Designer(case.gap, case.models, bound_level(delta)).stakes_for(design)
-        return Audit(case, case.gap, design._replace(stakes=stakes), [Stop(size, delta)], None)
+        bettor = Designer(case.gap, case.models, bound_level(delta))
+        design = design._replace(stake=bettor.stake_for(design))
+        return Audit(case, bettor, design, [Stop(size, delta)], None)

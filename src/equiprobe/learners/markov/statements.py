@@ -44,17 +44,16 @@ class Case:
 
     @cached_property
     def gap(self) -> Statement:
-        """The gap itself."""
+        """The gap, or a number below 0 if that is 0."""
         if self._may_lose:
-            parts = [[self.best_responses[k], self.value(k, -1.0)] for k in self._players]
-            return Statement(parts, floored=True)
-        return Statement([[*self.best_responses, self.value(len(self._players), -1.0)]], False)
+            return [[self.best_responses[k], self.value(k, -1.0)] for k in self._players]
+        return [[*self.best_responses, self.value(len(self._players), -1.0)]]
 
     def minus_gains(self) -> Statement:
         """Minus what some fixed deviations gain, which is at least minus the gap."""
         if not self._may_lose:
             deviations = map(self.minus_deviation, self._players)
-            return Statement([[*deviations, self.value(len(self._players), 1.0)]], floored=False)
+            return [[*deviations, self.value(len(self._players), 1.0)]]
         pairs = [[self.minus_deviation(k), self.value(k, 1.0)] for k in self._players]
         gainful = [pair for pair in pairs if sum(each.value for each in pair) < 0] or pairs
-        return Statement([[each for pair in gainful for each in pair]], floored=False)
+        return [[each for pair in gainful for each in pair]]

@@ -36,7 +36,7 @@ def sparse_zero_sum_game(
 
 
 def coin_markov_game(game: ep.MarkovGame, opposed: bool = False) -> ep.SampledMarkovGame:
-    """A simulator whose steps pay 0 or 1/H, with the game's means. If `opposed`, one player wins."""
+    """A simulator whose steps pay 0 or 1/H, with these means. If `opposed`, one player wins."""
     prize, shape = 1 / game.horizon, game.actions.shape
     odds = np.moveaxis(game.rewards, 0, -1) / prize
     starts = game.initial.cumsum()

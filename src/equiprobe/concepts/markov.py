@@ -121,7 +121,10 @@ def stage_payoffs(game: MarkovGame, step: int, later: Floats) -> Floats:
 
 
 def markov_values(game: MarkovGame, policy: object, concept: Concept) -> tuple[Floats, Floats]:
-    """Each player's mean return under the policy, and their best gain from deviating."""
+    """Each player's mean return under the policy, and what their best deviation adds to it.
+
+    That can be negative for a coarse deviator, who cannot follow correlated advice.
+    """
     swaps = hears_advice(concept, game.actions)
     read = admit_markov(as_markov_policy(policy, game.actions, game.horizon, game.states), concept)
     _check_states_meet(read, game)
@@ -138,7 +141,7 @@ def markov_values(game: MarkovGame, policy: object, concept: Concept) -> tuple[F
                 for player, (table, own) in enumerate(zip(deviating, values, strict=True))
             ]
         )
-    return values @ game.initial, np.maximum(gains @ game.initial, 0.0)
+    return values @ game.initial, gains @ game.initial
 
 
 def _check_states_meet(policy: MarkovPolicy, game: MarkovGame) -> None:

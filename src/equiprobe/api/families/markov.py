@@ -23,7 +23,8 @@ def problem(game: SampledMarkovGame) -> Problem:
 
 def _solve(game: MarkovGame, concept: Concept, objective: Objective | None) -> Solution:
     policy = backward_induction(game, concept, objective)
-    values, gaps = markov_values(game, policy, concept)
+    values, gains = markov_values(game, policy, concept)
+    gaps = np.maximum(gains, 0.0)
     rounding = 1e-14 * game.horizon**2 * np.abs(game.rewards).max()
     if gaps.sum() > ACCEPTED_GAP * game.horizon * payoff_ranges(game.rewards).max() + rounding:
         raise NoEquilibriumError(
@@ -33,7 +34,7 @@ def _solve(game: MarkovGame, concept: Concept, objective: Objective | None) -> S
 
 
 def _player_gaps(game: MarkovGame, concept: Concept, policy: object) -> Floats:
-    return markov_values(game, policy, concept)[1]
+    return np.maximum(markov_values(game, policy, concept)[1], 0.0)
 
 
 KNOWN = Known(_solve, _player_gaps)

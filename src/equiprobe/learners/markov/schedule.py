@@ -47,7 +47,8 @@ class Schedule:
         designer = Designer(statement, case.models, level)
         known = max(case.models[0].visits.sum(), self._planned)
         design = self._worthwhile(designer, statement, target, known)
-        size = int(min(max(SMALLEST_ROUND, least, ROUND_GROWTH * known), left))
+        stride = min(max((self._to_come or 0) / 12, ROUND_GROWTH * known), known)
+        size = int(min(max(SMALLEST_ROUND, least, stride), left))
         if design is not None and LOOKS[0][0] * design.episodes <= left:
             counts = [min(math.ceil(scale * design.episodes), left) for scale, _ in LOOKS]
             shares = [share for _, share in LOOKS]

@@ -1,0 +1,141 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import equiprobe as ep
+from benchmarks import markov_coverage
+from benchmarks.markov_games import coin_markov_game, random_markov_game
+from equiprobe.results import to_json
+
+TRUTH = random_markov_game(np.random.default_rng(0), 3, 2, (2, 2))
+GAME = coin_markov_game(TRUTH)
+
+
+def walk(reset=lambda rng: 0, step=None, horizon=2, **options):
+    step = step or (lambda h, state, profile, rng: (state, [0.5, 0.5], False))
+    return ep.SampledMarkovGame(reset, step, [2, 2], horizon, (0, 1), **options)
+
+
+def corridor():
+    """Walking right to the end pays 1, and giving up pays 0.1. The state is a dict."""
+
+    def step(h, state, profile, rng):
+        if profile == ("stop",):
+            return state, [0.1], True
+        state["at"] += 1 if profile == ("right",) else -1
+        return state, [float(state["at"] == 6)], state["at"] == 6
+
+    return ep.SampledMarkovGame(
+        lambda rng: {"at": 0},
+        step,
+        [["left", "right", "stop"]],
+        horizon=6,
+        reward_range=(0, 1),
+        return_range=(0, 1),
+        state_key=lambda state: state["at"],
+        legal_actions=lambda h, state: [["right", "stop"] + ["left"] * (state["at"] > 0)],
+    )
+
+
+@pytest.mark.parametrize("concept", ["nash", "ce", "cce"])
+def test_the_exact_gap_lies_under_the_certified_bound(concept):
+    result = ep.learn(GAME, concept, epsilon=0.15, seed=1)
+    assert result.certified
+    assert ep.gap(TRUTH, result.policy, concept) <= result.gap_bound <= 0.15
+    assert sum(result.effort.calls) == 2 * result.calls
+
+
+def test_a_distant_reward_is_found_and_the_policy_survives_a_file(tmp_path):
+    game = corridor()
+    result = ep.learn(game, epsilon=0.3, seed=0)
+    assert result.certified
+    assert [result.policy.act(h, {"at": h}, 0) for h in range(6)] == [("right",)] * 6
+    assert result.policy.at(3, {"at": -5}).tolist() == [0, 0.5, 0.5]
+    result.save(tmp_path / "run.json")
+    loaded = ep.load(tmp_path / "run.json")
+    assert to_json(loaded) == to_json(result)
+    with pytest.raises(ep.InputError, match="for_game"):
+        loaded.policy.at(3, -5)
+    assert loaded.policy.for_game(game).at(3, {"at": -5}).tolist() == [0, 0.5, 0.5]
+
+
+def test_a_policy_saved_in_version_2_opens():
+    path = Path(__file__).parents[1] / "results" / "version_2" / "markov.json"
+    policy = ep.load(path).policy
+    assert policy.at(0, ("home", 1)).tolist() == [[0.5, 0], [0, 0.5]]
+    assert json.loads(to_json(ep.load(path)))["policy"] == json.loads(path.read_text())["policy"]
+
+
+def test_a_hidden_prize_is_found_and_a_policy_that_ignores_it_is_refuted():
+    truth = markov_coverage.hidden_prize(chance=0.2, lure=0.01)
+    game = markov_coverage.exact_rewards(truth, (0, 1), return_range=(0, 1))
+    result = ep.learn(game, epsilon=0.1, seed=0)
+    assert result.certified
+    assert result.policy.at(0, 0)[1].sum() == 1
+    stay = [np.tile([1.0, 0.0], (3, 3, 1))] * 2
+    judged = ep.certify(game, policy=stay, epsilon=0.05, seed=0)
+    assert judged.status == "refuted"
+    assert 0.05 < judged.gap_lower_bound <= ep.gap(truth, stay) <= judged.gap_bound
+
+
+def test_a_known_equilibrium_is_certified():
+    assert ep.certify(
+        GAME, "cce", policy=ep.solve(TRUTH, "cce").policy, epsilon=0.2, seed=0
+    ).certified
+
+
+@pytest.mark.parametrize("budget", [1, 7, 300])
+def test_a_budget_is_kept_and_the_bound_stays_honest(budget):
+    result = ep.learn(GAME, epsilon=0.01, seed=0, budget=budget)
+    assert (result.status, result.calls) == ("budget", budget)
+    assert ep.gap(TRUTH, result.policy) <= result.gap_bound <= 2
+
+
+def test_ask_and_tell_in_any_order_and_through_json_gives_the_result_of_learn():
+    options = {"epsilon": 0.3, "seed": 2, "max_in_flight": 8}
+    learner = ep.Learner(GAME, "cce", **options)
+    while not learner.done:
+        for request in reversed(learner.ask()):
+            episode = GAME.play(request.profile, request.rng())
+            learner.tell(request, json.loads(json.dumps(episode._asdict())))
+    assert to_json(learner.result()) == to_json(ep.learn(GAME, "cce", **options))
+
+
+@pytest.mark.parametrize("family", markov_coverage.FAMILIES)
+def test_every_bound_holds_on_a_slice_of_the_coverage_benchmark(family):
+    assert not markov_coverage.run_trial(markov_coverage.FAMILIES[family], 0.01, 0).anything_missed
+
+
+def returning(*returned):
+    return lambda h, state, profile, rng: returned
+
+
+@pytest.mark.parametrize(
+    ("game", "message"),
+    [
+        (walk(lambda rng: rng.random()), "state_key"),
+        (walk(lambda rng: np.zeros(2, int)), r"tuple\(state.ravel"),
+        (walk(lambda rng: str(rng.random())), "no state has come up twice"),
+        (walk(step=returning(0, [0.5, 1.5], False)), r"step 0, state 0.*1.5, outside reward_range"),
+        (walk(step=returning(0, [0.5, np.nan], False)), "NaN"),
+        (walk(step=returning(0, [0.5], False)), "must return 2, one for each player"),
+        (walk(step=returning(0, [0.5, 0.5])), r"\(state, rewards, done\)"),
+        (walk(constant_sum=0.5), "against constant_sum"),
+        (walk(return_range=(0, 0.7)), "outside return_range"),
+        (walk(legal_actions=lambda h, state: [[0], []]), "at least one action"),
+        (walk(legal_actions=lambda h, state: [[0], [7]]), "7 is not an action"),
+        (
+            walk(
+                lambda rng: rng.integers(2),
+                state_key=lambda s: 0,
+                legal_actions=lambda h, s: [[s], [0]],
+            ),
+            "not the whole state",
+        ),
+    ],
+)
+def test_a_faulty_simulator_ends_the_run_with_the_cause(game, message):
+    with pytest.raises(ep.InputError, match=message):
+        ep.learn(game, seed=0)

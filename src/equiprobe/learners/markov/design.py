@@ -17,7 +17,7 @@ from equiprobe.learners.markov.model import LayerModel
 ITERATIONS = 5
 RESIZINGS = 3
 # Every cell that counts keeps a share of its state's visits, in case the model is wrong.
-EVEN_SHARE = 0.03
+EVEN_SHARE = 0.12
 LONGEST_STEP = 1.8
 MEMORY = 0.8
 LEAST_PART_WEIGHT = 0.05

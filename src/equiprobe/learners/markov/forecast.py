@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from equiprobe.arrays import Floats
+from equiprobe.arrays import Bools, Floats
 from equiprobe.certificates.markov.reach import Reach
 from equiprobe.certificates.markov.returns import (
     LARGEST_LOSS,
@@ -26,7 +26,6 @@ from equiprobe.learners.markov.model import Estimate, LayerModel
 NEW_STATE_LOSS = 0.5
 # Keeps every cell's price above 0, for the rare outcome that has not been seen yet.
 SURPRISE = 0.02
-INFLATION = 1.1
 CALIBRATION = 1.5
 TINY = 1e-150
 
@@ -54,6 +53,7 @@ class _Layer(NamedTuple):
     values: Floats
     headroom: Floats
     variances: Floats
+    steady: Bools
     limits: Floats
 
 
@@ -88,7 +88,7 @@ class Forecast:
             limits = np.maximum(limits, tilt_limit(layer, len(models)))
             variances = estimate.variances + SURPRISE * headroom**2 / (model.visits + 1)
             self._layers.insert(
-                0, _Layer(model, responses, estimate, values, headroom, variances, limits)
+                0, _Layer(model, responses, estimate, values, headroom, variances, steady, limits)
             )
         self.value = float(values[0])
 
@@ -122,25 +122,37 @@ class Forecast:
         self, visits: Sequence[Floats], weights: Sequence[Floats], fresh: bool
     ) -> Prediction:
         """The forecast for these mean visits: `fresh` ones, or those that the model rests on."""
+        growths = self._growths(visits, weights)
         excess: Floats = np.zeros(0)
         locals_: list[_Local] = []
-        for layer, weight, count in reversed(list(zip(self._layers, weights, visits, strict=True))):
-            excess, local = _back_up(layer, weight, count, excess, fresh)
+        for index, layer in reversed(list(enumerate(self._layers))):
+            excess, local = _back_up(layer, growths[index] * weights[index], visits[index], excess, fresh)
             locals_.insert(0, local)
         flow, slope, variance, pressures = np.ones((1, 1)), 0.0, 0.0, []
-        for layer, local in zip(self._layers, locals_, strict=True):
-            slope += (flow * local.stake_slopes).sum()
+        for layer, local, growth in zip(self._layers, locals_, growths, strict=True):
+            slope += (1 + math.log(growth)) * (flow * local.stake_slopes).sum()
             variance += ((flow * local.flows) ** 2 * layer.estimate.doubts).sum()
             pressures.append(flow * local.pressures)
             flow = layer.model.arrivals(flow * local.onward)[:, None]
         return Prediction(self.value + float(excess[0]), variance**0.5, slope, pressures)
+
+    def _growths(self, visits: Sequence[Floats], weights: Sequence[Floats]) -> list[float]:
+        """Per layer, the factor by which tilted bets have made the flows grow."""
+        growths = [1.0]
+        for index, layer in enumerate(self._layers[:-1]):
+            losses = growths[-1] * weights[index] * layer.headroom / np.maximum(visits[index], 1)
+            tilted = ~layer.steady | (losses > layer.limits)
+            slopes = 1 / (1 - tilted * np.minimum(losses, tilt_limit(index, len(self._layers))))
+            flows = self.most_flows[index]
+            growths.append(growths[-1] * max((flows * slopes).sum() / (flows.sum() + TINY), 1.0))
+        return growths
 
     @cached_property
     def most_flows(self) -> list[Floats]:
         """Per layer and cell, the most flow that a response can send through it."""
         reach, flows = Reach(reach_work(self._layers[0].model.visits.sum())), []
         for model, responses, *_ in self._layers:
-            flows.append(INFLATION ** max(len(flows) - 1, 0) * reach.flows(responses))
+            flows.append(reach.flows(responses))
             if len(flows) < len(self._layers):
                 reach.advance(responses, model.transitions)
         return flows
@@ -158,7 +170,7 @@ def _back_up(
     layer: _Layer, weights: Floats, visits: Floats, later: Floats, fresh: bool
 ) -> tuple[Floats, _Local]:
     """How far the audit's values exceed the model's, from the same for the next layer."""
-    model, responses, estimate, values, headroom, variances, limits = layer
+    model, responses, estimate, values, headroom, variances, _, limits = layer
     visits = visits + 1e-9
     seen = -np.expm1(-visits)
     counts = visits / seen

@@ -113,11 +113,7 @@ class MarkovMethod:
         if (evidence := audit.absorb(steps, self._atlas.places())) is None:
             return
         self._note(evidence, audit.refutes)
-        if (
-            self.verdict is None
-            and audit.stops
-            and self._schedule.is_hopeful(audit, evidence, self._case)
-        ):
+        if self._schedule.goes_on(audit, evidence, self._case) and self.verdict is None:
             return
         self._plans = {
             number: plan for number, plan in self._plans.items() if plan is not audit.plan

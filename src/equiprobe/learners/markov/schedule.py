@@ -13,15 +13,17 @@ from equiprobe.learners.method import RESOLUTION, Goal
 SMALLEST_ROUND = 48
 ROUND_GROWTH = 0.3
 # An audit is looked at after these multiples of its forecast, each with its share of the delta.
-LOOKS = ((0.75, 0.25), (0.95, 0.3), (1.2, 0.25), (1.55, 0.12), (2.1, 0.08))
+LOOKS = ((0.8, 0.25), (1.0, 0.3), (1.25, 0.22), (1.6, 0.12), (2.1, 0.06), (3.0, 0.03), (4.5, 0.02))
 # An audit starts once a further episode of exploring would save less than this many of its own,
 # and its forecast is at most so many times the episodes so far.
 WORTH = 1.0
 FURTHEST_HORIZON = 6.0
 # No audit is planned while an endless one would use more than this share of the room.
 LARGEST_FLOOR = 0.85
-# What a bound adds to the gap falls as this power of the episodes, or faster.
-FALL = 0.6
+# What a bound adds to the gap falls as this power of the episodes.
+FALL = 0.75
+# After an audit fails, later ones aim at this share of the room that it aimed at.
+SETBACK = 0.7
 
 
 class Schedule:
@@ -34,7 +36,7 @@ class Schedule:
     def __init__(self, goal: Goal, refutes: bool) -> None:
         self.calls_left: int | None = None
         self._goal, self._refutes = goal, refutes
-        self._planned = 0
+        self._planned, self._aim_share = 0, 1.0
         self._to_come: float | None = None
 
     def next_audit(
@@ -70,15 +72,18 @@ class Schedule:
         rest = audit.stops[min(1, len(audit.stops) - 1)].episodes - audit.planned
         self.calls_left = None if self._to_come is None else round(rest + self._to_come)
 
-    def is_hopeful(
-        self, audit: Audit, evidence: Evidence, case_of: Callable[[Candidate], Case]
-    ) -> bool:
-        """Whether the audit's last look may still reach its target."""
-        assert audit.target is not None
-        gap = max(model_value(case_of(audit.case.policy).gap), 0.0)
-        truth = -gap if audit.refutes else gap
-        shrink = (evidence.stop.episodes / audit.stops[-1].episodes) ** FALL
-        return evidence.bound > audit.target >= truth + shrink * (evidence.bound - truth)
+    def goes_on(self, audit: Audit, evidence: Evidence, case_of: Callable[[Candidate], Case]) -> bool:
+        """Whether an audit should go on to its next look."""
+        if audit.target is None or evidence.bound <= audit.target:
+            return False
+        if audit.stops:
+            case = case_of(audit.case.policy)
+            truth = model_value(case.minus_gains() if audit.refutes else case.gap)
+            shrink = (evidence.stop.episodes / audit.stops[-1].episodes) ** FALL
+            if truth + shrink * (evidence.bound - truth) <= audit.target:
+                return True
+        self._aim_share *= SETBACK
+        return False
 
     def _aim(self, case: Case, lower: float, upper: float) -> tuple[Statement, float]:
         """What to bound next, and the bound that is wanted."""
@@ -103,6 +108,7 @@ class Schedule:
         self._to_come = None
         if not known or target <= value:
             return None
+        target = value + self._aim_share * (target - value)
         share = (floor - value) / (target - value)
         if share > LARGEST_FLOOR:
             self._to_come = 3 * known * (2 * share) ** 2

@@ -141,7 +141,7 @@ class _Bets:
         quantity, limit = wager.quantity, tilt_limit(layer, len(places))
         self._quantity, self._responses = quantity, responses
         steps = self._steps = steps.where(np.flatnonzero(weights[steps.cells]))
-        self._limit, self._rewards = limit, quantity.sign * steps.rewards[quantity.channel]
+        self._rewards = quantity.sign * steps.rewards[quantity.channel]
         span = places[layer].span(quantity.channel, quantity.sign)
         self._unvisited = np.repeat(span[1], len(weights) // max(span.shape[1], 1))
         visits = sum_by(steps.cells, steps.counts, len(weights))[steps.cells]
@@ -149,18 +149,22 @@ class _Bets:
         low, self._high = span[:, steps.cells * span.shape[1] // max(len(weights), 1)]
         width = self._high - low
         values, rewards, successors = _looked_up(wager.guesses[layer], steps.cells)
-        self._centres = np.clip(
-            values, np.maximum(low, self._high - limit / self._sizes), self._high
-        )
-        self._steady = (successors != END) & (self._sizes * width <= LARGEST_LOSS)
-        surprise = np.where(successors == steps.successors, self._rewards - rewards, width)
-        self._losses = np.where(self._steady, self._sizes * np.clip(surprise, -width, width), 0.0)
+        self._steady = successors != END
+        self._limits = np.where(self._steady, LARGEST_LOSS, limit)
+        lowest = self._high - self._limits / self._sizes
+        tilted = np.clip(values, np.maximum(low, lowest), self._high)
+        self._centres = np.where(self._steady, lowest, tilted)
+        # A steady bet's centre is unknown, so it pays for the worst loss that it may have had.
+        expected = successors == steps.successors
+        surprises = np.where(expected, self._rewards - rewards, [[-np.inf], [np.inf]])
+        losses = np.minimum(self._sizes * np.clip(surprises, -width, width), LARGEST_LOSS)
+        self._fees = self._steady * _excess(losses, LARGEST_LOSS).max(axis=0)
 
     def flows(self, later: Places) -> sparse.csr_array:
         """(cells, next states): the most that `values` moves with each next state's true value."""
         steps, later_highs = self._steps, later.span(self._quantity.channel, self._quantity.sign)[1]
         best = np.minimum(self._high, self._rewards + with_end(later_highs)[steps.successors])
-        slopes = np.where(self._steady, 1.0, 1 / (1 - self._sizes * (best - self._centres)))
+        slopes = 1 / (1 - self._losses(best))
         on = steps.successors != END
         entries = (self._shares * slopes)[on], (steps.cells[on], steps.successors[on])
         return sparse.csr_array(entries, (len(self._unvisited), len(later_highs)))
@@ -168,16 +172,17 @@ class _Bets:
     def values(self, later: Floats) -> Floats:
         """This layer's optimistic values from the next one's. They are never clipped."""
         outcomes = self._rewards + with_end(later)[self._steps.successors]
-        tilted = self._sizes * (outcomes - self._centres)
-        prices = np.where(
-            self._steady, _excess(self._losses, LARGEST_LOSS), _excess(tilted, self._limit)
-        )
+        prices = self._fees + _excess(self._losses(outcomes), self._limits)
         totals = self._unvisited.copy()
         totals[self._steps.cells] = 0.0
         totals += sum_by(
             self._steps.cells, self._shares * (outcomes + prices / self._sizes), len(totals)
         )
         return self._responses.best(totals.reshape(-1, self._responses.cells.size))
+
+    def _losses(self, outcomes: Floats) -> Floats:
+        losses = self._sizes * (outcomes - self._centres)
+        return np.where(self._steady, np.minimum(losses, 0.0), losses)
 
 
 def _looked_up(guesses: Guesses, cells: Ints) -> Guesses:
@@ -188,7 +193,7 @@ def _looked_up(guesses: Guesses, cells: Ints) -> Guesses:
     return Guesses(values[known], rewards[known], np.append(guesses.successors, END)[known])
 
 
-def _excess(losses: Floats, limit: float) -> Floats:
+def _excess(losses: Floats, limit: Floats | float) -> Floats:
     """-ln(1 - z) - z, continued in a straight line above the limit."""
     within = np.minimum(losses, limit)
     excess: Floats = -np.log1p(-within) - within + (losses - within) * limit / (1 - limit)

@@ -16,6 +16,7 @@ from equiprobe.learners.markov.model import LayerModel
 
 ITERATIONS = 5
 RESIZINGS = 3
+COVERING_ITERATIONS = 8
 # Every cell that counts keeps a share of its state's visits, in case the model is wrong.
 EVEN_SHARE = 0.12
 LONGEST_STEP = 1.8
@@ -83,7 +84,7 @@ class Designer:
 
     def explore(self, episodes: int) -> Design:
         """The episodes that help most when added to those behind the model."""
-        return self._settle(self._start(episodes), fresh=False)
+        return self._settle(self._start(episodes, fresh=False), fresh=False)
 
     def spend(self, episodes: int) -> Design:
         """The best audit of this size."""
@@ -108,9 +109,23 @@ class Designer:
             stake = self._improved(design._replace(stake=stake, demands=()), fresh=True).stake
         return stake
 
-    def _start(self, episodes: float) -> Design:
+    def _start(self, episodes: float, fresh: bool = True) -> Design:
+        """A plan that covers every cell in proportion to the flow that could tempt a deviator."""
         seen = episodes + self._models[0].visits.sum()
-        return Design(self._shares(self._width / seen**0.5), episodes, self._first_stake(seen))
+        wanted = self._interests(self._width / seen**0.5)
+        plan = self._shares(wanted)
+        for _ in range(COVERING_ITERATIONS):
+            visits = self._visits(plan, episodes, fresh)
+            plan = self._steered(plan, [(want / (count + 0.1)) ** 2 for want, count in zip(wanted, visits, strict=True)])
+        return Design(plan, episodes, self._first_stake(seen))
+
+    def _visits(self, plan: list[Floats], episodes: float, fresh: bool) -> list[Floats]:
+        visits, arrivals = [], np.full(1, float(episodes))
+        for model, shares in zip(self._models, plan, strict=True):
+            planned = arrivals[:, None] * shares
+            visits.append(planned if fresh else planned + model.visits)
+            arrivals = model.arrivals(planned)
+        return visits
 
     def _first_stake(self, episodes: float) -> float:
         return min(2 * math.sqrt(episodes), episodes / 20) / self._width
@@ -131,7 +146,7 @@ class Designer:
 
     @cached_property
     def _even(self) -> list[Floats]:
-        return self._shares(PLENTY * self._width)
+        return self._shares(self._interests(PLENTY * self._width))
 
     def _settle(self, design: Design, fresh: bool) -> Design:
         tried = []
@@ -143,11 +158,7 @@ class Designer:
 
     def _improved(self, design: Design, fresh: bool) -> Design:
         """One step on the plan and the stakes. The bound returned is the one before the step."""
-        visits, arrivals = [], np.full(1, float(design.episodes))
-        for model, shares in zip(self._models, design.plan, strict=True):
-            planned = arrivals[:, None] * shares
-            visits.append(planned if fresh else planned + model.visits)
-            arrivals = model.arrivals(planned)
+        visits = self._visits(design.plan, design.episodes, fresh)
         predictions = {
             each: each.predict(visits, [design.stake * weight for weight in weights], fresh)
             for each, weights in self._weights.items()
@@ -185,12 +196,14 @@ class Designer:
             steered.insert(0, np.maximum(moved, EVEN_SHARE * even))
         return [_normalised(shares, shares) for shares in steered]
 
-    def _shares(self, tolerance: float) -> list[Floats]:
-        interests = [each.interest(tolerance) for each in self._open]
-        return [
-            _normalised(sum(layers, np.zeros(model.visits.shape)), model.places.uniform())
-            for model, *layers in zip(self._models, *interests, strict=True)
-        ]
+    def _interests(self, tolerance: float) -> list[Floats]:
+        totals = [np.zeros(model.visits.shape) for model in self._models]
+        for each in self._open:
+            totals = list(map(np.add, totals, each.interest(tolerance)))
+        return totals
+
+    def _shares(self, weights: list[Floats]) -> list[Floats]:
+        return list(map(_normalised, weights, (model.places.uniform() for model in self._models)))
 
 
 def _normalised(weights: Floats, otherwise: Floats) -> Floats:

@@ -27,6 +27,7 @@ NEW_STATE_LOSS = 0.5
 # Keeps every cell's price above 0, for the rare outcome that has not been seen yet.
 SURPRISE = 0.02
 CALIBRATION = 1.5
+COVER = 0.3
 TINY = 1e-150
 
 
@@ -64,6 +65,7 @@ class _Local(NamedTuple):
     onward: Floats
     stake_slopes: Floats
     pressures: Floats
+    urgencies: Floats
 
 
 class Forecast:
@@ -81,11 +83,10 @@ class Forecast:
             responses = quantity.responses(layer, model.places)
             estimate = model.estimate(quantity.channel, quantity.sign, values)
             values = responses.best(estimate.means)
-            low, high = model.places.span(quantity.channel, quantity.sign)[:, :, None]
+            high = model.places.span(quantity.channel, quantity.sign)[1, :, None]
             headroom = high - estimate.means
             steady = model.sole_successors.reshape(headroom.shape) != END
-            limits = steady * LARGEST_LOSS * headroom / (high - low + TINY)
-            limits = np.maximum(limits, tilt_limit(layer, len(models)))
+            limits = np.where(steady, LARGEST_LOSS, tilt_limit(layer, len(models)))
             variances = estimate.variances + SURPRISE * headroom**2 / (model.visits + 1)
             self._layers.insert(
                 0, _Layer(model, responses, estimate, values, headroom, variances, steady, limits)
@@ -111,11 +112,11 @@ class Forecast:
     def interest(self, tolerance: float) -> list[Floats]:
         """Per layer and cell, a first guess at the visits needed: most where options tie."""
         shares = []
-        for _, responses, estimate, *_ in self._layers:
+        for (_, responses, estimate, *_), most in zip(self._layers, self.most_flows, strict=True):
             options = responses.options(estimate.means)
             chances = responses.signals.sum(axis=2, keepdims=True) + TINY
             shortfalls = (options.max(axis=2, keepdims=True) - options) / chances
-            shares.append(responses.played(tolerance / (shortfalls + tolerance)))
+            shares.append(responses.played(tolerance / (shortfalls + tolerance)) * most.sum(axis=1, keepdims=True) / (responses.most_played().sum(axis=1, keepdims=True)) + TINY * responses.most_played())
         return shares
 
     def predict(
@@ -129,10 +130,10 @@ class Forecast:
             excess, local = _back_up(layer, growths[index] * weights[index], visits[index], excess, fresh)
             locals_.insert(0, local)
         flow, slope, variance, pressures = np.ones((1, 1)), 0.0, 0.0, []
-        for layer, local, growth in zip(self._layers, locals_, growths, strict=True):
+        for layer, local, growth, most in zip(self._layers, locals_, growths, self.most_flows, strict=True):
             slope += (1 + math.log(growth)) * (flow * local.stake_slopes).sum()
             variance += ((flow * local.flows) ** 2 * layer.estimate.doubts).sum()
-            pressures.append(flow * local.pressures)
+            pressures.append(flow * local.pressures + COVER * most / (most.sum() + TINY) * local.urgencies)
             flow = layer.model.arrivals(flow * local.onward)[:, None]
         return Prediction(self.value + float(excess[0]), variance**0.5, slope, pressures)
 
@@ -141,8 +142,7 @@ class Forecast:
         growths = [1.0]
         for index, layer in enumerate(self._layers[:-1]):
             losses = growths[-1] * weights[index] * layer.headroom / np.maximum(visits[index], 1)
-            tilted = ~layer.steady | (losses > layer.limits)
-            slopes = 1 / (1 - tilted * np.minimum(losses, tilt_limit(index, len(self._layers))))
+            slopes = 1 / (1 - ~layer.steady * np.minimum(losses, layer.limits))
             flows = self.most_flows[index]
             growths.append(growths[-1] * max((flows * slopes).sum() / (flows.sum() + TINY), 1.0))
         return growths
@@ -192,10 +192,10 @@ def _back_up(
     errors = np.maximum(CALIBRATION * squared.options(noise + fresh * estimate.doubts), 0.0)
     best, chances, noise_slopes = _expected_best(responses.options(means), errors)
     flows = responses.played(chances)
-    stake_slopes = flows * seen * np.maximum(price_slope, 0.0)
-    pressures = (stake_slopes + CALIBRATION * squared.played(noise_slopes) * noise) / counts
-    pressures += flows * (1 - seen) * np.maximum(headroom - price, 0.0)
-    return best - values, _Local(flows, flows * seen * kept, stake_slopes, pressures)
+    price_slope = seen * np.maximum(price_slope, 0.0)
+    urgencies = price_slope / counts + (1 - seen) * np.maximum(headroom - price, 0.0)
+    pressures = flows * urgencies + CALIBRATION * squared.played(noise_slopes) * noise / counts
+    return best - values, _Local(flows, flows * seen * kept, flows * price_slope, pressures, urgencies)
 
 
 def _expected_best(means: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:

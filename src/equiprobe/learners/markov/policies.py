@@ -15,7 +15,7 @@ from equiprobe.learners.markov.model import LayerModel
 from equiprobe.solvers.stages import Stages, as_factors
 
 # Payoffs count as worse by this many standard errors, which favours what is well known.
-CAUTION = 0.3
+CAUTION = 0.2
 
 
 class Candidate(Protocol):

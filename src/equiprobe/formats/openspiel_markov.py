@@ -1,0 +1,173 @@
+"""OpenSpiel's simultaneous-move games, played as episodes."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equiprobe.errors import InputError
+from equiprobe.games.actions import Profile
+from equiprobe.games.enumerable import Dynamics, EnumerableMarkovGame, Move, draw
+from equiprobe.games.validation import as_count
+
+# What a player with no move to make is said to play.
+PASS = 0
+# Games whose text leaves out part of the state, such as the order of a snake's segments.
+KEYED_BY_HISTORY = {"snake"}
+
+
+def openspiel_episodes(
+    game: Any,
+    *,
+    horizon: int | None = None,
+    state_key: Callable[[Any], Any] | None = None,
+    reward_range: ArrayLike | None = None,
+) -> EnumerableMarkovGame:
+    """An OpenSpiel game as a `SampledMarkovGame`, whose `.exact()` is the `MarkovGame`.
+
+    Args:
+        game: A `pyspiel.Game`, or its name, such as "goofspiel(num_cards=3)".
+        horizon: Episodes stop after this many moves, with what was earned so far. By default the
+            longest that the game can last.
+        state_key: Turns a `pyspiel.State` into a key; by default `str`. With the step, the key
+            must tell everything that matters for the rest of the game.
+        reward_range: (low, high) for one step. OpenSpiel only states a range for whole games, so
+            this saves episodes in a game that pays along the way.
+    """
+    game = _loaded(game)
+    _check_markov(game)
+    kind, longest = game.get_type(), game.max_game_length()
+    lengths = [longest] * (longest > 0) + (
+        [] if horizon is None else [as_count(horizon, "horizon")]
+    )
+    if not lengths:
+        raise InputError(f"{game} may go on for ever; give a horizon")
+    # An episode that is cut short may have earned nothing yet.
+    low, high = min(game.min_utility(), 0), max(game.max_utility(), 0)
+    if reward_range is None:
+        at_the_end = kind.reward_model.name == "TERMINAL"
+        reward_range = (low, high) if at_the_end else (low - high, high - low)
+    if state_key is None:
+        state_key = _history if kind.short_name in KEYED_BY_HISTORY else str
+    return EnumerableMarkovGame(
+        _Rules(game),
+        [game.num_distinct_actions()] * game.num_players(),
+        min(lengths),
+        reward_range,
+        return_range=(low, high),
+        legal_actions=_legal_actions,
+        state_key=state_key,
+        constant_sum=0 if kind.utility.name == "ZERO_SUM" else None,
+        version=str(game),
+    )
+
+
+def _loaded(game: Any) -> Any:
+    try:
+        import pyspiel
+    except ImportError:
+        raise InputError("this needs OpenSpiel: pip install 'equiprobe[openspiel]'") from None
+    if isinstance(game, pyspiel.Game):
+        return game
+    if not isinstance(game, str):
+        raise InputError(f"expected an OpenSpiel game or its name, not {type(game).__name__}")
+    if game.partition("(")[0] not in pyspiel.registered_names():
+        raise InputError(f"OpenSpiel has no game {game!r}; see pyspiel.registered_names()")
+    try:
+        return pyspiel.load_game(game)
+    except (pyspiel.SpielError, ValueError) as error:
+        raise InputError(f"OpenSpiel cannot load {game!r}: {error}") from None
+
+
+def _check_markov(game: Any) -> None:
+    kind = game.get_type()
+    if kind.dynamics.name != "SIMULTANEOUS":
+        how = "is turn-based" if kind.dynamics.name == "SEQUENTIAL" else "is a mean-field game"
+        raise InputError(f"{game} {how}, but in a Markov game all the players move at once")
+    if kind.information.name == "IMPERFECT_INFORMATION":
+        raise InputError(
+            f"{game} has imperfect information, but in a Markov game every player sees the whole "
+            f"state; a policy over states would use what its players cannot know"
+        )
+    if kind.chance_mode.name == "SAMPLED_STOCHASTIC":
+        raise InputError(
+            f"{game} draws its chance events from a generator of its own, so its episodes are "
+            f"neither seeded nor sure to be independent"
+        )
+
+
+def _history(state: Any) -> tuple[int, ...]:
+    return tuple(state.history())
+
+
+def _legal_actions(h: int, state: Any) -> list[list[int]]:
+    return [state.legal_actions(player) or [PASS] for player in range(state.num_players())]
+
+
+class _Rules(Dynamics):
+    """A step is one move with the chance events after it. Episodes share nothing but the game."""
+
+    def __init__(self, game: Any) -> None:
+        self._game = game
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # OpenSpiel's own pickling loses the attributes of games that are written in Python.
+        game = self._game
+        if attributes := getattr(game, "__dict__", None):
+            return _rebuilt, (type(game), game.get_parameters(), attributes)
+        return _Rules, (game,)
+
+    def starts(self) -> Iterator[tuple[Any, float]]:
+        return _settled(self._game.new_initial_state())
+
+    def moves(self, h: int, state: Any, profile: Profile) -> Iterator[tuple[Move, float]]:
+        earned, moved = _earned(h, state), state.clone()
+        _apply(moved, profile)
+        return ((_move(after, earned), chance) for after, chance in _settled(moved))
+
+    def reset(self, rng: np.random.Generator) -> Any:
+        return _settle(self._game.new_initial_state(), rng)
+
+    def step(self, h: int, state: Any, profile: Profile, rng: np.random.Generator) -> Move:
+        earned = _earned(h, state)
+        _apply(state, profile)
+        return _move(_settle(state, rng), earned)
+
+
+def _rebuilt(kind: Any, parameters: dict[str, Any], attributes: dict[str, Any]) -> _Rules:
+    game = kind(parameters)
+    vars(game).update(attributes)
+    return _Rules(game)
+
+
+def _earned(h: int, state: Any) -> list[float]:
+    """What earlier steps have paid. Anything won before the first move counts towards it."""
+    return list(state.returns()) if h else [0.0] * state.num_players()
+
+
+def _apply(state: Any, profile: Profile) -> None:
+    if state.is_simultaneous_node():
+        state.apply_actions(list(profile))
+    elif not state.is_terminal():
+        state.apply_action(profile[state.current_player()])
+
+
+def _move(state: Any, earned: list[float]) -> Move:
+    rewards = [total - before for total, before in zip(state.returns(), earned, strict=True)]
+    return state, rewards, state.is_terminal()
+
+
+def _settle(state: Any, rng: np.random.Generator) -> Any:
+    while state.is_chance_node():
+        state.apply_action(draw(state.chance_outcomes(), rng))
+    return state
+
+
+def _settled(state: Any, chance: float = 1.0) -> Iterator[tuple[Any, float]]:
+    """Every state that chance may lead to, with its probability."""
+    if not state.is_chance_node():
+        yield state, chance
+        return
+    for outcome, share in state.chance_outcomes():
+        yield from _settled(state.child(outcome), chance * share)

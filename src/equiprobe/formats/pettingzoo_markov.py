@@ -1,0 +1,201 @@
+"""PettingZoo's parallel environments, played as episodes."""
+
+import math
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equiprobe.errors import InputError
+from equiprobe.games.actions import Profile
+from equiprobe.games.episodes import Episode, EpisodePlan, StateKey, as_key
+from equiprobe.games.sampled_markov import SampledMarkovGame
+from equiprobe.games.validation import as_range
+
+# More numbers than this are a picture, in which no two states are alike.
+MAX_OBSERVATION = 10_000
+# Environments may pass their seed on to generators that take 32 bits.
+SEED_LIMIT = 2**32
+FINISHED = "finished"
+
+# The observations of the agents still playing, and the infos, each by agent.
+State = tuple[Mapping[Any, Any], Mapping[Any, Any]]
+
+
+def pettingzoo_episodes(
+    env: Any,
+    *,
+    horizon: int,
+    reward_range: ArrayLike,
+    state_key: Callable[[Mapping[Any, Any]], Any] | None = None,
+    return_range: ArrayLike | None = None,
+    constant_sum: float | None = None,
+) -> SampledMarkovGame:
+    """A `ParallelEnv` with `Discrete` actions, as a `SampledMarkovGame`.
+
+    A state is `(observations, infos)`, with observations for the agents still playing.
+
+    Args:
+        env: The environment. It is reset with a new seed for every episode.
+        horizon: Episodes stop after this many steps, if the environment has not ended them.
+        reward_range: (low, high) for one step, or one such pair per agent.
+        state_key: Turns the dictionary of observations into a key. By default the key is all the
+            observations and action masks. With the step, it must be the whole state.
+        return_range: (low, high) for the sum over an episode.
+        constant_sum: The rewards of every step add up to this.
+    """
+    _check_parallel(env)
+    if state_key is not None and not callable(state_key):
+        raise InputError(f"expected a function state_key(observations), not {state_key!r}")
+    agents = list(env.possible_agents)
+    actions = [_actions(env.action_space(agent), agent) for agent in agents]
+    for agent in agents if state_key is None else ():
+        _check_countable(env.observation_space(agent), agent)
+    limits = as_range(reward_range, len(agents), "reward_range")
+    rules = _Rules(env, agents, actions, state_key)
+    return _OneAtATime(
+        rules.reset,
+        rules.step,
+        actions,
+        horizon,
+        # An agent that has finished earns 0.
+        reward_range if limits is None else np.clip(limits, [-np.inf, 0], [0, np.inf]),
+        return_range=return_range,
+        legal_actions=rules.legal_actions,
+        state_key=rules.key,
+        constant_sum=constant_sum,
+        players=map(str, agents),
+    )
+
+
+def _check_parallel(env: Any) -> None:
+    try:
+        import pettingzoo
+    except ImportError:
+        raise InputError("this needs PettingZoo: pip install 'equiprobe[pettingzoo]'") from None
+    if isinstance(env, pettingzoo.AECEnv):
+        raise InputError(
+            "this environment is turn-based (an AECEnv), but in a Markov game all the players move "
+            "at once; pass its parallel_env(), if it has one"
+        )
+    if not isinstance(env, pettingzoo.ParallelEnv):
+        raise InputError(
+            f"expected a PettingZoo ParallelEnv, such as rps_v2.parallel_env(), "
+            f"not {type(env).__name__}"
+        )
+    if not getattr(env, "possible_agents", None):
+        raise InputError("the environment must list its players in possible_agents")
+
+
+def _actions(space: Any, agent: Any) -> range:
+    from gymnasium.spaces import Discrete
+
+    if not isinstance(space, Discrete):
+        raise InputError(
+            f"the actions of {agent} are {space}, but they must be Discrete; wrap the environment "
+            f"so that it offers a short list of actions"
+        )
+    return range(int(space.start), int(space.start + space.n))
+
+
+def _check_countable(space: Any, agent: Any) -> None:
+    parts = getattr(space, "spaces", ())
+    for part in parts.values() if isinstance(parts, Mapping) else parts:
+        _check_countable(part, agent)
+    continuous = space.dtype is not None and space.dtype.kind == "f"
+    if continuous or math.prod(space.shape or ()) > MAX_OBSERVATION:
+        fault = "continuous" if continuous else "too large to tell states apart by"
+        raise InputError(
+            f"the observations of {agent} are {fault} ({space.dtype}, shape {space.shape}), but "
+            f"states must recur. Give state_key=, a function from the dictionary of observations "
+            f"to integers, strings or tuples of them; rounding is only right if it loses nothing "
+            f"that matters"
+        )
+
+
+class _OneAtATime(SampledMarkovGame):
+    """There is one environment, so threads take turns at whole episodes."""
+
+    def __init__(self, *arguments: Any, **declared: Any) -> None:
+        super().__init__(*arguments, **declared)
+        self._turn = threading.Lock()
+
+    def play(self, plan: EpisodePlan, rng: np.random.Generator) -> Episode:
+        with self._turn:
+            return super().play(plan, rng)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_turn": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _turn=threading.Lock())
+
+
+class _Rules:
+    def __init__(
+        self,
+        env: Any,
+        agents: list[Any],
+        actions: list[range],
+        state_key: Callable[[Mapping[Any, Any]], Any] | None,
+    ) -> None:
+        self._env, self._state_key = env, state_key
+        self._actions = dict(zip(agents, actions, strict=True))
+
+    def reset(self, rng: np.random.Generator) -> State:
+        return self._state(*self._env.reset(seed=int(rng.integers(SEED_LIMIT))))
+
+    def step(
+        self, h: int, state: State, profile: Profile, rng: np.random.Generator
+    ) -> tuple[State, list[float], bool]:
+        chosen = dict(zip(self._actions, profile, strict=True))
+        observations, rewards, _, _, infos = self._env.step({a: chosen[a] for a in state[0]})
+        paid = [rewards.get(agent, 0.0) for agent in self._actions]
+        return self._state(observations, infos), paid, not self._env.agents
+
+    def legal_actions(self, h: int, state: State) -> list[Iterable[int]]:
+        legal: list[Iterable[int]] = []
+        for agent, actions in self._actions.items():
+            mask = _mask(state, agent) if agent in state[0] else [True]
+            allowed = actions if mask is None else [actions[i] for i in np.flatnonzero(mask)]
+            legal.append(allowed or actions[:1])
+        return legal
+
+    def key(self, state: State) -> Any:
+        if not isinstance(state, tuple) or len(state) != 2:
+            raise InputError("the state of a PettingZoo environment is (observations, infos)")
+        observations = state[0]
+        if self._state_key is not None:
+            return self._state_key(observations)
+        return tuple(
+            _plain((observations[agent], _mask(state, agent)))
+            if agent in observations
+            else FINISHED
+            for agent in self._actions
+        )
+
+    def _state(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> State:
+        return {agent: observations[agent] for agent in self._env.agents}, infos
+
+
+def _mask(state: State, agent: Any) -> list[bool] | None:
+    """PettingZoo puts an action mask in the observation or in the info."""
+    for source in state:
+        entry = source.get(agent)
+        if isinstance(entry, Mapping) and entry.get("action_mask") is not None:
+            return list(map(bool, entry["action_mask"]))
+    return None
+
+
+def _plain(value: Any) -> StateKey:
+    """An observation as a key. What is None is left out."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        value = [value[name] for name in sorted(value, key=str)]
+    if isinstance(value, list | tuple):
+        parts = tuple(_plain(part) for part in value if part is not None)
+        return parts[0] if len(parts) == 1 else parts
+    return as_key(value)

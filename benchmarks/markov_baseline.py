@@ -14,6 +14,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 import equiprobe as ep
@@ -84,21 +85,24 @@ def nash_value_iteration(
     *,
     opposed: bool = False,
     coins: bool = True,
-    reward_range: tuple[float, float] | None = None,
-    return_range: tuple[float, float] = (-math.inf, math.inf),
+    reward_range: ArrayLike | None = None,
+    return_range: ArrayLike = (-math.inf, math.inf),
     range_weight: float = EMPIRICAL,
     budget: int = 10**11,
 ) -> Outcome:
     """Run the baseline: for Nash if two players are `opposed`, and otherwise for CCE.
 
     With `coins`, a step pays 0 or 1/H; otherwise it pays its mean, which lies in `reward_range`.
-    `return_range` is taken to hold for the rest of an episode from any step on. A `range_weight`
-    of `KNOWN_VARIANCE` takes the sample variance for the true one, which proves nothing.
+    `return_range` is taken to hold for the rest of an episode from any step on. Ranges may be
+    per player. A `range_weight` of `KNOWN_VARIANCE` takes the sample variance for the true one,
+    which proves nothing.
     """
     rng, live = np.random.default_rng(seed), _live_states(game)
     prize = 1 / game.horizon if coins else None
-    left = np.arange(game.horizon, 0, -1)[:, None]
-    ranges = np.clip(left * np.array(reward_range or (0, 1 / game.horizon)), *return_range)
+    # Ranges are (low and high, players, 1), and those of what is left come one for each step.
+    each = np.reshape((0, 1 / game.horizon) if reward_range is None else reward_range, (-1, 2, 1))
+    whole = np.reshape(return_range, (-1, 2, 1)).swapaxes(0, 1)
+    ranges = np.clip(np.multiply.outer(range(game.horizon, 0, -1), each.swapaxes(0, 1)), *whole)
     cells = sum(outer_rows(game.legal_at(h))[live[h]].sum() for h in range(game.horizon))
     log = math.log(2 * (1 if opposed else len(game.players)) * cells / delta)
     steps = [Visits(game, step, prize, opposed) for step in range(game.horizon)]

@@ -15,6 +15,8 @@ from .errors import InputError as InputError
 from .errors import NoEquilibriumError as NoEquilibriumError
 from .formats import read_class as read_class
 from .formats import write_class as write_class
+from .formats.openspiel_markov import openspiel_episodes as openspiel_episodes
+from .formats.pettingzoo_markov import pettingzoo_episodes as pettingzoo_episodes
 from .games import GameClass as GameClass
 from .games import JointPolicy as JointPolicy
 from .games import MarkovGame as MarkovGame
@@ -26,6 +28,7 @@ from .games import Policy as Policy
 from .games import ProductPolicy as ProductPolicy
 from .games import SampledGame as SampledGame
 from .games import SampledMarkovGame as SampledMarkovGame
+from .games.linear_mixture import SampledLinearMixtureGame as SampledLinearMixtureGame
 from .learners import Request as Request
 from .learners.classes.e2d import E2DPlus as E2DPlus
 from .results import Progress as Progress

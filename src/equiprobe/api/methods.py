@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from equiprobe.api.families import classes, markov, tables
+from equiprobe.api.families import classes, linear_mixture, markov, tables
 from equiprobe.api.families.problem import Known, Problem
 from equiprobe.errors import InputError
 from equiprobe.games import (
@@ -16,6 +16,7 @@ from equiprobe.games import (
     SampledMarkovGame,
     SampledMonitoring,
 )
+from equiprobe.games.linear_mixture import SampledLinearMixtureGame
 
 DEFAULT_METHOD = "adaptive"
 
@@ -26,6 +27,8 @@ KINDS: dict[type[Any], Callable[[Any], Problem]] = {
     SampledGame: tables.problem,
     SampledClass: classes.class_problem,
     SampledMonitoring: classes.monitoring_problem,
+    # It is a SampledMarkovGame too, so it comes first.
+    SampledLinearMixtureGame: linear_mixture.problem,
     SampledMarkovGame: markov.problem,
 }
 KNOWN_KINDS: dict[type[Any], Known] = {

@@ -2,6 +2,7 @@
 
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
+from equiprobe.catalog.episodic import fishery, pursuit
 from equiprobe.catalog.lookup import get, summaries
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.structured import (
@@ -16,10 +17,12 @@ __all__ = [
     "blotto",
     "chicken",
     "dynamic_pricing",
+    "fishery",
     "get",
     "hidden_edge",
     "market_entry",
     "needle_bandit",
+    "pursuit",
     "revealing_action",
     "rock_paper_scissors",
     "summaries",

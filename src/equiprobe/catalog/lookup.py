@@ -7,6 +7,7 @@ from typing import Any
 from equiprobe.api.methods import Sampled
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
+from equiprobe.catalog.episodic import fishery, pursuit
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.structured import (
     dynamic_pricing,
@@ -28,6 +29,8 @@ _MAKERS: dict[str, Callable[..., Sampled]] = {
         revealing_action,
         hidden_edge,
         dynamic_pricing,
+        pursuit,
+        fishery,
     )
 }
 

@@ -1,0 +1,1 @@
+"""The instances in the paper's proofs, with the algorithms that those use."""

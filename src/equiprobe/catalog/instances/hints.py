@@ -1,0 +1,104 @@
+"""One bad decision among many, and rare hints that mostly name a good one (Appendix D.2)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.catalog.instances.bandits import Seed
+from equiprobe.catalog.parts import within
+from equiprobe.catalog.structured import count_within
+from equiprobe.errors import InputError
+from equiprobe.games import ModelClass
+from equiprobe.games.class_tables import MAX_CLASS_ENTRIES, check_size
+from equiprobe.games.validation import as_count
+
+MAX_DECISIONS = 2**50
+MAX_SAMPLES = 2**62
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Model i makes decision i worth 0 and the others 1. Outcomes ignore what is played.
+
+    Attributes:
+        decisions: The number of decisions, and of models (N).
+        good: The chance that a sample names any one good decision (delta).
+        bad: The chance that it names the bad one (beta); at most `good`. Otherwise it is silent.
+    """
+
+    decisions: int
+    good: float
+    bad: float = 0.0
+
+    def __post_init__(self) -> None:
+        count = count_within(self.decisions, "decisions", 2, MAX_DECISIONS)
+        object.__setattr__(self, "decisions", count)
+        within(self.good, "good", 0, 1 / (count - 1))
+        within(self.bad, "bad", 0, min(self.good, 1 - self.good * (count - 1)))
+
+    @property
+    def rate(self) -> float:
+        """The chance that a sample is not silent."""
+        return min(self.good * (self.decisions - 1) + self.bad, 1.0)
+
+    def laws(self) -> Floats:
+        """(models, outcomes): the chance of naming each decision, and last of silence."""
+        check_size((self.decisions, self.decisions + 1), "the table of hints")
+        named = np.where(np.eye(self.decisions), self.bad, self.good)
+        return np.column_stack([named, np.full(self.decisions, 1 - self.rate)])
+
+    def to_class(self) -> ModelClass:
+        """The same as tables, which fit up to 270 decisions."""
+        shape = (self.decisions, self.decisions, self.decisions + 1)
+        check_size(shape, "the table of observations")
+        return ModelClass(
+            np.broadcast_to(self.laws()[:, None], shape),
+            1 - np.eye(self.decisions),
+            outcomes=[*range(self.decisions), "silence"],
+        )
+
+    def draw(self, truth: int, samples: int, rng: Seed = None) -> Ints:
+        """The decisions named in so many samples of model `truth`, in order, without silences."""
+        truth = count_within(truth, "truth", 0, self.decisions - 1)
+        generator, total = np.random.default_rng(rng), as_count(samples, "samples", least=0)
+        within(total, "samples", 0, min(MAX_SAMPLES, MAX_CLASS_ENTRIES / max(self.rate, 1e-300)))
+        count = generator.binomial(total, self.rate)
+        others = generator.integers(self.decisions - 1, size=count)
+        is_bad = generator.random(count) * self.rate < self.bad
+        return np.where(is_bad, truth, others + (others >= truth))
+
+    def first_hint(self, hints: ArrayLike, rng: Seed = None) -> int:
+        """Algorithm (30): the first decision named, or any one if there is none."""
+        named = self._as_hints(hints)
+        return int(named[0] if len(named) else np.random.default_rng(rng).integers(self.decisions))
+
+    def first_hint_risk(self, samples: int) -> float:
+        """Its exact expected loss. With `bad=0`, no algorithm's worst case is smaller."""
+        count = as_count(samples, "samples", least=0)
+        silent = math.exp(count * math.log1p(-self.rate)) if self.rate < 1 else float(count == 0)
+        misled = self.bad / self.rate if self.bad else 0.0
+        return silent / self.decisions + (1 - silent) * misled
+
+    def least_loss(self, hints: ArrayLike) -> float:
+        """The chance that the most often named decision is bad, if all models were equally likely.
+
+        No decision has less. So its mean over draws is the minimax risk: a floor for every
+        algorithm, which this choice meets in every model by symmetry.
+        """
+        counts = np.unique(self._as_hints(hints), return_counts=True)[1]
+        odds = (self.bad / self.good if self.good else 1.0) ** counts
+        total = odds.sum() + (self.decisions - len(counts))
+        if not total:
+            raise InputError("no model gives these hints: every decision is named")
+        return float(odds.min(initial=1.0) / total)
+
+    def _as_hints(self, hints: ArrayLike) -> Ints:
+        named = np.ravel(hints)
+        if len(named) and (
+            named.dtype.kind not in "iu" or named.min() < 0 or named.max() >= self.decisions
+        ):
+            raise InputError(f"hints must be whole numbers between 0 and {self.decisions - 1}")
+        return named.astype(np.intp)

@@ -1,0 +1,1 @@
+"""The paper's ways of turning one kind of problem into another."""

@@ -1,0 +1,155 @@
+"""From a class with hidden rewards to two-player zero-sum games (Theorem 2.2)."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.complexity.arguments import Models
+from equiprobe.errors import AssumptionError, InputError
+from equiprobe.games import (
+    ActionSets,
+    GameClass,
+    ModelClass,
+    NormalFormGame,
+    PolicyLike,
+    ProductPolicy,
+    SampledClass,
+    as_policy,
+)
+from equiprobe.games.class_tables import check_size
+from equiprobe.games.model_classes import Observer, as_class
+from equiprobe.games.validation import as_count
+from equiprobe.results import Result
+
+Learner = Callable[[SampledClass], Result | PolicyLike]
+CarriedLearner = Callable[[SampledClass], ProductPolicy]
+PLAYERS = ("decider", "guesser")
+
+
+class ZeroSumEmbedding:
+    """Theorem 2.2: games in which a reward shows only to someone who guesses a secret number.
+
+    The first player takes a decision. If the second plays 0, the model's outcome is seen and
+    nobody is paid. A wrong guess costs the second player 1, and the right one wins what the
+    decision loses. So a policy that never guesses has the gap that it had in the class.
+
+    Args:
+        models: A `ModelClass` in which no decision loses more than 1.
+        secrets: The secret is one of 1 to this (V).
+    """
+
+    def __init__(self, models: Models, secrets: int) -> None:
+        hidden = as_class(models)
+        if not isinstance(hidden, ModelClass):
+            raise InputError("expected a ModelClass, not a GameClass")
+        self.models, self.secrets = hidden, as_count(secrets, "secrets")
+        self._losses = hidden.values.max(axis=1, keepdims=True) - hidden.values
+        if self._losses.max() > 1 + 1e-12:
+            raise InputError(
+                f"each decision must lose between 0 and 1, but one loses "
+                f"{self._losses.max():g}; divide the values by that"
+            )
+        # A right guess shows its reward, so each different loss is an outcome.
+        self._prizes, places = np.unique(self._losses.round(12), return_inverse=True)
+        self._wrong = len(hidden.outcomes)
+        self._right = self._wrong + 1 + places.reshape(self._losses.shape)
+
+    @cached_property
+    def games(self) -> GameClass:
+        """All the games. That of model m and secret v is at position `m * secrets + v - 1`."""
+        models, decisions = self._losses.shape
+        outcomes = [f"saw {name}" for name in self.models.outcomes]
+        outcomes += ["wrong guess", *(f"won {prize!r}" for prize in self._prizes.tolist())]
+        shape = (models * self.secrets, decisions, self.secrets + 1, len(outcomes))
+        check_size(shape, "the embedding's table of observations")
+        pairs = [(m, v) for m in range(models) for v in range(1, self.secrets + 1)]
+        return GameClass(
+            np.stack([self._law(*pair) for pair in pairs]),
+            np.stack([self.game(*pair).payoffs for pair in pairs]),
+            self._actions(),
+            players=PLAYERS,
+            names=[f"{self.models.names[model]}, secret {secret}" for model, secret in pairs],
+            outcomes=outcomes,
+        )
+
+    def game(self, model: int, secret: int) -> NormalFormGame:
+        """One game's payoffs, for the model at this position. The others are not built."""
+        if as_count(model, "model", least=0) >= len(self.models):
+            raise InputError(f"model must be between 0 and {len(self.models) - 1}, not {model}")
+        if as_count(secret, "secret") > self.secrets:
+            raise InputError(f"secret must be between 1 and {self.secrets}, not {secret}")
+        shape = (len(self.models.decisions), self.secrets + 1)
+        check_size(shape, "the game")
+        guesser = np.full(shape, -1.0)
+        guesser[:, 0], guesser[:, int(secret)] = 0, self._losses[int(model)]
+        return NormalFormGame([-guesser, guesser], self._actions(), players=PLAYERS)
+
+    def for_games(self, learner: Learner) -> CarriedLearner:
+        """Carry a learner of the class over to the games. It never guesses, and keeps its gap.
+
+        A learner takes a class's `.sampled(observe)`, and returns a result or a policy.
+        """
+
+        def carried(sampled: SampledClass) -> ProductPolicy:
+            observe = partial(_without_guessing, observe=_simulator(sampled))
+            [mixture] = _marginals(learner(self.models.sampled(observe)), self.models.actions)
+            return ProductPolicy([mixture, np.eye(1, self.secrets + 1)[0]], self._actions())
+
+        return carried
+
+    def for_hidden_rewards(self, learner: Learner) -> CarriedLearner:
+        """Carry a learner of the games over to the class, by calling each of its guesses wrong.
+
+        That is harmless only while it makes far fewer calls than there are secrets.
+        """
+
+        def carried(sampled: SampledClass) -> ProductPolicy:
+            observe, guessed = _simulator(sampled), set[int]()
+
+            def pretend(profile: tuple[Any, int], rng: np.random.Generator) -> int:
+                decision, guess = profile
+                if not guess:
+                    return observe(decision, rng)
+                guessed.add(guess)
+                return self._wrong
+
+            try:
+                answer = learner(self.games.sampled(pretend))
+            except AssumptionError as error:
+                if len(guessed) < self.secrets:
+                    raise
+                raise InputError(
+                    f"the learner tried all {self.secrets} secrets, and saw that none is right; "
+                    f"Theorem 2.2 needs more secrets than calls"
+                ) from error
+            return ProductPolicy(_marginals(answer, self.games.actions)[:1], self.models.actions)
+
+        return carried
+
+    def _actions(self) -> ActionSets:
+        return ActionSets([self.models.decisions, self.secrets + 1])
+
+    def _law(self, model: int, secret: int) -> Floats:
+        decisions = np.arange(len(self.models.decisions))
+        law = np.zeros((len(decisions), self.secrets + 1, self._wrong + 1 + len(self._prizes)))
+        law[:, 0, : self._wrong] = self.models.observations[model]
+        law[:, 1:, self._wrong] = np.arange(1, self.secrets + 1) != secret
+        law[decisions, secret, self._right[model]] = 1
+        return law
+
+
+def _simulator(sampled: SampledClass) -> Observer:
+    if not isinstance(sampled, SampledClass) or sampled.observe is None:
+        raise InputError("a carried learner needs a class with a simulator: .sampled(observe)")
+    return sampled.observe
+
+
+def _without_guessing(decision: Any, rng: np.random.Generator, observe: Observer) -> int:
+    return observe((decision, 0), rng)
+
+
+def _marginals(answer: Result | PolicyLike, actions: ActionSets) -> list[Floats]:
+    return as_policy(answer.policy if isinstance(answer, Result) else answer, actions).marginals()

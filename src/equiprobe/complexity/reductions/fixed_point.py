@@ -1,0 +1,106 @@
+"""The policy behind Theorem 4.1, in which every player minimises a single-agent DEC at once."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equiprobe.arrays import Floats
+from equiprobe.complexity.arguments import Models, as_positive, as_reference
+from equiprobe.complexity.gap_table import GapTable, minimax
+from equiprobe.complexity.instance import Instance
+from equiprobe.complexity.reductions.hidden import as_games
+from equiprobe.complexity.reductions.induced import from_seat
+from equiprobe.games import GameClass, ProductPolicy
+from equiprobe.games.class_tables import check_size
+from equiprobe.games.policies import product_table
+from equiprobe.games.validation import as_count
+
+# How far the others may move from the policy towards one pure profile. The best move is of order
+# 1 / gamma, so the shares are spread evenly in the logarithm.
+SHARES = np.array([0.0, *4.0 ** np.arange(-4, 1)])
+TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class FixedPoint:
+    """A policy with `value <= single_agent.sum() + residual`, which is inequality (43).
+
+    Attributes:
+        policy: One mixture per player.
+        value: The largest Nash gap less gamma times the distance, over the games. The regret
+            offset DEC at the reference is at most this.
+        single_agent: (K,), the regret offset DEC at gamma / K of each player's induced class.
+        residual: What the players' own objectives exceed those by, in sum; 0 at a fixed point.
+    """
+
+    policy: ProductPolicy = field(repr=False)
+    value: float
+    single_agent: Floats
+    residual: float
+
+
+def fixed_point(
+    games: Models, gamma: float, reference: ArrayLike, *, rounds: int = 300
+) -> FixedPoint:
+    """Search for the fixed point in the proof of Theorem 4.1, by damped best responses.
+
+    Each induced class holds the others' policy and its moves towards each of their pure profiles.
+    That is a part of class (17), so `single_agent` is at most the paper's terms.
+
+    Args:
+        games: A `GameClass`.
+        gamma: The price of distance.
+        reference: One weight per game, or a law shaped like one game's observations.
+        rounds: The most steps to take. The policy with the least residual is returned.
+    """
+    games, gamma = as_games(games), as_positive(gamma, "gamma")
+    instance, shape = Instance(games), games.actions.shape
+    law = np.square(as_reference(instance, reference, distributional=False).roots)
+    seats = [_Seat(games, player, law, gamma / len(shape)) for player in range(len(shape))]
+    mixtures = [np.full(count, 1 / count) for count in shape]
+    best = (math.inf, mixtures, np.zeros(len(shape)))
+    for step in range(as_count(rounds, "rounds")):
+        tables = [seat.objectives(mixtures) for seat in seats]
+        replies = [minimax(table) for table in tables]
+        least = np.array([reply.lower for reply in replies])
+        own = sum(table.gaps(mix).max() for table, mix in zip(tables, mixtures, strict=True))
+        if (residual := max(float(own - least.sum()), 0.0)) < best[0]:
+            best = (residual, mixtures, least)
+        if residual <= TOLERANCE * instance.largest_gap:
+            break
+        # Long steps settle a contraction quickly, and ever shorter ones calm a cycle.
+        share = min(0.5, 4 / (step + 1))
+        mixtures = [
+            mix + share * (reply.point - mix) for mix, reply in zip(mixtures, replies, strict=True)
+        ]
+    residual, mixtures, least = best
+    joint = product_table(mixtures).ravel()
+    value = (instance.gaps(joint) - gamma * instance.distances(law) @ joint).max()
+    return FixedPoint(ProductPolicy(mixtures, games.actions), float(value), least, residual)
+
+
+class _Seat:
+    """One player's objective in each induced model, as the others' policy varies."""
+
+    def __init__(self, games: GameClass, player: int, law: Floats, price: float) -> None:
+        laws, self._payoffs = from_seat(games, player)
+        models, actions, profiles, outcomes = laws.shape
+        check_size((len(SHARES) * profiles, max(models * actions, profiles)), "the induced class")
+        reference = np.moveaxis(law.reshape(*games.actions.shape, outcomes), player, 0)
+        self._affinities = np.sqrt(laws * reference.reshape(laws.shape[1:])).sum(axis=-1)
+        self._player, self._price = player, price
+
+    def objectives(self, mixtures: list[Floats]) -> GapTable:
+        """Per induced model and own action, what is lost less the price of the distance."""
+        others = np.ones((len(SHARES), 1, 1))
+        for mix in mixtures[: self._player] + mixtures[self._player + 1 :]:
+            moved = mix + SHARES[:, None, None] * (np.eye(len(mix)) - mix)
+            others = np.array([np.kron(*pair) for pair in zip(others, moved, strict=True)])
+        others = np.maximum(others.reshape(-1, others.shape[-1]), 0)
+        values = self._payoffs @ others.T
+        # The others' profile is seen, so moving their policy is a distance too.
+        distances = 2 - 2 * self._affinities @ np.sqrt(others * others[0]).T
+        rows = values.max(axis=1, keepdims=True) - values - self._price * distances
+        return GapTable.of_rows(rows.swapaxes(1, 2).reshape(-1, rows.shape[1]))

@@ -1,0 +1,71 @@
+"""What one player faces when the others' policies are held still: equation (17)."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equiprobe.arrays import Floats
+from equiprobe.complexity.arguments import Models
+from equiprobe.complexity.reductions.hidden import as_games
+from equiprobe.errors import InputError
+from equiprobe.games import GameClass, ModelClass, PolicyLike, as_policy
+from equiprobe.games.class_tables import check_size
+from equiprobe.games.validation import as_count
+
+
+def induced_class(
+    games: Models,
+    player: int,
+    policies: Iterable[PolicyLike] | None = None,
+    *,
+    sees: ArrayLike | None = None,
+) -> ModelClass:
+    """Equation (17): one model for each game and each way that the others may play.
+
+    The decisions are the player's actions. An outcome is the others' profile together with the
+    game's outcome. Game m against the i-th of n policies is at position `m * n + i`.
+
+    Args:
+        games: A `GameClass`.
+        player: A position, from 0.
+        policies: Policies of all players, of which this player's part is ignored. By default,
+            each pure profile of the others.
+        sees: A label for each outcome of the games; the player cannot tell equal labels apart.
+            Use it to hide the others' rewards, as the paper does.
+    """
+    games = as_games(games)
+    player = as_player(player, len(games.actions))
+    laws, payoffs = from_seat(games, player)
+    if sees is not None:
+        if np.shape(sees) != (len(games.outcomes),):
+            raise InputError(f"sees must be a list of {len(games.outcomes)} labels, one an outcome")
+        labels, places = np.unique(np.asarray(sees), return_inverse=True)
+        laws = laws @ np.eye(len(labels))[places]
+    models, actions, profiles, outcomes = laws.shape
+    listed = None if policies is None else [as_policy(each, games.actions) for each in policies]
+    count = profiles if listed is None else len(listed)
+    check_size((models * count, actions, profiles * outcomes), "the induced class")
+    others = np.eye(profiles)
+    if listed is not None:
+        others = np.array([policy.to_array().sum(axis=player).ravel() for policy in listed])
+    return ModelClass(
+        np.einsum("ib,mabo->miabo", others, laws).reshape(models * count, actions, -1),
+        np.einsum("ib,mab->mia", others, payoffs).reshape(models * count, actions),
+        games.actions[player],
+        names=[f"{name}, against {index}" for name in games.names for index in range(count)],
+    )
+
+
+def from_seat(games: GameClass, player: int) -> tuple[Floats, Floats]:
+    """Laws (models, own actions, others' profiles, outcomes), and the player's payoffs to match."""
+    shape = (len(games), games.actions.shape[player], -1)
+    laws = np.moveaxis(games.observations, 1 + player, 1).reshape(*shape, len(games.outcomes))
+    return laws, np.moveaxis(games.payoffs[:, player], 1 + player, 1).reshape(shape)
+
+
+def as_player(player: int, players: int) -> int:
+    """The position of one of so many players."""
+    if as_count(player, "player", least=0) >= players:
+        raise InputError(f"player must be between 0 and {players - 1}, not {player}")
+    return int(player)

@@ -1,0 +1,41 @@
+"""The reductions, instances and bounds of Foster, Foster, Golowich and Rakhlin (2023)."""
+
+from equiprobe.catalog.instances.bandits import moss, needle_game, opt_out_games
+from equiprobe.catalog.instances.hints import Hints
+from equiprobe.catalog.instances.layers import LayeredHints
+from equiprobe.catalog.instances.supports import SupportGames
+from equiprobe.catalog.instances.twins import divergence_bound, twins
+from equiprobe.catalog.instances.two_actions import TwoActionGame
+from equiprobe.catalog.structured import following, needle_bandit
+from equiprobe.complexity.covers import cover, estimation_complexity
+from equiprobe.complexity.rates import concave_rates, linear_rates, markov_rates, normal_form_rates
+from equiprobe.complexity.reductions.embedding import ZeroSumEmbedding
+from equiprobe.complexity.reductions.fixed_point import fixed_point
+from equiprobe.complexity.reductions.hidden import hidden_rewards
+from equiprobe.complexity.reductions.induced import induced_class
+from equiprobe.complexity.regularity import regularity
+
+__all__ = [
+    "Hints",
+    "LayeredHints",
+    "SupportGames",
+    "TwoActionGame",
+    "ZeroSumEmbedding",
+    "concave_rates",
+    "cover",
+    "divergence_bound",
+    "estimation_complexity",
+    "fixed_point",
+    "following",
+    "hidden_rewards",
+    "induced_class",
+    "linear_rates",
+    "markov_rates",
+    "moss",
+    "needle_bandit",
+    "needle_game",
+    "normal_form_rates",
+    "opt_out_games",
+    "regularity",
+    "twins",
+]

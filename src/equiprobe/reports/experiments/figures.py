@@ -1,0 +1,46 @@
+"""A finding's plots as a file."""
+
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from equiprobe.errors import InputError
+from equiprobe.reports.experiments.findings import Finding, Panel
+from equiprobe.reports.hardness_plots import plot_target
+from equiprobe.results.writing import as_path
+
+STYLES = {"joined": "o-", "points": "o", "theory": "--"}
+
+
+def figure_target(folder: str, name: str) -> Path:
+    """Where an experiment's figure will go. The folder is made, before any work is done."""
+    try:
+        as_path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+    return plot_target(str(as_path(folder) / f"{name}.png"))
+
+
+def save_figure(finding: Finding, path: Path) -> None:
+    """Draw the panels side by side."""
+    with mpl.rc_context({"text.usetex": False}):
+        figure = Figure(figsize=(5.5 * len(finding.panels), 4.2), layout="constrained")
+        for position, panel in enumerate(finding.panels, start=1):
+            _draw(figure.add_subplot(1, len(finding.panels), position), panel)
+        try:
+            figure.savefig(path, dpi=130)
+        except OSError as error:
+            raise InputError(f"cannot save to {path}: {error.strerror}") from None
+
+
+def _draw(axes: Axes, panel: Panel) -> None:
+    for label, x, y, ends, style in panel.series:
+        bars = None if ends is None else np.abs(np.subtract(ends, y))
+        axes.errorbar(x, y, bars, fmt=STYLES[style], label=label, markersize=4, capsize=3)
+    scales = {f"{axis}scale": "log" for axis in panel.log}
+    axes.set(title=panel.title, xlabel=panel.xlabel, ylabel=panel.ylabel, **scales)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)

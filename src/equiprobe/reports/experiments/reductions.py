@@ -1,0 +1,100 @@
+"""Theorems 2.1 and 2.2: games and hidden rewards have the same DEC, within margins."""
+
+import math
+
+import numpy as np
+
+from equiprobe import dec, paper
+from equiprobe.api.known import gap
+from equiprobe.api.sampled import learn
+from equiprobe.arrays import Floats
+from equiprobe.games import GameClass, ModelClass, SampledClass
+from equiprobe.reports.experiments.estimates import bounded, exact, plotted
+from equiprobe.reports.experiments.findings import (
+    ROUNDING,
+    Check,
+    Experiment,
+    Finding,
+    Panel,
+    Series,
+)
+from equiprobe.results import Result
+
+RADII = np.array([0.05, 0.15, 0.3])
+HALVES = np.array([0.5, 0.5])
+# Beyond this, the search seldom narrows an interval that it has not closed.
+SECONDS = 0.5
+
+
+def run(quick: bool, rng: np.random.Generator) -> Finding:
+    """Compute the DEC on both sides of each reduction."""
+    before, after = np.array([_both_forms(rng) for _ in range(4 if quick else 40)]).T
+    coins = ModelClass(ModelClass.bernoulli([[0.6, 0.6], [0.4, 0.4]]).observations, np.eye(2))
+    hidden = np.array([dec.constrained(coins, radius, HALVES).upper for radius in RADII])
+    checks = [
+        Check("2.1: largest change of the DEC", exact(np.abs(after - before).max()), most=1e-7)
+    ]
+    curves = [Series("hidden rewards", RADII, hidden, style="theory")]
+    for secrets in (4, 16) if quick else (4, 16, 64, 160):
+        games, margin = paper.ZeroSumEmbedding(coins, secrets).games, 6 / math.sqrt(secrets)
+        same, wider = _decs(games, RADII), _decs(games, RADII + math.sqrt(6 / secrets))
+        rise, fall = (same - hidden).max(axis=1), (hidden - wider[::-1]).max(axis=1)
+        checks += [
+            Check(f"2.2, V = {secrets}: rise of the DEC", bounded(*rise), most=ROUNDING),
+            Check(f"2.2, V = {secrets}: fall, at the wider radius", bounded(*fall), most=margin),
+        ]
+        curves.append(plotted(f"games, V = {secrets}", RADII, [bounded(*ends) for ends in same.T]))
+    checks.append(
+        Check("2.2: change of a carried learner's gap", exact(_carried(coins)), most=1e-9)
+    )
+    equal = Series("equal", [0, before.max()], [0, before.max()], style="theory")
+    classes = [Series("random classes", before, after, style="points"), equal]
+    panels = [
+        Panel("Theorem 2.1", "DEC of the games", "DEC with hidden rewards", classes, log=""),
+        Panel("Theorem 2.2", "radius ε", "DEC", curves, log=""),
+    ]
+    notes = [
+        "The margin 6/sqrt(V) exceeds this class's DEC of 0.5 until V > 144, and tables end near "
+        "V = 170. So the bound on the fall is barely tested; the measured fall says more.",
+        "The radius grows by sqrt(6/V); the paper prints (6/V)^(-1/2).",
+    ]
+    return Finding(checks, panels, notes)
+
+
+def _both_forms(rng: np.random.Generator) -> tuple[float, float]:
+    """The pure Nash DEC of random games of common interest, which have pure equilibria."""
+    shared = rng.uniform(0.2, 0.8, (6, 1, 3, 2))
+    games = GameClass.bernoulli(np.repeat(shared, 2, axis=1))
+    reference, radius = rng.dirichlet(np.ones(len(games))), rng.uniform(0.25, 0.45)
+    hidden = paper.hidden_rewards(games, "pure-nash")
+    as_games = dec.constrained(games, radius, reference, "pure-nash", time_limit=None)
+    return as_games.upper, dec.constrained(hidden, radius, reference, time_limit=None).upper
+
+
+def _decs(games: GameClass, radii: Floats) -> Floats:
+    """(2, radii): both ends. In zero-sum games CCE has Nash's DEC, and smaller tables."""
+    uniform = np.full(len(games), 1 / len(games))
+    found = [dec.constrained(games, each, uniform, "cce", time_limit=SECONDS) for each in radii]
+    return np.array([(each.lower, each.upper) for each in found]).T
+
+
+def _carried(coins: ModelClass) -> float:
+    """How far a short run's gap in a game is from its gap in the class, with the same seed."""
+
+    def learner(sampled: SampledClass) -> Result:
+        return learn(sampled, budget=20, seed=0)
+
+    embedding = paper.ZeroSumEmbedding(coins, 4)
+    loss = 1 - learner(paper.following(coins, 0)).policy.to_array() @ coins.values[0]
+    policy = embedding.for_games(learner)(paper.following(embedding.games, 0))
+    return float(abs(gap(embedding.game(0, 1), policy, "nash") - loss))
+
+
+EXPERIMENT = Experiment(
+    "reductions",
+    "Games turn into hidden rewards with the same DEC (Theorem 2.1). Hidden rewards turn into "
+    "zero-sum games whose DEC is no larger, and at most 6/sqrt(V) smaller at a radius wider by "
+    "sqrt(6/V) (Theorem 2.2).",
+    "Both sides at matching references, as in the proofs, for small classes.",
+    run,
+)

@@ -13,6 +13,7 @@ from equiprobe.complexity.reductions.embedding import ZeroSumEmbedding
 from equiprobe.complexity.reductions.fixed_point import fixed_point
 from equiprobe.complexity.reductions.hidden import hidden_rewards
 from equiprobe.complexity.reductions.induced import induced_class
+from equiprobe.complexity.reductions.markov import induced_mdp, matching_policy, occupancies
 from equiprobe.complexity.regularity import regularity
 
 __all__ = [
@@ -29,12 +30,15 @@ __all__ = [
     "following",
     "hidden_rewards",
     "induced_class",
+    "induced_mdp",
     "linear_rates",
     "markov_rates",
+    "matching_policy",
     "moss",
     "needle_bandit",
     "needle_game",
     "normal_form_rates",
+    "occupancies",
     "opt_out_games",
     "regularity",
     "twins",

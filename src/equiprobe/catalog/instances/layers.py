@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence, Sized
-from functools import reduce
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.arrays import Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.instances.bandits import Seed
 from equiprobe.catalog.instances.hints import Hints
 from equiprobe.catalog.parts import within
@@ -82,8 +81,10 @@ class LayeredHints:
                 f"2^{self.levels * (self.levels + 1) // 2} models"
             )
         decisions = list(np.ndindex(*(layer.decisions for layer in self.layers)))
-        laws = reduce(np.kron, (layer.laws() for layer in self.layers))
-        parts = np.array(decisions)
+        laws: Floats = np.ones((1, 1))
+        for layer in self.layers:
+            laws = np.asarray(np.kron(laws, layer.laws()))
+        parts: Ints = np.array(decisions)
         return ModelClass(
             np.repeat(laws[:, None], len(decisions), axis=1),
             (parts[:, None] != parts).mean(axis=2),

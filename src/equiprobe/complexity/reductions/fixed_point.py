@@ -1,14 +1,16 @@
 """The policy behind Theorem 4.1, in which every player minimises a single-agent DEC at once."""
 
-import math
 from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint, minimize
 
 from equiprobe.arrays import Floats
 from equiprobe.complexity.arguments import Models, as_positive, as_reference
-from equiprobe.complexity.gap_table import GapTable, minimax
+from equiprobe.complexity.gap_table import GapTable, Minimax, minimax
 from equiprobe.complexity.instance import Instance
 from equiprobe.complexity.reductions.hidden import as_games
 from equiprobe.complexity.reductions.induced import from_seat
@@ -21,6 +23,8 @@ from equiprobe.games.validation import as_count
 # 1 / gamma, so the shares are spread evenly in the logarithm.
 SHARES = np.array([0.0, *4.0 ** np.arange(-4, 1)])
 TOLERANCE = 1e-7
+POLISH_EVERY = 40
+_RESIDUAL = attrgetter("residual")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,25 +64,26 @@ def fixed_point(
     law = np.square(as_reference(instance, reference, distributional=False).roots)
     seats = [_Seat(games, player, law, gamma / len(shape)) for player in range(len(shape))]
     mixtures = [np.full(count, 1 / count) for count in shape]
-    best = (math.inf, mixtures, np.zeros(len(shape)))
+    best = trial = _Trial.at(seats, mixtures)
+    weights = [reply.weights for reply in trial.replies]
     for step in range(as_count(rounds, "rounds")):
-        tables = [seat.objectives(mixtures) for seat in seats]
-        replies = [minimax(table) for table in tables]
-        least = np.array([reply.lower for reply in replies])
-        own = sum(table.gaps(mix).max() for table, mix in zip(tables, mixtures, strict=True))
-        if (residual := max(float(own - least.sum()), 0.0)) < best[0]:
-            best = (residual, mixtures, least)
-        if residual <= TOLERANCE * instance.largest_gap:
+        if best.residual <= TOLERANCE * instance.largest_gap:
             break
         # Long steps settle a contraction quickly, and ever shorter ones calm a cycle.
         share = min(0.5, 4 / (step + 1))
-        mixtures = [
-            mix + share * (reply.point - mix) for mix, reply in zip(mixtures, replies, strict=True)
-        ]
-    residual, mixtures, least = best
-    joint = product_table(mixtures).ravel()
-    value = (instance.gaps(joint) - gamma * instance.distances(law) @ joint).max()
-    return FixedPoint(ProductPolicy(mixtures, games.actions), float(value), least, residual)
+        mixtures = _towards(mixtures, [reply.point for reply in trial.replies], share)
+        weights = _towards(weights, [reply.weights for reply in trial.replies], share)
+        trial = _Trial.at(seats, mixtures)
+        best = min(best, trial, key=_RESIDUAL)
+        if step % POLISH_EVERY == POLISH_EVERY - 1:
+            best = min(best, _Trial.at(seats, _polished(seats, mixtures, weights)), key=_RESIDUAL)
+    joint = product_table(best.mixtures).ravel()
+    return FixedPoint(
+        policy=ProductPolicy(best.mixtures, games.actions),
+        value=float((instance.gaps(joint) - gamma * instance.distances(law) @ joint).max()),
+        single_agent=np.array([reply.lower for reply in best.replies]),
+        residual=best.residual,
+    )
 
 
 class _Seat:
@@ -104,3 +109,58 @@ class _Seat:
         distances = 2 - 2 * self._affinities @ np.sqrt(others * others[0]).T
         rows = values.max(axis=1, keepdims=True) - values - self._price * distances
         return GapTable.of_rows(rows.swapaxes(1, 2).reshape(-1, rows.shape[1]))
+
+
+class _Trial(NamedTuple):
+    """A policy, each player's best reply to it, and what those replies would gain."""
+
+    mixtures: list[Floats]
+    replies: list[Minimax]
+    residual: float
+
+    @classmethod
+    def at(cls, seats: list[_Seat], mixtures: list[Floats]) -> Self:
+        tables = [seat.objectives(mixtures) for seat in seats]
+        replies = [minimax(table) for table in tables]
+        own = sum(table.gaps(mix).max() for table, mix in zip(tables, mixtures, strict=True))
+        return cls(mixtures, replies, max(float(own) - sum(each.lower for each in replies), 0.0))
+
+
+def _towards(starts: list[Floats], ends: list[Floats], share: float) -> list[Floats]:
+    return [start + share * (end - start) for start, end in zip(starts, ends, strict=True)]
+
+
+def _polished(seats: list[_Seat], mixtures: list[Floats], weights: list[Floats]) -> list[Floats]:
+    """Minimise the residual locally, which also settles where best replies jump.
+
+    A player's least objective is at least the least entry of any weighted mean of the models'
+    rows. So the residual is a smooth program in the mixtures, those weights and two levels each.
+    """
+    count = len(seats)
+    binding = [
+        np.argsort(-each)[: 2 * len(mix)] for each, mix in zip(weights, mixtures, strict=True)
+    ]
+    blocks = mixtures + [each[rows] for each, rows in zip(weights, binding, strict=True)]
+    cuts = np.cumsum([len(block) for block in blocks])
+
+    def slacks(point: Floats) -> Floats:
+        *parts, levels = np.split(point, cuts)
+        found = []
+        for player, (most, least) in enumerate(levels.reshape(count, 2)):
+            rows = seats[player].objectives(parts[:count]).linear
+            found += [most - rows @ parts[player]]
+            found += [parts[count + player] @ rows[binding[player]] - least]
+        return np.concatenate(found)
+
+    costs = np.append(np.zeros(cuts[-1]), [1.0, -1.0] * count)
+    sums = np.searchsorted(cuts, np.arange(len(costs)), side="right") == np.c_[: len(blocks)]
+    found = minimize(
+        costs.dot,
+        np.concatenate([*blocks, np.zeros(2 * count)]),
+        method="SLSQP",
+        bounds=Bounds(np.where(costs, -np.inf, 0), np.inf),
+        constraints=[NonlinearConstraint(slacks, 0, np.inf), LinearConstraint(1.0 * sums, 1, 1)],
+        options={"maxiter": 30, "ftol": 1e-10},
+    )
+    parts = np.split(np.maximum(np.nan_to_num(found.x), 1e-300), cuts)[:count]
+    return [part / part.sum() for part in parts]

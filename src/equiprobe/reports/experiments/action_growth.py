@@ -20,7 +20,7 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
     solved, radius = np.array([4, 6, 8] if quick else [4, 6, 8, 10, 12, 14]), float(RADII[-1])
     found = np.array([_solved(int(count), radius) for count in solved]).T
     misfit = np.abs(found / [_closed_form(count, radius) for count in solved] - 1)
-    table = np.array([[_closed_form(count, each) for count in ACTIONS] for each in RADII])
+    table = np.array([[_closed_form(count, each) for count in ACTIONS.tolist()] for each in RADII])
     rates = [paper.normal_form_rates([count, 2]) for count in ACTIONS.tolist()]
     upper = np.array([[each.constrained(r) for each in rates] for r in RADII])
     fitted = ACTIONS >= FITTED_FROM

@@ -6,6 +6,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from equiprobe.errors import InputError
 from equiprobe.reports.experiments.findings import Finding, Panel
@@ -42,5 +43,12 @@ def _draw(axes: Axes, panel: Panel) -> None:
         axes.errorbar(x, y, bars, fmt=STYLES[style], label=label, markersize=4, capsize=3)
     scales = {f"{axis}scale": "log" for axis in panel.log}
     axes.set(title=panel.title, xlabel=panel.xlabel, ylabel=panel.ylabel, **scales)
+    for axis in (axes.xaxis if name == "x" else axes.yaxis for name in panel.log):
+        # Over a short range, the default labels run into each other.
+        low, high = axis.get_view_interval()
+        if high < 100 * low:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_formatter("{x:,g}")
+        axis.set_minor_formatter(NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)

@@ -21,8 +21,12 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
     """Certify a CCE of random games in both ways."""
     few = np.arange(2, 9 if quick else MAX_CHECKED_PLAYERS + 1, 2)
     many, runs = 2 ** np.arange(1, 6 if quick else 9), 3 if quick else 8
-    whole = np.array([[_whole_model(_game(count, rng), rng) for _ in range(runs)] for count in few])
-    maexo = np.array([[_maexo(_game(count, rng), rng) for _ in range(runs)] for count in many])
+    whole = np.array(
+        [[_whole_model(_game(count, rng), rng) for _ in range(runs)] for count in few.tolist()]
+    )
+    maexo = np.array(
+        [[_maexo(_game(count, rng), rng) for _ in range(runs)] for count in many.tolist()]
+    )
     whole_calls, maexo_calls = ([mean(row) for row in each[..., 0]] for each in (whole, maexo))
     gaps = np.append(whole[..., 1], maexo[many <= MAX_CHECKED_PLAYERS, :, 1])
     checks = [
@@ -48,7 +52,7 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
 
 
 def _game(players: int, rng: np.random.Generator) -> paper.TwoActionGame:
-    return paper.TwoActionGame(int(players), int(rng.integers(2**32)))
+    return paper.TwoActionGame(players, int(rng.integers(2**32)))
 
 
 def _maexo(game: paper.TwoActionGame, rng: np.random.Generator) -> tuple[int, float]:

@@ -12,7 +12,7 @@ from rich.text import Text
 from equiprobe.reports.experiments.findings import Check, Estimate, Experiment, Finding, Uncertainty
 from equiprobe.reports.terminal import plain_console, section, table
 from equiprobe.reports.text import printable
-from equiprobe.results.writing import plain
+from equiprobe.results.fields import plain
 
 
 class Outcome(NamedTuple):

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from equiprobe import dec, paper
 from equiprobe.arrays import Floats
@@ -87,8 +88,8 @@ def _needle_dec(radius: float) -> Estimate:
     return bounded(lower, dec.constrained(coins, radius, time_limit=0.05).upper)
 
 
-def _ratio(decs: list[Estimate], units: Floats) -> Estimate:
-    ends = np.array([(each.low, each.high) for each in decs]) / units[:, None]
+def _ratio(decs: list[Estimate], units: ArrayLike) -> Estimate:
+    ends = np.array([(each.low, each.high) for each in decs]) / np.reshape(units, (-1, 1))
     return bounded(ends.min(), ends.max())
 
 

@@ -8,8 +8,8 @@ from equiprobe import dec, paper
 from equiprobe.api.known import gap
 from equiprobe.api.sampled import learn
 from equiprobe.arrays import Floats
-from equiprobe.games import GameClass, ModelClass, SampledClass
-from equiprobe.reports.experiments.estimates import bounded, exact, plotted
+from equiprobe.games import GameClass, ModelClass, NormalFormGame, SampledClass
+from equiprobe.reports.experiments.estimates import exact
 from equiprobe.reports.experiments.findings import (
     ROUNDING,
     Check,
@@ -20,10 +20,10 @@ from equiprobe.reports.experiments.findings import (
 )
 from equiprobe.results import Result
 
-RADII = np.array([0.05, 0.15, 0.3])
+RADII = np.array([0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
 HALVES = np.array([0.5, 0.5])
-# Beyond this, the search seldom narrows an interval that it has not closed.
-SECONDS = 0.5
+# With more, the exact search takes too long.
+FEW_SECRETS = 32
 
 
 def run(quick: bool, rng: np.random.Generator) -> Finding:
@@ -35,15 +35,19 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
         Check("2.1: largest change of the DEC", exact(np.abs(after - before).max()), most=1e-7)
     ]
     curves = [Series("hidden rewards", RADII, hidden, style="theory")]
-    for secrets in (4, 16) if quick else (4, 16, 64, 160):
-        games, margin = paper.ZeroSumEmbedding(coins, secrets).games, 6 / math.sqrt(secrets)
-        same, wider = _decs(games, RADII), _decs(games, RADII + math.sqrt(6 / secrets))
-        rise, fall = (same - hidden).max(axis=1), (hidden - wider[::-1]).max(axis=1)
+    for secrets in (4, 16) if quick else (4, 16, FEW_SECRETS, 160):
+        embedding, margin = paper.ZeroSumEmbedding(coins, secrets), 6 / math.sqrt(secrets)
+        if secrets <= FEW_SECRETS:
+            upper = _dec_of_few(embedding, RADII)
+            curves.append(Series(f"games, V = {secrets}", RADII, upper))
+        else:
+            upper = np.array([_without_guessing(embedding, radius) for radius in RADII])
+        wider = _dec_of_few(embedding, RADII[hidden > 0] + math.sqrt(6 / secrets))
+        rise, fall = (upper - hidden).max(), (hidden[hidden > 0] - wider).max()
         checks += [
-            Check(f"2.2, V = {secrets}: rise of the DEC", bounded(*rise), most=ROUNDING),
-            Check(f"2.2, V = {secrets}: fall, at the wider radius", bounded(*fall), most=margin),
+            Check(f"2.2, V = {secrets}: largest rise", exact(rise), most=ROUNDING),
+            Check(f"2.2, V = {secrets}: largest fall, wider radius", exact(fall), most=margin),
         ]
-        curves.append(plotted(f"games, V = {secrets}", RADII, [bounded(*ends) for ends in same.T]))
     checks.append(
         Check("2.2: change of a carried learner's gap", exact(_carried(coins)), most=1e-9)
     )
@@ -54,8 +58,9 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
         Panel("Theorem 2.2", "radius ε", "DEC", curves, log=""),
     ]
     notes = [
-        "The margin 6/sqrt(V) exceeds this class's DEC of 0.5 until V > 144, and tables end near "
-        "V = 170. So the bound on the fall is barely tested; the measured fall says more.",
+        "The margin 6/sqrt(V) exceeds this class's DEC of 0.5 until V > 144, so smaller sizes "
+        "cannot break it; the measured fall says more.",
+        f"Beyond V = {FEW_SECRETS} the DEC is bounded by the proof's strategy and by a subclass.",
         "The radius grows by sqrt(6/V); the paper prints (6/V)^(-1/2).",
     ]
     return Finding(checks, panels, notes)
@@ -71,11 +76,23 @@ def _both_forms(rng: np.random.Generator) -> tuple[float, float]:
     return as_games.upper, dec.constrained(hidden, radius, reference, time_limit=None).upper
 
 
-def _decs(games: GameClass, radii: Floats) -> Floats:
-    """(2, radii): both ends. In zero-sum games CCE has Nash's DEC, and smaller tables."""
-    uniform = np.full(len(games), 1 / len(games))
-    found = [dec.constrained(games, each, uniform, "cce", time_limit=SECONDS) for each in radii]
-    return np.array([(each.lower, each.upper) for each in found]).T
+def _dec_of_few(embedding: paper.ZeroSumEmbedding, radii: Floats) -> Floats:
+    """The DEC of the games with the first few secrets, at the whole class's reference."""
+    games = embedding.games
+    few = games.subset(np.flatnonzero(np.arange(len(games)) % embedding.secrets < FEW_SECRETS))
+    law = games.observations.mean(axis=0)
+    # In zero-sum games CCE has Nash's DEC, and smaller tables.
+    return np.array([dec.constrained(few, r, law, "cce", time_limit=None).lower for r in radii])
+
+
+def _without_guessing(embedding: paper.ZeroSumEmbedding, radius: float) -> float:
+    """The DEC's objective in the games, at the distributions that are best for the class."""
+    games, best = embedding.games, dec.constrained(embedding.models, radius, HALVES)
+    laws = games.observations[:, :, 0]
+    is_near = dec.divergence(laws, laws.mean(axis=0)) @ best.explore <= radius**2
+    policy = [best.exploit, np.eye(1, embedding.secrets + 1)[0]]
+    gaps = (gap(NormalFormGame(payoffs), policy, "nash") for payoffs in games.payoffs[is_near])
+    return max(gaps, default=0.0)
 
 
 def _carried(coins: ModelClass) -> float:

@@ -10,7 +10,14 @@ from equiprobe import dec, paper
 from equiprobe.arrays import Floats
 from equiprobe.catalog.instances.supports import SupportGame
 from equiprobe.reports.experiments.estimates import exact, plotted, share
-from equiprobe.reports.experiments.findings import Check, Estimate, Experiment, Finding, Panel
+from equiprobe.reports.experiments.findings import (
+    Check,
+    Estimate,
+    Experiment,
+    Finding,
+    Panel,
+    Series,
+)
 
 EPSILON, GAMMA = 0.25, 225.0
 # The samples that the learners get, in units of sqrt(N).
@@ -43,7 +50,8 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
             title,
             "samples / √N",
             "chance of an equilibrium",
-            [plotted(f"N = {n:,}", MULTIPLES, r[at]) for n, r in zip(sizes, rates, strict=True)],
+            [plotted(f"N = {n:,}", MULTIPLES, r[at]) for n, r in zip(sizes, rates, strict=True)]
+            + [Series("success", MULTIPLES, np.full(len(MULTIPLES), SUCCESS), style="theory")],
             log="x",
         )
         for at, title in enumerate(["Counting repeated symbols", "Scanning for a reward"])

@@ -64,10 +64,11 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
         Series("easy: at most", samples, [pair.easy_bound for pair in large], style="theory"),
     ]
     divergences = [
-        Series(kind, *(_pairwise(kind, each)[0, 1, :1] for each in (easy, hard)), style="points")
+        Series(kind, _pairwise(kind, easy)[0, 1], _pairwise(kind, hard)[0, 1], style="points")
         for kind, easy, hard in pairs
     ]
-    equal = Series("equal", [1e-3, 1e-2 / 2], [1e-3, 1e-2 / 2], style="theory")
+    ends = np.sort([np.ravel(each.x) for each in divergences], axis=None)
+    equal = Series("equal", ends, ends, style="theory")
     panels = [
         Panel("Divergence between two models", "easy twin", "hard twin", [*divergences, equal]),
         Panel("Minimax risk, Hellinger twins", "samples T", "risk", risks),

@@ -1,7 +1,7 @@
 """What a certificate assumes, and the tests of those assumptions against the samples."""
 
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, Protocol, cast
 
 import numpy as np
@@ -18,6 +18,8 @@ FALSE_ALARM = 1e-6
 # Declared identities may be off by this fraction of the range, as single precision leaves them.
 ROUNDING = 1e-6
 SHOWN_PLAYERS = 50
+# The declarations that a method may use to save calls, or may leave aside.
+SAVINGS = ("deterministic", "noise_scale", "constant_sum", "symmetric")
 
 
 class Declared(Protocol):
@@ -36,10 +38,11 @@ class Declared(Protocol):
     def constant_sum(self) -> float | None: ...
 
 
-def declared_assumptions(game: SampledGame) -> tuple[str, ...]:
-    """What the bounds rest on, in plain words."""
+def declared_assumptions(game: SampledGame, used: Container[str] = SAVINGS) -> tuple[str, ...]:
+    """What the bounds rest on, in plain words, if of the `SAVINGS` they use only these."""
+    exact = game.deterministic and "deterministic" in used
     said = ["Calls are independent, and a profile's rewards keep one distribution throughout."]
-    if game.deterministic:
+    if exact:
         said = ["A profile always gives the same rewards."]
     if game.reward_range is not None:
         ranges = [f"between {low:.15g} and {high:.15g}" for low, high in game.reward_range]
@@ -47,11 +50,11 @@ def declared_assumptions(game: SampledGame) -> tuple[str, ...]:
             said.append(f"Every reward lies {ranges[0]}.")
         else:
             said += map("Every reward of {} lies {}.".format, game.players, ranges)
-    if game.noise_scale is not None and not game.deterministic:
+    if game.noise_scale is not None and not game.deterministic and "noise_scale" in used:
         said.append(f"The noise in a reward is sub-Gaussian with scale {game.noise_scale:g}.")
-    if game.constant_sum is not None:
+    if game.constant_sum is not None and "constant_sum" in used:
         said.append(f"The rewards of every call add up to {game.constant_sum:.15g}.")
-    if game.symmetric:
+    if game.symmetric and "symmetric" in used:
         said.append("Swapping the two players' actions swaps their mean rewards.")
     return tuple(said)
 
@@ -133,6 +136,24 @@ def check_declarations(game: SampledGame, tally: Tally, cells: Ints, rewards: Fl
         _check_symmetry(game, tally, np.unique(cells))
 
 
+def check_replay(game: Declared, profile: Any, first: Floats, again: Floats) -> None:
+    """Test determinism: a profile's first rewards (K,) against those of later calls (n, K)."""
+    # Only the order of a floating-point sum may differ between two runs.
+    faults = np.argwhere(np.abs(again - first) > 1e-12 * np.abs(first).max())
+    if len(faults):
+        row, player = faults[0]
+        raise _not_repeated(
+            at_profile(profile), game.players[player], first[player], again[row, player]
+        )
+
+
+def _not_repeated(where: str, player: str, earlier: float, later: float) -> AssumptionError:
+    return AssumptionError(
+        f"{where} the reward of {player} was {earlier:.12g} and then {later:.12g}, "
+        f"against deterministic=True"
+    )
+
+
 def _check_repeats(game: SampledGame, tally: Tally, cells: Ints, rewards: Floats) -> None:
     counts, means, _ = tally.at(cells)
     # Only the order of a floating-point sum may differ between two runs.
@@ -141,10 +162,7 @@ def _check_repeats(game: SampledGame, tally: Tally, cells: Ints, rewards: Floats
         player, row = faults[-1]
         reward = rewards[row, player]
         earlier = (counts[row] * means[player, row] - reward) / (counts[row] - 1)
-        raise AssumptionError(
-            f"{_at(game, cells[row])} the reward of {game.players[player]} was {earlier:.12g} "
-            f"and then {reward:.12g}, against deterministic=True"
-        )
+        raise _not_repeated(_at(game, cells[row]), game.players[player], earlier, reward)
 
 
 def _check_noise(game: SampledGame, scale: float, tally: Tally) -> None:

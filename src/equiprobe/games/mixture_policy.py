@@ -1,6 +1,6 @@
 """A correlated policy that needs no table: a weighted mixture of product policies."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +10,21 @@ from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike
 from equiprobe.games.outlines import Outline, likeliest_first
-from equiprobe.games.policies import Policy, ProductPolicy, matching_actions, product_table
-from equiprobe.games.validation import PROBABILITY_TOLERANCE, as_distribution, as_floats
+from equiprobe.games.policies import (
+    Policy,
+    PolicyLike,
+    ProductPolicy,
+    as_policy,
+    check_same_actions,
+    matching_actions,
+    product_table,
+)
+from equiprobe.games.validation import (
+    MAX_TABLE_ENTRIES,
+    PROBABILITY_TOLERANCE,
+    as_distribution,
+    as_floats,
+)
 
 
 class MixturePolicy(Policy):
@@ -38,6 +51,11 @@ class MixturePolicy(Policy):
     @classmethod
     def of_profiles(cls, weights: ArrayLike, indices: Ints, actions: ActionSets) -> Self:
         """The policy that plays each of some profiles, given as action indices (T, K)."""
+        if (size := len(indices) * sum(actions.shape)) > MAX_TABLE_ENTRIES:
+            raise InputError(
+                f"the policy is too large for memory: its {len(indices):,} profiles take "
+                f"{size:,} numbers, and the limit is {MAX_TABLE_ENTRIES:,}"
+            )
         columns = zip(indices.T, actions.shape, strict=True)
         return cls(weights, [own[:, None] == np.arange(count) for own, count in columns], actions)
 
@@ -68,7 +86,25 @@ class MixturePolicy(Policy):
 
     def _draw(self, count: int, rng: np.random.Generator) -> Ints:
         drawn = rng.choice(len(self.weights), count, p=self.weights)
-        return np.stack([_draw_from_rows(rows, drawn, rng) for rows in self.mixtures], axis=-1)
+        return np.stack([draw_from_rows(rows, drawn, rng) for rows in self.mixtures], axis=-1)
+
+
+def as_compact_policy(policy: PolicyLike, actions: ActionSets) -> ProductPolicy | MixturePolicy:
+    """Read a policy as `as_policy` does, but make no table that was not given."""
+    if isinstance(policy, Mapping):
+        indices = np.array([actions.locate(profile) for profile in policy], dtype=np.intp)
+        weights = as_distribution(list(policy.values()), "the policy's probabilities")
+        mixture = MixturePolicy.of_profiles(weights, indices, actions)
+    elif isinstance(policy, MixturePolicy):
+        check_same_actions(policy.actions, actions)
+        mixture = MixturePolicy(policy.weights, policy.mixtures, actions)
+    elif isinstance(read := as_policy(policy, actions), ProductPolicy):
+        return read
+    else:
+        table = read.to_array()
+        mixture = MixturePolicy.of_profiles(table[table > 0], np.argwhere(table), actions)
+    used = np.flatnonzero(mixture.weights)
+    return mixture.component(int(used[0])) if len(used) == 1 else mixture
 
 
 def _as_rows(values: Any, count: int, what: str) -> Floats:
@@ -85,10 +121,10 @@ def _as_rows(values: Any, count: int, what: str) -> Floats:
     return rows
 
 
-def _draw_from_rows(rows: Floats, drawn: Ints, rng: np.random.Generator) -> Ints:
+def draw_from_rows(rows: Floats, drawn: Ints, rng: np.random.Generator) -> Ints:
     """One action from each of the drawn rows, by bisection, so that many actions cost little."""
     running = rows.cumsum(axis=1)
-    targets = rng.random(len(drawn)) * running[drawn, -1]
+    targets = rng.random(drawn.shape) * running[drawn, -1]
     low, high = np.zeros_like(drawn), np.full_like(drawn, rows.shape[1] - 1)
     for _ in range((rows.shape[1] - 1).bit_length()):
         middle = (low + high) // 2

@@ -166,15 +166,16 @@ def as_policy(policy: PolicyLike, actions: ActionSets) -> Policy:
         raise InputError(f"cannot read a policy from {policy!r}")
     rows = [as_floats(row, "a policy") for row in policy]
     shapes = [row.shape for row in rows]
-    fits_table = shapes == [actions.shape[1:]] * actions.shape[0]
+    fits_table = len(shapes) == actions.shape[0] and set(shapes) == {actions.shape[1:]}
     fits_mixtures = shapes == [(count,) for count in actions.shape]
     # In a 2 x 2 game both fit, but a table sums to 1 and two mixtures sum to 2.
     if fits_mixtures and not (fits_table and np.sum(rows) < 1.5):
         return ProductPolicy(rows, actions)
     if fits_table:
         return JointPolicy(rows, actions)
+    table_form = f"a table of shape {actions.shape}, " * actions.fit_table(MAX_TABLE_ENTRIES)
     raise InputError(
-        f"the policy does not fit the game: give a table of shape {actions.shape}, "
+        f"the policy does not fit the game: give {table_form}"
         f"one mixture per player, or {{profile: probability}}"
     )
 

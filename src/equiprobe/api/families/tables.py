@@ -1,5 +1,7 @@
 """Games with one action per player: `NormalFormGame` and `SampledGame`."""
 
+from functools import partial
+
 import numpy as np
 
 from equiprobe.api.families.problem import ACCEPTED_GAP, Known, Maker, Problem
@@ -7,7 +9,8 @@ from equiprobe.arrays import Floats
 from equiprobe.concepts import Concept, exact_player_gaps, exact_values
 from equiprobe.errors import NoEquilibriumError
 from equiprobe.games import NormalFormGame, Policy, PolicyLike, SampledGame
-from equiprobe.learners import finding_method, judging_method
+from equiprobe.learners import Goal, Method, many, table
+from equiprobe.learners.many.maexo import ClosedForms
 from equiprobe.results import Solution
 from equiprobe.solvers import Objective, find_equilibrium, payoff_ranges
 
@@ -15,10 +18,34 @@ from equiprobe.solvers import Objective, find_equilibrium, payoff_ranges
 def problem(game: SampledGame) -> Problem:
     """How a `SampledGame` is learned."""
     width = None if game.reward_range is None else float(np.diff(game.reward_range).max())
-    methods: dict[str, Maker] = {"adaptive": finding_method}
+    methods: dict[str, Maker] = {
+        "adaptive": _finding_method,
+        "maexo": partial(many.finding_method, dynamics=ClosedForms),
+    }
+    concept = "nash" if _fits_table(game) else "cce"
     return Problem(
-        "a SampledGame", methods, game.actions, game.play, game.batched, width, judging_method
+        "a SampledGame",
+        methods,
+        game.actions,
+        game.play,
+        game.batched,
+        width,
+        _judging_method,
+        concept,
     )
+
+
+def _fits_table(game: SampledGame) -> bool:
+    players = len(game.actions)
+    return players <= table.MAX_PLAYERS and players * game.actions.cell_count <= table.MAX_PAYOFFS
+
+
+def _finding_method(game: SampledGame, concept: Concept, goal: Goal) -> Method:
+    return (table if _fits_table(game) else many).finding_method(game, concept, goal)
+
+
+def _judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: PolicyLike) -> Method:
+    return (table if _fits_table(game) else many).judging_method(game, concept, goal, policy)
 
 
 def verified(game: NormalFormGame, policy: Policy, concept: Concept) -> Solution:

@@ -1,0 +1,95 @@
+"""The audit of a frozen policy, on fresh samples."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.certificates.pooled import PooledLedger, Split
+from equiprobe.certificates.wagers import Sightings, Wager
+from equiprobe.games import ProductPolicy
+from equiprobe.games.mixture_policy import MixturePolicy
+from equiprobe.learners.many.arms import Arms
+from equiprobe.learners.many.design import Designer
+from equiprobe.learners.many.evidence import Evidence, audited
+from equiprobe.learners.many.survey import Survey
+
+# The smallest bet, in units of epsilon per player, times the chance of the rarest arm.
+LEAST_RATE = 0.2
+SMALLEST_ROUND = 32
+GROWTH = 0.08
+
+
+class Candidate:
+    """A frozen policy, and all that has been learned of it in any of its audits."""
+
+    def __init__(
+        self, arms: Arms, policy: ProductPolicy | MixturePolicy, epsilon: float, prior: Floats
+    ) -> None:
+        self.arms, self.policy, self.epsilon = arms, policy, epsilon
+        if isinstance(policy, MixturePolicy):
+            used = policy.weights > 0
+            self._chances, self._components = (
+                policy.weights[used],
+                arms.padded(policy.mixtures)[used],
+            )
+        else:
+            self._chances, self._components = np.ones(1), arms.padded(policy.marginals())[None]
+        self._designer = Designer(arms, self._chances, self._components, epsilon)
+        self.survey = Survey.open(prior, arms.width if arms.swaps else 1)
+        self.design = self._designer.design(self.survey)
+        self.calls = 0
+
+    def wager(self) -> Wager:
+        """The next round."""
+        solos, guesses = self.design.solos, self.survey.guesses
+        return Wager(self._chances, self._components, solos, self.arms.swaps, guesses, 1.0)
+
+    def arm_chances(self, solos: Floats) -> Floats:
+        """(K, A): the chance that a call shows each arm."""
+        return solos + (1 - float(solos.sum())) * self._designer.marginals
+
+    def learn(self, wager: Wager, seen: Sightings) -> None:
+        """Take some calls, which count the same whatever the design was when they were drawn."""
+        stakes = seen.stakes * self.arm_chances(wager.solos).reshape(-1, 1)[seen.arms]
+        self.survey = self.survey.after(seen._replace(stakes=stakes))
+        self.design = self._designer.design(self.survey)
+        self.calls += seen.calls
+
+
+class Audit:
+    """One share of delta, spent on a candidate. It keeps the best bounds that it has reached."""
+
+    def __init__(self, candidate: Candidate, delta: float, split: Split) -> None:
+        self.candidate = candidate
+        self.upper, self.lower, self.calls = math.inf, 0.0, 0
+        arms = candidate.arms
+        chances = candidate.arm_chances(candidate.design.solos)[arms.legal]
+        rarest = max(chances.min(), 1 / len(chances))
+        least_rate = LEAST_RATE * rarest * candidate.epsilon / arms.widths.sum()
+        self._ledger = PooledLedger.open(
+            arms.legal, arms.widths, arms.swaps, True, delta, split, least_rate
+        )
+
+    @property
+    def round_size(self) -> float:
+        """Large enough to be worth planning, and small enough not to overshoot."""
+        return max(SMALLEST_ROUND, GROWTH * self.calls)
+
+    @property
+    def calls_left(self) -> int:
+        """A forecast."""
+        return round(max(self.candidate.design.cost - self.calls, self.round_size))
+
+    def take(self, wager: Wager, seen: Sightings) -> Evidence:
+        """Charge some calls that were drawn from one of the candidate's wagers."""
+        candidate = self.candidate
+        candidate.learn(wager, seen)
+        self.calls += seen.calls
+        self._ledger = ledger = self._ledger.after(wager, seen)
+        self.upper = min(self.upper, ledger.gap_bound())
+        self.lower = max(self.lower, ledger.gap_lower_bound())
+        return Evidence(
+            self.upper, partial(audited, candidate.policy, ledger, candidate.survey, self.lower)
+        )

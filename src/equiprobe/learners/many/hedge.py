@@ -1,0 +1,63 @@
+"""Exponential weights that explore each action as much as its certificate will need."""
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.certificates.wagers import Sightings, Wager
+from equiprobe.learners.many.arms import Arms
+from equiprobe.learners.many.dynamics import Dynamics
+
+# The learning rate, over the root of the player's summed squared surprises.
+RATE = 0.25
+# A row that is seldom recommended learns faster, by this power of its share.
+RARE_ROW_POWER = 0.75
+# The scores run this many blocks ahead, at the guesses, which damps cycles.
+LOOK_AHEAD = 2.0
+# A bound on a rarely played action pays for noise and for the range. Scores get a bonus in the
+# same proportions, and chances a floor, so that no such bound stays in the lead.
+NOISE_BONUS, RANGE_BONUS = 0.67, 3.0
+NOISE_FLOOR, RANGE_FLOOR = 0.5, 10.0
+HEAD_START = 200
+
+
+class Hedge(Dynamics):
+    """The default dynamics. They adapt to each player's noise, so loose ranges cost little."""
+
+    def __init__(self, arms: Arms) -> None:
+        super().__init__(arms)
+        self._surprises, self._squared_weights = np.zeros((arms.players, 1)), 0.0
+        self._latest = arms.uniform
+        self._recommended = 1e-9 + 0 * arms.uniform
+
+    def warm_start(self, calls: Floats, sums: Floats) -> None:
+        super().warm_start(calls, sums)
+        count = self._counts[0].sum()
+        weight = self.weight(count) / 2
+        self._scores += self._by_row(count * weight * self.guesses, self._latest)
+        self._surprises += count * weight**2 / 4
+        self._squared_weights += count * weight**2
+
+    def _logits(self, weight: float) -> tuple[Floats, Floats]:
+        ahead = LOOK_AHEAD * self.block(self.calls) * weight * self.guesses
+        rates = RATE / np.sqrt(self._surprises + 5 * weight**2)[..., None]
+        if self.arms.swaps:
+            shares = self._recommended / self._recommended.sum(axis=1, keepdims=True)
+            rates = rates / shares[..., None] ** RARE_ROW_POWER
+        floors = self._exploration(NOISE_FLOOR, 0, weight) + RANGE_FLOOR / (self.calls + 1)
+        return rates * (self._scores + self._by_row(ahead, self._latest)), floors
+
+    def _gains(self, wager: Wager, seen: Sightings, chances: Floats) -> Floats:
+        guesses, weight = wager.guesses[..., 0], wager.weight
+        errors = seen.rewards - guesses.ravel()[seen.arms]
+        self._surprises += weight**2 * self.arms.sums(seen.arms, errors**2).sum(axis=1)[:, None]
+        self._squared_weights += seen.calls * weight**2
+        self._latest = wager.components[0]
+        self._recommended += seen.calls * weight * self._latest
+        bonus = np.minimum(self._exploration(NOISE_BONUS, RANGE_BONUS, weight) / chances, 1)
+        gains: Floats = seen.calls * (guesses + bonus) + self.arms.sums(seen.arms, errors) / chances
+        return weight * gains
+
+    def _exploration(self, for_noise: float, for_range: float, weight: float) -> Floats:
+        variances = (self._surprises + weight**2) / (self._squared_weights + 4 * weight**2)
+        calls = self.calls + HEAD_START
+        return for_noise * np.sqrt(variances / self.arms.counts / calls) + for_range / calls

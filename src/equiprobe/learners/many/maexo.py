@@ -1,0 +1,30 @@
+"""MAExO over all normal-form games, where its optimisation has a closed form and needs no table."""
+
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.certificates.wagers import Sightings, Wager
+from equiprobe.learners.many.dynamics import Dynamics
+
+RATE = 1.0
+HEAD_START = 200
+# The closed forms need no floor, but a chance has to survive rounding.
+FLOOR = 3e-5
+
+
+class ClosedForms(Dynamics):
+    """After a loss l on action j, its weight is divided by 1 + eta l / pi_j.
+
+    With swaps, row i takes that factor to the power pi_i, and the player follows the mixture that
+    the rows leave as it is.
+    """
+
+    def _logits(self, weight: float) -> tuple[Floats, Floats]:
+        return self._scores, FLOOR / self.arms.counts
+
+    def _gains(self, wager: Wager, seen: Sightings, chances: Floats) -> Floats:
+        counts = self.arms.counts
+        rows = counts if self.arms.swaps else 1
+        etas = RATE * np.sqrt(rows * np.log(counts) / counts / (self.calls + HEAD_START))
+        steps = (etas / chances).ravel()[seen.arms] * (1 - seen.rewards)
+        return -self.arms.sums(seen.arms, np.log1p(steps))

@@ -97,8 +97,9 @@ def test_twins_have_equal_divergences(kind):
     assert twins.easy.first_hint_risk(400) <= twins.easy_bound
 
 
-def test_hellinger_twins_differ_by_a_known_factor():
-    twins = paper.twins(10**6)
+@pytest.mark.parametrize("kind", ["hellinger", lambda x: (np.sqrt(x) - 1) ** 2])
+def test_hellinger_twins_differ_by_a_known_factor(kind):
+    twins = paper.twins(10**6, kind)
     assert twins.hard.good / twins.easy.good == pytest.approx(6 + 4 * math.sqrt(2))
     assert (twins.easy.decisions, twins.easy.bad) == (1_000, 0)
 
@@ -131,7 +132,7 @@ def test_a_two_action_game_is_the_same_sampled_or_known():
         (lambda: paper.twins(400, "kl", alpha=0), "alpha must be larger"),
         (lambda: paper.twins(400, slack=1), "above 0 and below 1"),
         (lambda: paper.twins(400, scale=400), "between 1 and 399"),
-        (lambda: paper.twins(400, lambda x: 0 * x, slope=0), "must be positive"),
+        (lambda: paper.twins(400, lambda x: 0 * x), "must be positive"),
         (lambda: paper.TwoActionGame(30).known(), "between 2 and 18"),
         (lambda: paper.TwoActionGame(3).means([0, 1, 2]), "each 0 or 1"),
     ],

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.spatial.distance import pdist, squareform
 
 from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.complexity.arguments import DEFAULT_SECONDS, Models, as_deadline
@@ -81,7 +83,8 @@ def _worst_distances(instance: Instance) -> Floats:
     """(models, models): the largest squared Hellinger distance at any decision."""
     if len(instance.laws) > MAX_MODELS:
         raise InputError(f"a cover takes at most {MAX_MODELS:,} models, not {len(instance.laws):,}")
-    return np.array([instance.distances(law).max(axis=1) for law in instance.laws])
+    by_decision = (pdist(roots, "sqeuclidean") for roots in np.sqrt(instance.laws).swapaxes(0, 1))
+    return np.asarray(squareform(reduce(np.maximum, by_decision)))
 
 
 def _smallest(near: Bools, deadline: Deadline) -> tuple[Ints, int]:
@@ -101,4 +104,4 @@ def _smallest(near: Bools, deadline: Deadline) -> tuple[Ints, int]:
     members = np.sort(greedy)
     if found.x is not None and found.x.sum() < len(members) - 0.5:
         members = np.flatnonzero(found.x > 0.5)
-    return members, math.ceil(max(found.mip_dual_bound or 1, 1) - 1e-6)
+    return members, math.ceil(np.fmax(found.mip_dual_bound or 1, 1) - 1e-6)

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats
+from equiprobe.catalog.instances import Seed
 from equiprobe.catalog.parts import within
 from equiprobe.catalog.structured import count_within, following, needle_bandit
 from equiprobe.errors import InputError
 from equiprobe.games import GameClass, SampledClass
 from equiprobe.games.class_tables import as_table, check_size, reward_bit_laws
 from equiprobe.games.validation import as_count
-
-Seed = np.random.Generator | int | None
 
 
 def needle_game(arms: int = 10, levels: int = 4, truth: int = 0) -> SampledClass:

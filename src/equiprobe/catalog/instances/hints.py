@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats, Ints
-from equiprobe.catalog.instances.bandits import Seed
+from equiprobe.catalog.instances import Seed
 from equiprobe.catalog.parts import within
 from equiprobe.catalog.structured import count_within
 from equiprobe.errors import InputError
@@ -37,7 +37,7 @@ class Hints:
         count = count_within(self.decisions, "decisions", 2, MAX_DECISIONS)
         object.__setattr__(self, "decisions", count)
         within(self.good, "good", 0, 1 / (count - 1))
-        within(self.bad, "bad", 0, min(self.good, 1 - self.good * (count - 1)))
+        within(self.bad, "bad", 0, min(self.good, max(1 - self.good * (count - 1), 0)))
 
     @property
     def rate(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats, Ints
-from equiprobe.catalog.instances.bandits import Seed
+from equiprobe.catalog.instances import Seed
 from equiprobe.catalog.instances.hints import Hints
 from equiprobe.catalog.parts import within
 from equiprobe.catalog.structured import count_within

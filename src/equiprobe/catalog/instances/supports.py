@@ -3,14 +3,14 @@
 import hashlib
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats, Ints
-from equiprobe.catalog.instances.bandits import Seed
+from equiprobe.catalog.instances import Seed
 from equiprobe.catalog.instances.reed_solomon import encode, next_prime
 from equiprobe.catalog.structured import count_within
 from equiprobe.errors import InputError
@@ -116,7 +116,7 @@ class SupportGame:
     """
 
     def __init__(self, games: SupportGames, support: Iterable[int]) -> None:
-        listed = np.array(support if isinstance(support, np.ndarray) else list(support))
+        listed = np.array(list(support) if isinstance(support, Set | Iterator) else support)
         self._games, self.support = games, np.unique(listed)
         if (
             listed.dtype.kind not in "iu"
@@ -137,6 +137,8 @@ class SupportGame:
     def marks(self, rows: ArrayLike) -> Ints:
         """The marked column of each row, or -1 if it has none."""
         asked, start = np.asarray(rows), self.marked_rows.start
+        if asked.size and asked.dtype.kind not in "iu":
+            raise InputError(f"rows must be whole numbers, not {asked.dtype.name} values")
         is_marked = (asked >= start) & (asked < self.marked_rows.stop)
         marks = np.full(asked.shape, -1)
         if is_marked.any():
@@ -158,6 +160,8 @@ class SupportGame:
     def gap(self, profile: Sequence[int]) -> float:
         """The pure Nash gap of a row and a column."""
         row, column = self._split(profile)
+        if row.ndim:
+            raise InputError("gap takes one profile: a row and a column")
         # The payoff itself cancels, and every column but 0 has a row that pays the first player 1.
         return float(column > 0) + PRIZE * (int(row) in self.marked_rows)
 

@@ -58,7 +58,7 @@ def divergence_bound(kind: Kind, alpha: float) -> float:
         alpha: At least 0.
     """
     power = within(alpha, "alpha", 0, 100)
-    growth = _growth(kind, 1 / RATIOS, None)
+    growth = _growth(kind, 1 / RATIOS)
     if not np.isfinite(growth).all():
         return math.inf
     quotients = growth * RATIOS**-power
@@ -73,7 +73,6 @@ def twins(
     slack: float = 0.1,
     scale: float = 1.0,
     alpha: float | None = None,
-    slope: float | None = None,
 ) -> Twins:
     """Theorem 3.3's two classes, with the chances of equation (34).
 
@@ -83,7 +82,6 @@ def twins(
         slack: Above 0 and below 1 (the theorem's epsilon).
         scale: At least 1 and below `samples` (C_prob). There are sqrt(samples / scale) models.
         alpha: A power for which Definition 3.1 holds. By default the first of 0, 0.5, 1 and 1.5.
-        slope: With a function and an alpha of 0, the limit of f(x) / x.
     """
     samples = count_within(samples, "samples", 2, MAX_SAMPLES)
     if not 0 < as_number(slack, "slack") < 1:
@@ -91,7 +89,8 @@ def twins(
     count = math.ceil(math.sqrt(samples / within(scale, "scale", 1, samples - 1)))
     alpha, beta = _bounded(kind, alpha)
     share = count ** (-slack / alpha) if alpha else 0.0
-    at_share, at_half = _growth(kind, np.array([share, 0.5]), slope).tolist()
+    # The largest ratio stands for the limit, where a function f cannot be called.
+    at_share, at_half = _growth(kind, np.array([max(share, 1 / RATIOS[-1]), 0.5])).tolist()
     if not at_half > 0:
         raise InputError("the divergence must be positive between different laws")
     easy = math.log(samples) / ((count - 1) * samples)
@@ -124,7 +123,7 @@ def _bounded(kind: Kind, alpha: float | None) -> tuple[float, float]:
     )
 
 
-def _growth(kind: Kind, shares: Floats, slope: float | None) -> Floats:
+def _growth(kind: Kind, shares: Floats) -> Floats:
     """f(1/x) + f(x)/x at x = 1 / share, as a divergence between two mirrored coins."""
     coins = np.column_stack([np.ones_like(shares), shares]) / (1 + shares[:, None])
-    return divergence(coins, coins[:, ::-1], kind, slope=slope) * (1 + shares)
+    return divergence(coins, coins[:, ::-1], kind) * (1 + shares)

@@ -9,7 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint, minimize
 
 from equiprobe.arrays import Floats
-from equiprobe.complexity.arguments import Models, as_positive, as_reference
+from equiprobe.complexity.arguments import (
+    DEFAULT_SECONDS,
+    Models,
+    as_deadline,
+    as_positive,
+    as_reference,
+)
 from equiprobe.complexity.gap_table import GapTable, Minimax, minimax
 from equiprobe.complexity.instance import Instance
 from equiprobe.complexity.reductions.hidden import as_games
@@ -17,13 +23,13 @@ from equiprobe.complexity.reductions.induced import from_seat
 from equiprobe.games import GameClass, ProductPolicy
 from equiprobe.games.class_tables import check_size
 from equiprobe.games.policies import product_table
-from equiprobe.games.validation import as_count
 
 # How far the others may move from the policy towards one pure profile. The best move is of order
 # 1 / gamma, so the shares are spread evenly in the logarithm.
 SHARES = np.array([0.0, *4.0 ** np.arange(-4, 1)])
 TOLERANCE = 1e-7
-POLISH_EVERY = 40
+MAX_STEPS, POLISH_EVERY = 300, 40
+WATCHED_ROWS = 200
 _RESIDUAL = attrgetter("residual")
 
 
@@ -46,7 +52,7 @@ class FixedPoint:
 
 
 def fixed_point(
-    games: Models, gamma: float, reference: ArrayLike, *, rounds: int = 300
+    games: Models, gamma: float, reference: ArrayLike, *, time_limit: float | None = DEFAULT_SECONDS
 ) -> FixedPoint:
     """Search for the fixed point in the proof of Theorem 4.1, by damped best responses.
 
@@ -57,8 +63,10 @@ def fixed_point(
         games: A `GameClass`.
         gamma: The price of distance.
         reference: One weight per game, or a law shaped like one game's observations.
-        rounds: The most steps to take. The policy with the least residual is returned.
+        time_limit: Seconds, after which the least residual so far is returned; or None.
+            A step under way is finished first.
     """
+    deadline = as_deadline(time_limit)
     games, gamma = as_games(games), as_positive(gamma, "gamma")
     instance, shape = Instance(games), games.actions.shape
     law = np.square(as_reference(instance, reference, distributional=False).roots)
@@ -66,8 +74,8 @@ def fixed_point(
     mixtures = [np.full(count, 1 / count) for count in shape]
     best = trial = _Trial.at(seats, mixtures)
     weights = [reply.weights for reply in trial.replies]
-    for step in range(as_count(rounds, "rounds")):
-        if best.residual <= TOLERANCE * instance.largest_gap:
+    for step in range(MAX_STEPS):
+        if best.residual <= TOLERANCE * instance.largest_gap or deadline.passed:
             break
         # Long steps settle a contraction quickly, and ever shorter ones calm a cycle.
         share = min(0.5, 4 / (step + 1))
@@ -76,7 +84,8 @@ def fixed_point(
         trial = _Trial.at(seats, mixtures)
         best = min(best, trial, key=_RESIDUAL)
         if step % POLISH_EVERY == POLISH_EVERY - 1:
-            best = min(best, _Trial.at(seats, _polished(seats, mixtures, weights)), key=_RESIDUAL)
+            polished = _polished(seats, mixtures, weights)
+            best = min(best, _Trial.at(seats, polished), key=_RESIDUAL)
     joint = product_table(best.mixtures).ravel()
     return FixedPoint(
         policy=ProductPolicy(best.mixtures, games.actions),
@@ -140,6 +149,11 @@ def _polished(seats: list[_Seat], mixtures: list[Floats], weights: list[Floats])
     binding = [
         np.argsort(-each)[: 2 * len(mix)] for each, mix in zip(weights, mixtures, strict=True)
     ]
+    # Only the rows near the top can bind in a local search.
+    watched = [
+        np.argsort(-seat.objectives(mixtures).gaps(mix))[:WATCHED_ROWS]
+        for seat, mix in zip(seats, mixtures, strict=True)
+    ]
     blocks = mixtures + [each[rows] for each, rows in zip(weights, binding, strict=True)]
     cuts = np.cumsum([len(block) for block in blocks])
 
@@ -148,7 +162,7 @@ def _polished(seats: list[_Seat], mixtures: list[Floats], weights: list[Floats])
         found = []
         for player, (most, least) in enumerate(levels.reshape(count, 2)):
             rows = seats[player].objectives(parts[:count]).linear
-            found += [most - rows @ parts[player]]
+            found += [most - rows[watched[player]] @ parts[player]]
             found += [parts[count + player] @ rows[binding[player]] - least]
         return np.concatenate(found)
 

@@ -10,11 +10,12 @@ from equiprobe.api.sampled import learn
 from equiprobe.certificates.cells import mean_radii
 from equiprobe.certificates.tally import Moments
 from equiprobe.games import NormalFormGame
-from equiprobe.reports.experiments.estimates import log_slope, mean, plotted, spread
+from equiprobe.reports.experiments.estimates import exact, log_slope, mean, plotted, spread
 from equiprobe.reports.experiments.findings import Check, Experiment, Finding, Panel, Series
 
 GAP_PER_PLAYER, DELTA = 0.05, 0.05
 MAX_CHECKED_PLAYERS = 12
+BUDGET = 500_000
 
 
 def run(quick: bool, rng: np.random.Generator) -> Finding:
@@ -31,6 +32,9 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
     gaps = np.append(whole[..., 1], maexo[many <= MAX_CHECKED_PLAYERS, :, 1])
     checks = [
         Check("MAExO: slope of ln(calls) in ln K", log_slope(np.log(many), maexo_calls), most=2),
+        Check(
+            "MAExO: runs that used up their budget", exact((maexo[..., 0] >= BUDGET).sum()), most=0
+        ),
         Check(
             "whole model: doublings of calls per player",
             log_slope(few * math.log(2), whole_calls),
@@ -58,7 +62,15 @@ def _game(players: int, rng: np.random.Generator) -> paper.TwoActionGame:
 def _maexo(game: paper.TwoActionGame, rng: np.random.Generator) -> tuple[int, float]:
     """The calls, and the true gap over epsilon where the table is small enough to tell."""
     epsilon, seed = GAP_PER_PLAYER * game.players, int(rng.integers(2**32))
-    result = learn(game.sampled(), "cce", method="maexo", epsilon=epsilon, delta=DELTA, seed=seed)
+    result = learn(
+        game.sampled(),
+        "cce",
+        method="maexo",
+        epsilon=epsilon,
+        delta=DELTA,
+        seed=seed,
+        budget=BUDGET,
+    )
     if game.players > MAX_CHECKED_PLAYERS:
         return result.calls, math.nan
     return result.calls, gap(game.known(), result.policy.to_array(), "cce") / epsilon

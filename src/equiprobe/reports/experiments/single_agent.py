@@ -60,7 +60,7 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
 def _both_sides(shape: tuple[int, ...], gamma: float, rng: np.random.Generator) -> list[float]:
     games = GameClass.bernoulli(rng.uniform(0.1, 0.9, (GAMES, len(shape), *shape)))
     reference = rng.dirichlet(np.ones(GAMES))
-    point = paper.fixed_point(games, gamma, reference)
+    point = paper.fixed_point(games, gamma, reference, time_limit=None)
     multi = dec.offset(games, gamma, reference, regret=True, time_limit=2)
     # The fixed point is a policy too, so its value is another upper bound.
     upper = max(min(multi.upper, point.value), multi.lower)

@@ -41,14 +41,12 @@ def option_sums(arriving: Floats, leaving: Floats) -> Floats:
     """(K, S, A, ...) from arrays over terms: an option's own term, plus those that it empties."""
     moved, own = arriving[:, :, :-1].swapaxes(1, 2), leaving[:, :, -1]
     if moved.shape[1] > 1:
-        return moved + own[:, :, None] * _off_diagonal(own)
+        sums: Floats = moved + own[:, :, None]
+        told = np.arange(own.shape[1])
+        sums[:, told, told] = 0
+        return sums
     others: Floats = own.sum(axis=1, keepdims=True) - own
     return moved + others[:, None]
-
-
-def _off_diagonal(own: Floats) -> Floats:
-    width = own.shape[1]
-    return (1 - np.eye(width)).reshape(width, width, *[1] * (own.ndim - 2))
 
 
 @dataclass(frozen=True)
@@ -80,11 +78,12 @@ class PooledLedger:
         cls,
         legal: Bools,
         widths: Floats,
+        split: Split,
+        delta: float,
+        least_rate: float,
+        *,
         swaps: bool,
         frozen: bool,
-        delta: float,
-        split: Split,
-        least_rate: float,
     ) -> Self:
         """A ledger with no calls yet."""
         least = min(max(least_rate, 1e-12), LARGEST_RATE / 10)
@@ -139,7 +138,7 @@ class PooledLedger:
     @property
     def _moved(self) -> Floats:
         """The share of the policy that each option moves, which is the most that it can gain."""
-        return self.masses[..., :-1].swapaxes(1, 2) * self.options / self.weight
+        return np.where(self.options, self.masses[..., :-1].swapaxes(1, 2) / self.weight, 0.0)
 
     def _option_charges(self, sign: int) -> Floats:
         return option_sums(*self.charges[::sign])

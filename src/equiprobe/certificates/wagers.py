@@ -59,10 +59,8 @@ def term_shares(mixtures: Floats, swaps: bool) -> Floats:
 def sum_by_arm(arms: Ints, rows: Floats, arm_count: int) -> Floats:
     """(arm_count, m): the sum of each arm's rows (n, m)."""
     count = len(arms)
-    sums: Floats = (
-        csc_array((np.ones(count), arms, np.arange(count + 1)), (arm_count, count)) @ rows
-    )
-    return sums
+    owners = csc_array((np.ones(count), arms, np.arange(count + 1)), (arm_count, count))
+    return np.asarray(owners @ rows)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,36 @@
 """Games with one action per player: `NormalFormGame` and `SampledGame`."""
 
+import math
 from functools import partial
 
 import numpy as np
 
 from equiprobe.api.families.problem import ACCEPTED_GAP, Known, Maker, Problem
 from equiprobe.arrays import Floats
-from equiprobe.concepts import Concept, exact_player_gaps, exact_values
+from equiprobe.concepts import Concept, PolicySpace, exact_player_gaps, exact_values
 from equiprobe.errors import NoEquilibriumError
-from equiprobe.games import NormalFormGame, Policy, PolicyLike, SampledGame
+from equiprobe.games import (
+    NormalFormGame,
+    Policy,
+    PolicyLike,
+    ProductPolicy,
+    SampledGame,
+    as_policy,
+)
+from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.learners import Goal, Method, many, table
+from equiprobe.learners.many.arms import has_swaps
 from equiprobe.learners.many.maexo import ClosedForms
 from equiprobe.results import Solution
 from equiprobe.solvers import Objective, find_equilibrium, payoff_ranges
+
+# Where a table that fits stops paying (see `benchmarks.many_players --crossover`): from this
+# many players on, and this many profiles per action over the squared epsilon per player.
+CROWD, CROSSOVER, SWAPS_CROSSOVER = 7, 15, 40
+# Only a table is sure to find a mixed Nash equilibrium, so it is kept until it is very slow.
+NASH_CROWD = 14
+# An audit does without it from this many players on, for a policy over this many profiles.
+AUDIT_CROWD, WIDE_SUPPORT = 4, 4096
 
 
 def problem(game: SampledGame) -> Problem:
@@ -22,7 +40,7 @@ def problem(game: SampledGame) -> Problem:
         "adaptive": _finding_method,
         "maexo": partial(many.finding_method, dynamics=ClosedForms),
     }
-    concept = "nash" if _fits_table(game) else "cce"
+    concept = "nash" if fits_table(game) else "cce"
     return Problem(
         "a SampledGame",
         methods,
@@ -35,17 +53,50 @@ def problem(game: SampledGame) -> Problem:
     )
 
 
-def _fits_table(game: SampledGame) -> bool:
+def fits_table(game: SampledGame) -> bool:
+    """Whether a tally of every payoff is within reach."""
     players = len(game.actions)
     return players <= table.MAX_PLAYERS and players * game.actions.cell_count <= table.MAX_PAYOFFS
 
 
 def _finding_method(game: SampledGame, concept: Concept, goal: Goal) -> Method:
-    return (table if _fits_table(game) else many).finding_method(game, concept, goal)
+    if not fits_table(game) or _learns_faster_without(game, concept, goal.epsilon):
+        return many.finding_method(game, concept, goal)
+    return table.finding_method(game, concept, goal)
 
 
 def _judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: PolicyLike) -> Method:
-    return (table if _fits_table(game) else many).judging_method(game, concept, goal, policy)
+    if not fits_table(game):
+        return many.judging_method(game, concept, goal, policy)
+    read = policy if isinstance(policy, MixturePolicy) else as_policy(policy, game.actions)
+    if _judges_faster_without(game, concept, read):
+        return many.judging_method(game, concept, goal, read)
+    return table.judging_method(game, concept, goal, read)
+
+
+def _has_a_choice(game: SampledGame, concept: Concept) -> bool:
+    """Whether doing without the table is possible, and gives up no exact answer."""
+    ranged = game.reward_range is not None and not game.deterministic
+    return ranged and concept.is_nash_on_products and concept.space is not PolicySpace.PURE
+
+
+def _learns_faster_without(game: SampledGame, concept: Concept, epsilon: float) -> bool:
+    """A table's calls grow with its profiles, and the others' as A / (epsilon per player)^2."""
+    fewest = CROWD if concept.space is PolicySpace.JOINT else NASH_CROWD
+    if len(game.actions) < fewest or not _has_a_choice(game, concept):
+        return False
+    each = epsilon / float(np.diff(game.limits).sum())
+    crossover = SWAPS_CROSSOVER if has_swaps(concept) else CROSSOVER
+    return game.actions.cell_count * min(each, 1) ** 2 >= crossover * max(game.actions.shape)
+
+
+def _judges_faster_without(game: SampledGame, concept: Concept, policy: Policy) -> bool:
+    """A table's audit plans over every profile that the policy plays."""
+    mixture = isinstance(policy, MixturePolicy) and concept.space is PolicySpace.JOINT
+    if not (mixture or isinstance(policy, ProductPolicy)) or not _has_a_choice(game, concept):
+        return False
+    support = math.prod(int(np.count_nonzero(own)) for own in policy.marginals())
+    return len(game.actions) >= AUDIT_CROWD and support >= WIDE_SUPPORT
 
 
 def verified(game: NormalFormGame, policy: Policy, concept: Concept) -> Solution:

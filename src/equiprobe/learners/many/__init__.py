@@ -9,7 +9,7 @@ from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike, ProductPolicy, SampledGame
 from equiprobe.games.mixture_policy import MixturePolicy, as_compact_policy
 from equiprobe.learners.many.arms import Arms, has_swaps
-from equiprobe.learners.many.averaging import Averaging
+from equiprobe.learners.many.correlated import CorrelatedSearch
 from equiprobe.learners.many.dynamics import Dynamics
 from equiprobe.learners.many.exact import ExactJudge
 from equiprobe.learners.many.hedge import Hedge
@@ -27,7 +27,7 @@ def finding_method(
     if correlated or not game.deterministic:
         _check_range(game)
     if correlated:
-        return Averaging(dynamics(arms), concept.name, goal)
+        return CorrelatedSearch(dynamics(arms), concept.name, goal, shortcuts=dynamics is Hedge)
     return NashSearch(dynamics(arms), concept.name, goal, concept.space is PolicySpace.PURE)
 
 

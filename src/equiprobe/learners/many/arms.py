@@ -33,6 +33,7 @@ class Arms:
     Attributes:
         legal: (K, A), the arms that are not padding.
         counts: (K, 1), each player's number of actions.
+        slots: S, the number of recommendations that a deviation tells apart.
         lows: (K,), the least that each player can earn.
         widths: (K,), the width of each player's range. Without a range, rewards are not scaled.
     """
@@ -48,6 +49,7 @@ class Arms:
         self.counts = np.array(game.actions.shape)[:, None]
         self.players, self.width = len(self.counts), int(self.counts.max())
         self.swaps = swaps and self.width > 1
+        self.slots = self.width if self.swaps else 1
         self.legal = np.arange(self.width) < self.counts
         limits = np.tile([0.0, 1.0], (self.players, 1))
         self.lows, highs = (limits if game.reward_range is None else game.reward_range).T
@@ -56,11 +58,12 @@ class Arms:
     @property
     def uniform(self) -> Floats:
         """(K, A): every player mixes evenly."""
-        return self.legal / self.counts
+        return np.where(self.legal, 1 / self.counts, 0.0)
 
     def scaled(self, rewards: Floats) -> Floats:
         """Rewards (n, K) as shares of their ranges."""
-        return (rewards - self.lows) / self.widths
+        scaled: Floats = (rewards - self.lows) / self.widths
+        return scaled
 
     def padded(self, mixtures: Sequence[Floats]) -> Floats:
         """(..., K, A) from one array (..., A_k) per player."""

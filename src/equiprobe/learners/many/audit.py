@@ -37,9 +37,8 @@ class Candidate:
         else:
             self._chances, self._components = np.ones(1), arms.padded(policy.marginals())[None]
         self._designer = Designer(arms, self._chances, self._components, epsilon)
-        self.survey = Survey.open(prior, arms.width if arms.swaps else 1)
+        self.survey = Survey.open(prior, arms.slots)
         self.design = self._designer.design(self.survey)
-        self.calls = 0
 
     def wager(self) -> Wager:
         """The next round."""
@@ -55,7 +54,6 @@ class Candidate:
         stakes = seen.stakes * self.arm_chances(wager.solos).reshape(-1, 1)[seen.arms]
         self.survey = self.survey.after(seen._replace(stakes=stakes))
         self.design = self._designer.design(self.survey)
-        self.calls += seen.calls
 
 
 class Audit:
@@ -69,7 +67,7 @@ class Audit:
         rarest = max(chances.min(), 1 / len(chances))
         least_rate = LEAST_RATE * rarest * candidate.epsilon / arms.widths.sum()
         self._ledger = PooledLedger.open(
-            arms.legal, arms.widths, arms.swaps, True, delta, split, least_rate
+            arms.legal, arms.widths, split, delta, least_rate, swaps=arms.swaps, frozen=True
         )
 
     @property

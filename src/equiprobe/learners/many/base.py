@@ -46,7 +46,7 @@ class ManyMethod(ABC):
         self._reader = RewardReader(arms.game, lambda call: self.inputs(np.array([call]))[0])
         self._rounds: deque[tuple[int, Round]] = deque()
         self._planned = self._absorbed = 0
-        self._least, self._budget_left = 1, math.inf
+        self._budget_left = math.inf
         self._played = np.zeros(arms.legal.shape)
         self._warm = (np.zeros(arms.legal.shape), np.zeros(arms.legal.shape))
         self._best = unknown(arms, start)
@@ -62,7 +62,7 @@ class ManyMethod(ABC):
         self._warm = self._arms.tally(samples)
 
     def plan(self, least: int, most: int | None) -> Ints:
-        self._least, self._budget_left = least, math.inf if most is None else most
+        self._budget_left = math.inf if most is None else most
         for step in self._steps:
             if step is not None:
                 first, indices = self._planned, step.indices[:most]
@@ -130,7 +130,7 @@ class ManyMethod(ABC):
         if not len(decisions):
             return np.zeros((0, self._arms.players), dtype=np.intp)
         first, found = next(each for each in reversed(self._rounds) if each[0] <= decisions[0])
-        return found.indices[decisions - first]
+        return found.indices.take(decisions - first, axis=0)
 
     def _name_arms(self, positions: Ints) -> list[tuple[str, Any]]:
         game = self._arms.game

@@ -1,5 +1,6 @@
 """How to audit a frozen policy: which actions need calls of their own, and how many."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,8 @@ class Design(NamedTuple):
 
     Attributes:
         solos: As in `Wager`.
-        gap: An estimate of the gap, which noise makes too high.
-        hopeful_gap: One that noise makes too low.
+        gap: An estimate of the gap.
+        hopeful_gap: The least that it is likely to be.
         cost: A forecast of all the calls that a verdict takes.
     """
 
@@ -46,7 +47,7 @@ class Designer:
         self._shares = term_shares(self.marginals, arms.swaps) * arms.legal[..., None]
         self._options = self._shares[..., :-1].swapaxes(1, 2) > 1e-12
         away = (1 - components) ** 2
-        # What a call on the policy is worth to an arm: a component that seldom plays it counts most.
+        # What a call on the policy is worth to an arm, which its stingiest components decide.
         strain = np.tensordot(chances, away / np.maximum(components, 1e-100), 1)
         self._reach = np.tensordot(chances, away, 1) / np.maximum(strain, 1e-100)
         squares = np.tensordot(chances, components**2 if arms.swaps else away, 1)
@@ -59,8 +60,12 @@ class Designer:
         gains = np.where(self._options, survey.gains(self._shares), 0.0)
         errors, widths = survey.errors(self._shares), self._arms.widths
         best = gains.max(axis=2, keepdims=True).clip(0)
-        gap = float(widths @ best.sum(axis=(1, 2)))
-        hopeful = float(widths @ (gains - errors).max(axis=2).clip(0).sum(axis=1))
+        # The largest of some noisy gains is too high, by at most this many standard errors.
+        luck = math.sqrt(2 * math.log(2 * self._arms.width))
+        gap, hopeful = (
+            float(widths @ (gains - discount * errors).max(axis=2).clip(0).sum(axis=1))
+            for discount in (luck / 4, luck)
+        )
         margin = max(abs(self._epsilon - gap), LEAST_MARGIN * self._epsilon) / widths.sum()
         slack, behind = margin * self._slot_shares, best - gains
         doubtful = np.maximum(behind - OPTIMISM * errors, behind / 2) + errors / 2

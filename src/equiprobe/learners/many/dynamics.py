@@ -30,7 +30,7 @@ class Dynamics(ABC):
     def __init__(self, arms: Arms) -> None:
         self.arms = arms
         self.calls = 0
-        self._scores = np.zeros((arms.players, arms.width if arms.swaps else 1, arms.width))
+        self._scores = np.zeros((arms.players, arms.slots, arms.width))
         self._counts, self._sums = np.zeros(arms.legal.shape), np.zeros(arms.legal.shape)
 
     @property
@@ -102,5 +102,6 @@ def _stationary(rows: Floats) -> Floats:
 
 def _rounded(mixtures: Floats, floor: float) -> Floats:
     """Short decimals make a small file, and the policy that is saved is the one that was played."""
-    units = 10.0 ** math.ceil(math.log10(3 / floor))
-    return np.diff(np.rint(mixtures.cumsum(axis=1) * units), axis=1, prepend=0) / units
+    units: float = 10.0 ** math.ceil(math.log10(3 / floor))
+    steps: Floats = np.diff(np.rint(mixtures.cumsum(axis=1) * units), axis=1, prepend=0)
+    return steps / units

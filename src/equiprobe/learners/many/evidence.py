@@ -39,7 +39,7 @@ class Evidence(NamedTuple):
 def unknown(arms: Arms, policy: Policy) -> Evidence:
     """The evidence before any call."""
     nothing = [np.nan, -np.inf, np.inf]
-    gains = np.tile(nothing, (arms.players, arms.width if arms.swaps else 1, arms.width, 1))
+    gains = np.tile(nothing, (arms.players, 1, arms.width, 1))
     values = np.tile(nothing, (arms.players, 1))
     return Evidence(np.inf, lambda: Figures(policy, gains, values, 0.0, arms.game.deterministic))
 
@@ -57,11 +57,12 @@ def findings(arms: Arms, concept: str, evidence: Evidence) -> Findings:
     game, figures = arms.game, evidence.figures()
     gains = figures.gains * arms.widths[:, None, None, None]
     values = figures.values * arms.widths[:, None] + arms.lows[:, None]
-    slots = arms.legal if arms.swaps else np.ones((arms.players, 1), dtype=bool)
+    swaps = gains.shape[1] > 1
+    slots = arms.legal if swaps else np.ones((arms.players, 1), dtype=bool)
     listed = slots[..., None] & arms.legal[:, None]
     shares = np.where(listed[..., None], gains[..., 1:], 0).max(axis=2).clip(0).sum(axis=1)
     # Both families number their options by player, then slot, then action.
-    family = as_concept("ce" if arms.swaps else "nash").deviations(game.actions)
+    family = as_concept("ce" if swaps else "nash").deviations(game.actions)
     rows = zip(family.option_player.tolist(), gains[listed].tolist(), strict=True)
     return Findings(
         concept,
@@ -76,7 +77,7 @@ def findings(arms: Arms, concept: str, evidence: Evidence) -> Findings:
             DeviationGain(player, family.describe(option, game.actions), *row)
             for option, (player, row) in enumerate(rows)
         ),
-        declared_assumptions(game, () if not figures.exact else ("deterministic",)),
+        declared_assumptions(game, ["deterministic"] if figures.exact else []),
         game.version,
     )
 

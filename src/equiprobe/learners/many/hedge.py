@@ -60,4 +60,5 @@ class Hedge(Dynamics):
     def _exploration(self, for_noise: float, for_range: float, weight: float) -> Floats:
         variances = (self._surprises + weight**2) / (self._squared_weights + 4 * weight**2)
         calls = self.calls + HEAD_START
-        return for_noise * np.sqrt(variances / self.arms.counts / calls) + for_range / calls
+        errors: Floats = np.sqrt(variances / self.arms.counts / calls)
+        return for_noise * errors + for_range / calls

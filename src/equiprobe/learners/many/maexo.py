@@ -6,10 +6,10 @@ from equiprobe.arrays import Floats
 from equiprobe.certificates.wagers import Sightings, Wager
 from equiprobe.learners.many.dynamics import Dynamics
 
-RATE = 1.0
+RATE = 2.0
 HEAD_START = 200
-# The closed forms need no floor, but a chance has to survive rounding.
-FLOOR = 3e-5
+# The closed forms need no floor, but a bound from the data needs every action played now and then.
+FLOOR = 0.3
 
 
 class ClosedForms(Dynamics):
@@ -20,7 +20,7 @@ class ClosedForms(Dynamics):
     """
 
     def _logits(self, weight: float) -> tuple[Floats, Floats]:
-        return self._scores, FLOOR / self.arms.counts
+        return self._scores, FLOOR / np.sqrt(self.arms.counts * (self.calls + HEAD_START))
 
     def _gains(self, wager: Wager, seen: Sightings, chances: Floats) -> Floats:
         counts = self.arms.counts

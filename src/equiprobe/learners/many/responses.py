@@ -9,7 +9,7 @@ from equiprobe.learners.many.arms import Arms
 from equiprobe.learners.many.base import Round
 
 # A player moves only for a gain of this many standard errors.
-CAUTION = 1.0
+CAUTION = 1.5
 
 
 class Responses:
@@ -20,16 +20,16 @@ class Responses:
         settled: (K,), who has tried their actions since anybody last moved.
     """
 
-    def __init__(self, arms: Arms, profile: Ints, repeats: int, least_gain: float) -> None:
+    def __init__(self, arms: Arms, profile: Ints, least_gain: float) -> None:
         self.profile = profile
         self.settled = arms.counts[:, 0] == 1
-        self._arms, self._repeats, self._least_gain = arms, repeats, least_gain
+        self._arms, self._least_gain = arms, least_gain
 
-    def turn(self, player: int) -> Round:
+    def turn(self, player: int, repeats: int) -> Round:
         """The player tries each action a few times, against the others' present ones."""
         count = self._arms.game.actions.shape[player]
-        indices = np.tile(self.profile, (count * self._repeats, 1))
-        indices[:, player] = np.arange(count).repeat(self._repeats)
+        indices = np.tile(self.profile, (count * repeats, 1))
+        indices[:, player] = np.arange(count).repeat(repeats)
         return Round(indices, partial(self._take, player, self.profile, np.empty(len(indices))))
 
     def _take(self, player: int, met: Ints, own: Floats, part: slice, rewards: Floats) -> None:
@@ -37,10 +37,10 @@ class Responses:
         # Players who all answered the same outdated profile would move in a herd.
         if part.stop < len(own) or met is not self.profile:
             return
-        by_action = own.reshape(-1, self._repeats)
+        by_action = own.reshape(self._arms.game.actions.shape[player], -1)
         means, error = (
             by_action.mean(axis=1),
-            np.sqrt(2 * by_action.var(axis=1).mean() / self._repeats),
+            np.sqrt(2 * by_action.var(axis=1).mean() / by_action.shape[1]),
         )
         if means.max() - means[met[player]] > max(CAUTION * error, self._least_gain):
             self.profile = np.where(np.arange(len(met)) == player, means.argmax(), met)

@@ -53,7 +53,8 @@ class Survey:
     def variances(self) -> Floats:
         """Of one reward, drawn towards the largest possible."""
         seen = np.maximum(self._moment(2) - self._moment(1) ** 2, 0)
-        return (self.counts * seen + 1 / 4) / (self.counts + 1)
+        variances: Floats = (self.counts * seen + 1 / 4) / (self.counts + 1)
+        return variances
 
     def gains(self, shares: Floats) -> Floats:
         """(K, S, A), for a policy whose terms have these shares."""

@@ -47,6 +47,7 @@ def traffic(drivers: int = 40, noise: float = 0.1) -> SampledGame:
         [list(ROUTES)] * count,
         (-np.floor(slowest * (1 + spread) + 1), -np.floor(fastest * (1 - spread))),
         batched=True,
+        symmetric=count == 2,
         deterministic=spread == 0,
         players=numbered("driver", count),
     )

@@ -1,6 +1,7 @@
 from . import catalog as catalog
 from . import dec as dec
 from . import oracles as oracles
+from . import paper as paper
 from .api.known import equilibria as equilibria
 from .api.known import gap as gap
 from .api.known import player_gaps as player_gaps

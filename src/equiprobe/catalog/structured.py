@@ -11,7 +11,6 @@ from equiprobe.arrays import Floats
 from equiprobe.catalog.parts import within
 from equiprobe.errors import InputError
 from equiprobe.games import (
-    ActionSets,
     FiniteClass,
     GameClass,
     ModelClass,
@@ -19,6 +18,7 @@ from equiprobe.games import (
     SampledClass,
     SampledMonitoring,
 )
+from equiprobe.games.model_classes import as_class
 from equiprobe.games.monitoring import MAX_ACTIONS
 from equiprobe.games.validation import as_count, as_distribution
 
@@ -31,11 +31,11 @@ def needle_bandit(arms: int = 10, levels: int = 4, truth: int = 0) -> SampledCla
         levels: The margin is one of 1/4, 1/8, ..., 2^-levels (L).
         truth: The position of the model that the simulator follows.
     """
-    arms, levels = _count(arms, "arms", 2, 200), _count(levels, "levels", 2, 20)
+    arms, levels = count_within(arms, "arms", 2, 200), count_within(levels, "levels", 2, 20)
     margins = 0.5 ** np.arange(2, levels + 1)
     means = 0.5 + np.kron(margins[:, None], np.eye(arms))
     names = [f"arm {arm} leads by {margin:g}" for margin in margins for arm in range(arms)]
-    return _following(ModelClass.bernoulli(means, names=names), truth)
+    return following(ModelClass.bernoulli(means, names=names), truth)
 
 
 def revealing_action(doors: int = 8, accuracy: float = 0.3, truth: int = 0) -> SampledClass:
@@ -46,13 +46,13 @@ def revealing_action(doors: int = 8, accuracy: float = 0.3, truth: int = 0) -> S
         accuracy: The chance that the hint names the right door; the others are equally likely.
         truth: The door that hides the prize.
     """
-    doors, accuracy = _count(doors, "doors", 2, 200), within(accuracy, "accuracy", 0, 1)
+    doors, accuracy = count_within(doors, "doors", 2, 200), within(accuracy, "accuracy", 0, 1)
     laws = np.zeros((doors, doors + 1, doors + 1))
     laws[:, :doors, doors] = 1
     laws[:, doors, :doors] = np.where(np.eye(doors), accuracy, (1 - accuracy) / (doors - 1))
     names = [f"door {door}" for door in range(doors)]
     values, decisions, outcomes = np.eye(doors, doors + 1), [*names, "ask"], [*names, "nothing"]
-    return _following(ModelClass(laws, values, decisions, names=names, outcomes=outcomes), truth)
+    return following(ModelClass(laws, values, decisions, names=names, outcomes=outcomes), truth)
 
 
 def hidden_edge(moves: int = 4, edge: float = 0.2, truth: int = 0) -> SampledClass:
@@ -63,12 +63,12 @@ def hidden_edge(moves: int = 4, edge: float = 0.2, truth: int = 0) -> SampledCla
         edge: What the unknown pair of moves adds to the first player's chance, or takes from it.
         truth: The position of the game that the simulator follows.
     """
-    moves, edge = _count(moves, "moves", 2, 12), within(edge, "edge", 0, 0.4)
+    moves, edge = count_within(moves, "moves", 2, 12), within(edge, "edge", 0, 0.4)
     bumps = np.eye(moves**2).reshape(-1, moves, moves)
     wins = 0.5 + 0.1 * np.eye(moves) + edge * np.concatenate([bumps, -bumps])
     names = [f"{pair} favours {who}" for who in (0, 1) for pair in np.ndindex(moves, moves)]
     laws, payoffs = np.stack([1 - wins, wins], axis=-1), np.stack([wins, 1 - wins], axis=1)
-    return _following(GameClass(laws, payoffs, names=names, outcomes=["loss", "win"]), truth)
+    return following(GameClass(laws, payoffs, names=names, outcomes=["loss", "win"]), truth)
 
 
 def dynamic_pricing(
@@ -92,19 +92,22 @@ def dynamic_pricing(
     return game.sampled(partial(_feedback, game=game, edges=np.cumsum(chances)[:-1]))
 
 
-def _count(value: int, what: str, low: int, high: int) -> int:
-    return int(within(as_count(value, what), what, low, high))
+def count_within(value: int, what: str, low: int, high: int) -> int:
+    """A whole number that must lie between two limits."""
+    return int(within(as_count(value, what, least=0), what, low, high))
 
 
-def _following(models: FiniteClass, truth: int) -> SampledClass:
-    position = int(within(as_count(truth, "truth", least=0), "truth", 0, len(models) - 1))
+def following(models: FiniteClass | SampledClass, truth: int) -> SampledClass:
+    """The class, joined to a simulator that follows the model at position `truth`."""
+    models = as_class(models)
+    position = count_within(truth, "truth", 0, len(models) - 1)
     edges = np.cumsum(models.observations[position], axis=-1)[..., :-1]
-    return models.sampled(partial(_outcome, actions=models.actions, edges=edges))
+    return models.sampled(partial(_outcome, models=models, edges=edges))
 
 
-def _outcome(decision: Any, rng: np.random.Generator, actions: ActionSets, edges: Floats) -> int:
-    profile = decision if len(actions) > 1 else (decision,)
-    return _draw(edges[actions.locate(profile)], rng)
+def _outcome(decision: Any, rng: np.random.Generator, models: FiniteClass, edges: Floats) -> int:
+    profile = (decision,) if isinstance(models, ModelClass) else decision
+    return _draw(edges[models.actions.locate(profile)], rng)
 
 
 def _feedback(

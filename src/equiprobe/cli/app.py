@@ -8,6 +8,7 @@ import typer
 
 from equiprobe.cli.complexity import complexity
 from equiprobe.cli.learn import learn
+from equiprobe.cli.reproduce import reproduce
 
 app = typer.Typer(
     add_completion=False,
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command(no_args_is_help=True)(learn)
 app.command(no_args_is_help=True)(complexity)
+app.command()(reproduce)
 
 
 def _show_version(asked: bool) -> None:

@@ -3,6 +3,7 @@
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
 from equiprobe.games.markov import MarkovGame
 from equiprobe.games.markov_policy import MarkovPolicy
+from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.games.model_classes import FiniteClass, GameClass, ModelClass, SampledClass
 from equiprobe.games.monitoring import PartialMonitoring, SampledMonitoring
 from equiprobe.games.normal_form import NormalFormGame
@@ -20,6 +21,7 @@ __all__ = [
     "JointPolicy",
     "MarkovGame",
     "MarkovPolicy",
+    "MixturePolicy",
     "ModelClass",
     "NormalFormGame",
     "Outline",

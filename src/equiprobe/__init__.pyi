@@ -17,6 +17,7 @@ from .formats import read_class as read_class
 from .formats import write_class as write_class
 from .games import GameClass as GameClass
 from .games import JointPolicy as JointPolicy
+from .games import MixturePolicy as MixturePolicy
 from .games import ModelClass as ModelClass
 from .games import NormalFormGame as NormalFormGame
 from .games import PartialMonitoring as PartialMonitoring

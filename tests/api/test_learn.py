@@ -159,7 +159,7 @@ def test_bad_options_are_named(options, cause):
 @pytest.mark.parametrize(
     ("game", "cause"),
     [
-        (ep.SampledGame(print, [10] * 50, (0, 1)), "too large for memory"),
+        (ep.SampledGame(print, [10**4] * 50, (0, 1)), "too large for memory"),
         (ep.SampledGame(print, [10**12] * 2, (0, 1), symmetric=True), "too large for memory"),
         (ep.SampledGame(None, [2, 2], (0, 1)), "use Learner"),
         (ep.SampledGame(print, [2, 2], noise_scale=1), "give epsilon"),

@@ -91,7 +91,9 @@ def test_a_mediator_beats_every_nash_equilibrium_of_chicken():
 @pytest.mark.parametrize(
     ("name", "parameters"),
     [
-        *((name, {}) for name in SIMULATED_GAMES),
+        *((name, {}) for name in SIMULATED_GAMES if name != "traffic"),
+        ("traffic", {"drivers": 3}),
+        ("traffic", {"drivers": 3, "noise": 0}),
         ("blotto", {"fields": 4, "soldiers": 2, "noise": 0}),
         ("auction", {"bidders": 3, "shares": [0, 1]}),
         ("market-entry", {"firms": 2, "cost": 0}),

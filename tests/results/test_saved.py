@@ -147,7 +147,7 @@ def test_a_destination_is_checked_without_a_trace(tmp_path):
         (to_json(sample_result()).encode()[:300], "damaged"),
         (b"[1, 2]", "not a saved result"),
         (b'{"calls": 3}', "not a saved result"),
-        (b'{"format": "equiprobe result", "format_version": 2}', "version 2.*upgrade"),
+        (b'{"format": "equiprobe result", "format_version": 99}', "version 99.*upgrade"),
         (b'{"format": "equiprobe result", "format_version": 1}', "policy is missing"),
     ],
     ids=range(9),

@@ -4,6 +4,7 @@ from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
 from equiprobe.catalog.lookup import get, summaries
 from equiprobe.catalog.markets import auction, market_entry
+from equiprobe.catalog.roads import traffic
 from equiprobe.catalog.structured import (
     dynamic_pricing,
     hidden_edge,
@@ -23,4 +24,5 @@ __all__ = [
     "revealing_action",
     "rock_paper_scissors",
     "summaries",
+    "traffic",
 ]

@@ -8,6 +8,7 @@ from equiprobe.api.methods import Sampled
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
 from equiprobe.catalog.markets import auction, market_entry
+from equiprobe.catalog.roads import traffic
 from equiprobe.catalog.structured import (
     dynamic_pricing,
     hidden_edge,
@@ -22,6 +23,7 @@ _MAKERS: dict[str, Callable[..., Sampled]] = {
         blotto,
         auction,
         market_entry,
+        traffic,
         chicken,
         rock_paper_scissors,
         needle_bandit,

@@ -138,7 +138,8 @@ class PooledLedger:
     @property
     def _moved(self) -> Floats:
         """The share of the policy that each option moves, which is the most that it can gain."""
-        return np.where(self.options, self.masses[..., :-1].swapaxes(1, 2) / self.weight, 0.0)
+        moved: Floats = self.masses[..., :-1].swapaxes(1, 2) * self.options
+        return moved / self.weight
 
     def _option_charges(self, sign: int) -> Floats:
         return option_sums(*self.charges[::sign])

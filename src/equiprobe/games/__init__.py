@@ -1,6 +1,7 @@
 """What is played, and policies: data and validation, no algorithms."""
 
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
+from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.games.model_classes import FiniteClass, GameClass, ModelClass, SampledClass
 from equiprobe.games.monitoring import PartialMonitoring, SampledMonitoring
 from equiprobe.games.normal_form import NormalFormGame
@@ -15,6 +16,7 @@ __all__ = [
     "FiniteClass",
     "GameClass",
     "JointPolicy",
+    "MixturePolicy",
     "ModelClass",
     "NormalFormGame",
     "Outline",

@@ -130,7 +130,8 @@ class ManyMethod(ABC):
         if not len(decisions):
             return np.zeros((0, self._arms.players), dtype=np.intp)
         first, found = next(each for each in reversed(self._rounds) if each[0] <= decisions[0])
-        return found.indices.take(decisions - first, axis=0)
+        indices: Ints = found.indices[decisions - first]
+        return indices
 
     def _name_arms(self, positions: Ints) -> list[tuple[str, Any]]:
         game = self._arms.game

@@ -13,7 +13,7 @@ from equiprobe.learners.many.arms import Arms
 from equiprobe.learners.many.audit import Audit, Candidate
 from equiprobe.learners.many.base import LARGEST_ROUND, ManyMethod, Round, Script
 from equiprobe.learners.many.dynamics import Dynamics
-from equiprobe.learners.many.exact import Reading, pure_policy
+from equiprobe.learners.many.exact import REPLAYS, Reading, pure_policy
 from equiprobe.learners.many.responses import Responses
 from equiprobe.learners.method import Goal
 
@@ -61,10 +61,11 @@ class Trials(ManyMethod):
             yield from self._try(np.eye(arms.width)[responses.profile], calls)
 
     def _settle(self, responses: Responses) -> Script:
-        """Sweep over the players until nobody moves, or until that seems hopeless."""
+        """Sweep over the players until nobody moves, or the budget is needed for a reading."""
+        reserve = REPLAYS + self._arms.legal.sum()
         for _ in range(MOST_EXACT_SWEEPS):
             for player in self._rng.permutation(self._arms.players).tolist():
-                if not responses.settled[player]:
+                if not responses.settled[player] and self._budget_left > reserve:
                     yield responses.turn(player, 1)
         yield from self._wait()
 

@@ -22,6 +22,7 @@ from .games import GameClass as GameClass
 from .games import JointPolicy as JointPolicy
 from .games import MarkovGame as MarkovGame
 from .games import MarkovPolicy as MarkovPolicy
+from .games import MixturePolicy as MixturePolicy
 from .games import ModelClass as ModelClass
 from .games import NormalFormGame as NormalFormGame
 from .games import PartialMonitoring as PartialMonitoring

@@ -5,6 +5,7 @@ from equiprobe.catalog.classics import chicken, rock_paper_scissors
 from equiprobe.catalog.episodic import fishery, pursuit
 from equiprobe.catalog.lookup import get, summaries
 from equiprobe.catalog.markets import auction, market_entry
+from equiprobe.catalog.roads import traffic
 from equiprobe.catalog.structured import (
     dynamic_pricing,
     hidden_edge,
@@ -26,4 +27,5 @@ __all__ = [
     "revealing_action",
     "rock_paper_scissors",
     "summaries",
+    "traffic",
 ]

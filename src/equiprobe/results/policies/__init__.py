@@ -12,12 +12,14 @@ from equiprobe.results.fields import (
     refuse,
 )
 from equiprobe.results.policies import markov, tables
+from equiprobe.results.policies import mixture, tables
 from equiprobe.results.policies.record import PolicyKind
 
 KINDS = (
     tables.PRODUCT,
     tables.JOINT,
     markov.MARKOV,
+    mixture.MIXTURE,
 )
 
 

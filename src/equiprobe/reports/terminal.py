@@ -20,6 +20,8 @@ MAX_PLAYER_ROWS = 12
 MAX_POLICY_TABLES = 6
 MAX_POLICY_ROWS = 15
 MAX_DEVIATION_ROWS = 6
+MAX_RANKING_ROWS = 20
+MAX_MATCH_ROWS = 10
 
 
 def plain_console(file: IO[str] | None = None, *, stderr: bool = False) -> Console:
@@ -55,15 +57,18 @@ def table(columns: Sequence[str], rows: Iterable[Iterable[object]], numbers: int
 def _sections(result: Result) -> Iterator[RenderableType]:
     yield Text(headline(result), style="bold green" if result.certified else "bold yellow")
     yield Text(guarantee(result))
+    seed = f", seed {result.seed}" if result.log is None else ""
     yield Text(
         f"concept {printable(result.concept)}, epsilon {result.epsilon:g}, "
-        f"delta {result.delta:g}, seed {result.seed}",
+        f"delta {result.delta:g}{seed}",
         style="dim",
     )
     yield from policy_sections(result.policy, result.players)
     rewards = RewardFormat(result.epsilon)
     yield from _values(result, rewards)
-    yield from _deviations(result, rewards)
+    # A ranking says what the deviations would, and for both players at once.
+    yield from _ranking(result, rewards) if result.ranking else _deviations(result, rewards)
+    yield from _next_matches(result)
     if result.assumptions:
         rows = (("-", assumption) for assumption in result.assumptions)
         yield from section("The bounds assume", table(["", ""], rows))
@@ -128,3 +133,24 @@ def _deviations(result: Result, rewards: RewardFormat) -> Iterator[RenderableTyp
         f"Most tempting deviations ({len(rows)} of {len(changes):,})",
         table(["player", "deviation", "gain", "interval"], rows, numbers=2),
     )
+
+
+def _ranking(result: Result, rewards: RewardFormat) -> Iterator[RenderableType]:
+    rows = [
+        (place, agent, rewards.estimate(score), rewards.interval(lower, upper))
+        for place, (agent, score, lower, upper) in enumerate(result.ranking[:MAX_RANKING_ROWS], 1)
+    ]
+    return section(
+        f"Agents by their score against the policy ({len(rows)} of {len(result.ranking):,})",
+        table(["rank", "agent", "score", "interval"], rows, numbers=2),
+    )
+
+
+def _next_matches(result: Result) -> Iterator[RenderableType]:
+    rows = [
+        (*actions, f"{played:,}", f"{more:,}")
+        for actions, played, more in result.next_matches[:MAX_MATCH_ROWS]
+    ]
+    if rows:
+        columns = [*result.players, "played", "more needed"]
+        yield from section("Matches most worth playing next", table(columns, rows, numbers=2))

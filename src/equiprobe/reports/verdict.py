@@ -25,8 +25,13 @@ _ENDINGS = {
 def headline(result: Result) -> str:
     """Whether the policy is certified and, if not, why."""
     calls = f"{result.calls:,} simulator call{'s' * (result.calls != 1)}"
+    if result.log is not None:
+        calls = f"{result.calls:,} match{'es' * (result.calls != 1)}"
+        calls += f" in {result.log.rows:,} rows" * (result.log.rows != result.calls)
     if not result.certified:
         reason = f" {printable(result.reason)}" if result.reason else ""
+        if result.log is not None and result.status is Status.BUDGET:
+            return f"Best estimate, not certified, after {calls}.{reason}"
         if reason and result.status in (Status.REFUTED, Status.UNDECIDED):
             return f"Not certified after {calls}.{reason}"
         return f"Not certified after {calls}: {_ENDINGS.get(result.status, result.status)}.{reason}"
@@ -37,8 +42,14 @@ def headline(result: Result) -> str:
 def guarantee(result: Result) -> str:
     """The bounds on the gap, and what a verdict would still cost."""
     sentences = [_gap_sentence(result)]
+    if result.log is not None and result.log.unmet:
+        sentences.append(
+            f"Of {result.log.pairings:,} pairings, {result.log.unmet:,} never met: the bounds "
+            f"allow them any result, and the estimates go by their actions' other matches."
+        )
     if result.calls_left and not result.certified:
-        sentences.append(f"A verdict would take about {result.calls_left:,} more calls.")
+        unit = "calls" if result.log is None else "matches"
+        sentences.append(f"A verdict would take about {result.calls_left:,} more {unit}.")
     return " ".join(sentences)
 
 

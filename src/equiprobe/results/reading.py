@@ -25,7 +25,7 @@ from equiprobe.results.fields import (
     refuse,
 )
 from equiprobe.results.policies import read_policy
-from equiprobe.results.result import DeviationGain, Result, Status
+from equiprobe.results.result import DeviationGain, LogSummary, NextMatch, Rank, Result, Status
 from equiprobe.results.writing import FORMAT, FORMAT_VERSION, PathLike, as_path
 
 T = TypeVar("T")
@@ -98,6 +98,9 @@ def _result(record: dict[str, Any]) -> Result:
         simulator_version=field("simulator_version", or_null(read_text, None)),
         reason=field("reason", or_null(read_text, None)),
         effort=optional("effort", _effort),
+        log=optional("log", _log),
+        ranking=optional("ranking", list_of(_rank)) or (),
+        next_matches=optional("next_matches", list_of(partial(_next_match, player_count))) or (),
     )
     if result.certified and result.gap_bound > result.epsilon:
         raise InputError("it claims to be certified, but its gap_bound is above its epsilon")
@@ -121,6 +124,27 @@ def _effort(record: Any) -> Effort:
     columns = read_field(record, "columns", list_of(read_text))
     labels = read_field(record, "labels", list_of(list_of(read_text, len(columns))))
     return Effort(columns, labels, read_field(record, "calls", list_of(read_count, len(labels))))
+
+
+def _log(record: Any) -> LogSummary:
+    return LogSummary(*(read_field(record, name, read_count) for name in LogSummary._fields))
+
+
+def _rank(record: Any) -> Rank:
+    return Rank(
+        read_field(record, "agent", read_text),
+        read_field(record, "score", read_estimate),
+        read_field(record, "lower", read_lower),
+        read_field(record, "upper", read_upper),
+    )
+
+
+def _next_match(player_count: int, record: Any) -> NextMatch:
+    return NextMatch(
+        read_field(record, "actions", list_of(read_text, player_count)),
+        read_field(record, "played", read_count),
+        read_field(record, "more", read_count),
+    )
 
 
 def _status(value: Any) -> Status:

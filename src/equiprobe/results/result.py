@@ -19,7 +19,7 @@ class Status(StrEnum):
     CERTIFIED = "certified"  # gap_bound <= epsilon
     REFUTED = "refuted"  # the policy given, or every policy of the concept, misses epsilon
     UNDECIDED = "undecided"  # the gap is so near epsilon that telling would take too long
-    BUDGET = "budget"  # the calls ran out
+    BUDGET = "budget"  # the calls, or a log's matches, ran out
     INTERRUPTED = "interrupted"  # by Ctrl-C
     FAILED = "failed"  # the simulator raised, or gave rewards that cannot be used
     RUNNING = "running"  # not ended: the result was taken along the way
@@ -33,6 +33,31 @@ class DeviationGain(NamedTuple):
     gain: float
     lower: float
     upper: float
+
+
+class Rank(NamedTuple):
+    """An agent's mean reward against the policy's mixture: an estimate and an interval."""
+
+    agent: str
+    score: float
+    lower: float
+    upper: float
+
+
+class NextMatch(NamedTuple):
+    """A pairing worth playing: its actions, its matches so far, and about how many it lacks."""
+
+    actions: tuple[str, ...]
+    played: int
+    more: int
+
+
+class LogSummary(NamedTuple):
+    """The size of a log: its rows, the pairings that could meet, and those that never did."""
+
+    rows: int
+    pairings: int
+    unmet: int
 
 
 class Progress(NamedTuple):
@@ -60,7 +85,7 @@ class Result:
         gap_lower_bound: The policy's true gap is at least this.
         epsilon: The gap aimed for.
         delta: The chance allowed for a wrong bound.
-        calls: The simulator calls made.
+        calls: The simulator calls made, or a log's matches, of which a group counts as one.
         calls_left: A forecast of the further calls that a verdict would take, if there is one.
         seed: Repeats the run.
         players: The players' names.
@@ -73,6 +98,9 @@ class Result:
         simulator_version: The game's `version`.
         reason: Why there is no certificate, where `status` alone does not say.
         effort: Where the samples went.
+        log: The size of the log, if the result came from one.
+        ranking: For a symmetric log, the agents by their score against the policy, best first.
+        next_matches: For a log without a verdict, the pairings most worth playing, in that order.
     """
 
     concept: str
@@ -96,6 +124,9 @@ class Result:
     simulator_version: str | None = field(repr=False)
     reason: str | None = field(default=None, repr=False)
     effort: Effort | None = field(default=None, repr=False)
+    log: LogSummary | None = field(default=None, repr=False)
+    ranking: tuple[Rank, ...] = field(default=(), repr=False)
+    next_matches: tuple[NextMatch, ...] = field(default=(), repr=False)
 
     def without_bounds(self) -> Self:
         """The same estimates with no guarantee, for when the samples contradict an assumption."""

@@ -1,0 +1,27 @@
+"""From the text in a log's action columns to actions."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from equiprobe.errors import InputError
+
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})([.,]([0-9]{0,15}[1-9]|0))?")
+
+
+def as_actions(texts: Iterable[str], table: str) -> dict[str, Any]:
+    """The action that each text stands for: a number if they all are, and otherwise a name."""
+    names = sorted(texts)
+    # Spellings such as 007 and 1.10 are names, and 1.10 is not 1.1.
+    if all(map(_NUMBER.fullmatch, names)):
+        kind = int if all(name.lstrip("-").isdigit() for name in names) else float
+        return {name: kind(name.replace(",", ".")) for name in names}
+    spellings: dict[str, str] = {}
+    for name in names:
+        other = spellings.setdefault(" ".join(name.lower().split()), name)
+        if other != name:
+            raise InputError(
+                f"{table}: the actions {other!r} and {name!r} differ only in letter case or "
+                f"spaces; spell them alike if they are one, and more differently if they are two"
+            )
+    return {name: name for name in names}

@@ -1,0 +1,178 @@
+"""Reading a log, and holding each row to what its user declares."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from equiprobe.arrays import Floats
+from equiprobe.certificates.checks import ROUNDING
+from equiprobe.errors import InputError
+from equiprobe.formats.logs.totals import Totals
+from equiprobe.formats.logs.winners import rewards_of_winners
+from equiprobe.formats.tables import Column, NumberReader, Table, open_table
+from equiprobe.formats.tables.table import plain_name
+from equiprobe.games import SampledGame
+from equiprobe.games.logs import MatchLog
+
+MAX_PLAYERS = 20
+
+
+def read_log(
+    source: Any,
+    actions: str | Sequence[str],
+    *,
+    rewards: str | Sequence[str] | None = None,
+    winner: str | None = None,
+    reward_range: ArrayLike | None = None,
+    constant_sum: float | None = None,
+    symmetric: bool = False,
+    group: str | None = None,
+) -> MatchLog:
+    """Read a table with one row per match, for `certify` or for a warm start.
+
+    Args:
+        source: The path of a CSV, TSV, Parquet, JSON Lines or xlsx file, or a data frame.
+        actions: Per player, the column of their action, as a list or as "a,b".
+        rewards: Per player, the column of their reward. With `constant_sum`, the last is optional.
+        winner: In place of `rewards`, the column that names the winning action, or its column,
+            or "tie". A win pays 1, and a tie is shared.
+        reward_range: (low, high), or one such pair per player, which no reward could ever leave.
+        constant_sum: The rewards of every match add up to this.
+        symmetric: The same agents take both of two seats, and payoffs average over the seats.
+        group: Within a pairing, the rows that share a value in this column count as one match.
+    """
+    layout = _Layout(_names(actions, "actions"), _names(rewards, "rewards"), winner, group)
+    layout.check(constant_sum)
+    if winner is not None:
+        if reward_range is not None and not np.array_equal(reward_range, (0, 1)):
+            raise InputError("a win pays 1 and a loss 0, so give no other range with a winner")
+        if constant_sum not in (None, 1):
+            raise InputError("a win pays 1 and a loss 0, so give no other sum with a winner")
+        reward_range, constant_sum = (0, 1), 1
+    declared = SampledGame(
+        None,
+        [1] * len(layout.actions),
+        reward_range,
+        constant_sum=constant_sum,
+        symmetric=symmetric,
+        deterministic=reward_range is None,  # only so that the range may be left out
+        players=layout.actions,
+    )
+    table = open_table(source, layout.columns)
+    limits = declared.reward_range
+    if limits is None:
+        limits = _span(_batches(open_table(source, layout.columns), layout, declared), declared)
+    totals = Totals(table.name, limits, declared.symmetric)
+    for batch in _batches(table, layout, declared):
+        totals.add(*batch)
+    if not totals.rows:
+        raise InputError(f"{table.name} has no matches below its header")
+    action_sets, counts, means, variances = totals.summary()
+    return MatchLog(
+        action_sets,
+        declared.players,
+        counts,
+        means,
+        variances,
+        totals.rows,
+        declared.reward_range,
+        declared.constant_sum,
+        declared.symmetric,
+        group,
+    )
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Which columns hold what."""
+
+    actions: list[str]
+    rewards: list[str]
+    winner: str | None
+    group: str | None
+
+    @property
+    def columns(self) -> list[str]:
+        singles = [name for name in (self.winner, self.group) if name is not None]
+        return [*self.actions, *self.rewards, *singles]
+
+    def check(self, constant_sum: float | None) -> None:
+        players = len(self.actions)
+        if not 1 <= players <= MAX_PLAYERS:
+            raise InputError(f"actions must name one column per player, and at most {MAX_PLAYERS}")
+        if bool(self.rewards) == (self.winner is not None):
+            raise InputError("name either the columns of the rewards or the column of the winner")
+        if self.winner is not None and players == 1:
+            raise InputError("a winner needs two columns of actions or more, as in a,b")
+        if self.rewards and len(self.rewards) not in (
+            players,
+            players - (constant_sum is not None),
+        ):
+            raise InputError(
+                f"{players} players need as many columns of rewards, not {len(self.rewards)}; "
+                f"with a constant sum, the last may be left out"
+            )
+        if not all(isinstance(name, str) and name.strip() for name in self.columns):
+            raise InputError(f"columns are named by text, and not as in {self.columns}")
+        if len(set(map(plain_name, self.columns))) < len(self.columns):
+            raise InputError(f"each column can serve once, but {self.columns} repeats one")
+
+
+class _Batch(NamedTuple):
+    actions: list[pl.Series]
+    rewards: list[pl.Series]
+    groups: pl.Series | None
+
+
+def _names(given: str | Sequence[str] | None, what: str) -> list[str]:
+    if isinstance(given, str):
+        return [name.strip() for name in given.split(",")]
+    try:
+        return [] if given is None else list(given)
+    except TypeError:
+        raise InputError(f"{what} must be a list of column names, not {given!r}") from None
+
+
+def _batches(table: Table, layout: _Layout, declared: SampledGame) -> Iterator[_Batch]:
+    reader, players = NumberReader(table.separator), len(layout.actions)
+    for columns in table:
+        actions = [column.text() for column in columns[:players]]
+        groups = None if layout.group is None else columns.pop().text()
+        if layout.winner is None:
+            rewards = _rewards(columns[players:], reader, declared)
+        else:
+            rewards = rewards_of_winners(columns[-1], actions, layout.actions, declared.symmetric)
+        yield _Batch(actions, rewards, groups)
+    reader.finish()
+
+
+def _rewards(columns: list[Column], reader: NumberReader, declared: SampledGame) -> list[pl.Series]:
+    rewards = [reader.read(column) for column in columns]
+    for column, own, (low, high) in zip(columns, rewards, declared.limits, strict=False):
+        column.refuse(~own.is_between(low, high), f"is outside the range {low:.15g} to {high:.15g}")
+    if declared.constant_sum is None:
+        return rewards
+    rest = declared.constant_sum - sum(rewards[1:], rewards[0])
+    width = np.diff(declared.limits).max()
+    room = ROUNDING * (rewards[0].abs() + abs(declared.constant_sum) if np.isinf(width) else width)
+    derived = len(rewards) < len(declared.players)
+    low, high = declared.limits[-1] if derived else (0.0, 0.0)
+    columns[-1].refuse(
+        (rest + room < low) | (rest - room > high),
+        f"does not let the rewards add up to the constant sum {declared.constant_sum:.15g}",
+    )
+    return [*rewards, rest.clip(low, high)] if derived else rewards
+
+
+def _span(batches: Iterator[_Batch], declared: SampledGame) -> Floats:
+    """(K, 2): limits that hold the rewards in the table, where no range is declared."""
+    largest = max(
+        (np.abs(own.to_numpy()).max() for _, part, _ in batches for own in part), default=0
+    )
+    # A power of two keeps whole rewards exact.
+    end = 2.0 ** np.frexp(largest)[1]
+    return np.tile([-end, end], (len(declared.players), 1))

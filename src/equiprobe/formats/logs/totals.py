@@ -1,0 +1,128 @@
+"""Each pairing's totals, in whole numbers so that the order of the rows cannot change a digit."""
+
+import math
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.errors import InputError
+from equiprobe.formats.logs.names import as_actions
+from equiprobe.games import ActionSets
+
+# A reward is rounded to one of this many steps of its range. Their squares add up in 128 bits.
+STEPS = 2**48
+MAX_PAIRINGS = 1_000_000
+MAX_ACTIONS = 1_000
+# Batches of totals wait until they have this many rows, and as many as all the earlier ones.
+_WAITING_ROWS = 500_000
+
+_ACTIONS, _SUMS, _SQUARES = (pl.col(f"^{kind}\\d+$") for kind in ("action", "sum", "square"))
+
+
+class Totals:
+    """Adds up batches of matches.
+
+    Args:
+        table: What messages call the log.
+        limits: (K, 2), between which each player's rewards lie.
+        symmetric: Whether the two seats share their actions.
+    """
+
+    def __init__(self, table: str, limits: Floats, symmetric: bool) -> None:
+        self.rows = 0
+        self._table, self._limits, self._symmetric = table, limits, symmetric
+        shared: dict[str, int] = {}
+        # Per seat, a code for each text, in the order of first appearance.
+        self._codes = [shared if symmetric else {} for _ in limits]
+        self._parts: list[pl.DataFrame] = []
+
+    def add(
+        self, actions: list[pl.Series], rewards: list[pl.Series], groups: pl.Series | None
+    ) -> None:
+        """Count some matches: per seat, the actions as text and the rewards."""
+        columns = {f"action{seat}": self._coded(seat, own) for seat, own in enumerate(actions)}
+        for seat, (low, high) in enumerate(self._limits):
+            steps = (rewards[seat] - low) / (high - low) * STEPS
+            columns[f"sum{seat}"] = steps.round().cast(pl.Int64)
+        matches = pl.DataFrame(columns).with_columns(count=pl.lit(1, pl.Int64))
+        self.rows += len(matches)
+        if groups is None:
+            self._parts.append(self._by_pairing(matches))
+        else:
+            wide = matches.with_columns(_SUMS.cast(pl.Int128), group=groups)
+            self._parts.append(_added([wide]))
+        if sum(map(len, self._parts[1:])) > max(_WAITING_ROWS, len(self._parts[0])):
+            self._parts = [_added(self._parts)]
+
+    def summary(self) -> tuple[ActionSets, Ints, Floats, Floats]:
+        """The actions, and each pairing's count, mean rewards and variances."""
+        totals = _added(self._parts)
+        if "group" in totals.columns:
+            averages = totals.select(_ACTIONS, _SUMS // pl.col("count"), count=pl.lit(1, pl.Int64))
+            totals = self._by_pairing(averages)
+        action_sets, indices = zip(*map(self._sorted, self._codes), strict=True)
+        actions = ActionSets(action_sets)
+        places = (own[codes] for own, codes in zip(indices, totals.select(_ACTIONS), strict=True))
+        # Two spellings of one action, such as 1 and 1.0, meet only here.
+        cells = pl.Series("action0", np.ravel_multi_index(tuple(places), actions.shape))
+        totals = _added([totals.select(cells, "count", _SUMS, _SQUARES)])
+
+        def table(columns: pl.Expr) -> Floats:
+            spread = np.zeros((totals.select(columns).width, actions.cell_count))
+            spread[:, totals["action0"]] = totals.select(columns.cast(pl.Float64)).to_numpy().T
+            return spread
+
+        counts = table(pl.col("count"))[0]
+        divisor = np.where(counts > 0, counts, np.nan) * STEPS
+        means = table(_SUMS) / divisor
+        variances = np.maximum(table(_SQUARES) / divisor / STEPS - means**2, 0)
+        low, high = self._limits.T[:, :, None]
+        shape = (-1, *actions.shape)
+        return (
+            actions,
+            counts.astype(np.intp).reshape(actions.shape),
+            np.clip(low + (high - low) * means, low, high).reshape(shape),
+            ((high - low) ** 2 * variances).reshape(shape),
+        )
+
+    def _coded(self, seat: int, texts: pl.Series) -> pl.Series:
+        codes = self._codes[seat]
+        for text in texts.unique():
+            codes.setdefault(text, len(codes))
+        self._check_size()
+        return texts.cast(pl.Enum(list(codes))).to_physical().cast(pl.UInt16)
+
+    def _check_size(self) -> None:
+        shape = [len(codes) or 1 for codes in self._codes]
+        if max(shape) > MAX_ACTIONS or math.prod(shape) > MAX_PAIRINGS:
+            sizes = " x ".join(f"{count:,}" for count in shape)
+            raise InputError(
+                f"{self._table} has at least {sizes} actions, "
+                f"and the limit is {MAX_ACTIONS:,} for a player and {MAX_PAIRINGS:,} pairings; "
+                f"check that each action column holds actions, and keep the rows that matter"
+            )
+
+    def _by_pairing(self, matches: pl.DataFrame) -> pl.DataFrame:
+        if self._symmetric:
+            # An agent that meets itself has played both seats in one match.
+            both = (pl.col("sum0") + pl.col("sum1")) // 2
+            self_play = pl.col("action0") == pl.col("action1")
+            matches = matches.with_columns(
+                pl.when(~self_play).then(_SUMS).otherwise(both).name.keep()
+            )
+        wide = _SUMS.cast(pl.Int128)
+        squares = (wide * wide).name.map(lambda name: name.replace("sum", "square"))
+        return _added([matches.with_columns(wide, squares)])
+
+    def _sorted(self, codes: dict[str, int]) -> tuple[list[Any], Ints]:
+        """One seat's actions in order, and where each code's action stands among them."""
+        named = as_actions(codes, self._table)
+        positions = {action: at for at, action in enumerate(sorted(set(named.values())))}
+        return list(positions), np.array([positions[named[text]] for text in codes])
+
+
+def _added(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """One row for each pairing, or for each group within each pairing."""
+    return pl.concat(parts).group_by(_ACTIONS, pl.col("^group$")).sum()

@@ -1,0 +1,42 @@
+"""From a column of winners to rewards."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from equiprobe.formats.tables import Column
+
+TIES = ["tie", "tied", "draw", "drawn", "tie (bothbad)", "both_bad", "1/2-1/2", "½-½"]
+# In chess notation, a win for the first seat and for the second.
+_SCORES = ["1-0", "0-1"]
+
+
+def rewards_of_winners(
+    winners: Column, actions: list[pl.Series], seats: Sequence[str], symmetric: bool
+) -> list[pl.Series]:
+    """Per seat, 1 for a win, 0 for a loss and an equal share for a tie.
+
+    A winner is named by its action or by its seat's column, in any letter case.
+    """
+    said = winners.text().str.to_lowercase()
+    tie = said.is_in(TIES)
+    won = []
+    for seat, (name, own) in enumerate(zip(seats, actions, strict=True)):
+        words = [name.strip().lower(), *([_SCORES[seat]] if len(seats) == 2 else [])]
+        won.append(said.is_in(words) | (said == own.str.to_lowercase()))
+    meanings = sum((own.cast(pl.Int8) for own in won), tie.cast(pl.Int8))
+    columns = " or ".join(map(repr, seats))
+    winners.refuse(
+        meanings == 0,
+        f"is not an action of that row, nor the column {columns}, nor 'tie' or 'draw'",
+    )
+    if symmetric:
+        # Over both seats, an agent scores a half against itself whichever of them won.
+        self_play = actions[0] == actions[1]
+        tie, meanings = tie | self_play, meanings * ~self_play
+    winners.refuse(
+        meanings > 1,
+        "could mean more than one result of that match; name the winning column instead, with a "
+        "name that no action has, or declare the contest symmetric if an agent met itself",
+    )
+    return [(own & ~tie).cast(pl.Float64) + tie.cast(pl.Float64) / len(seats) for own in won]

@@ -1,0 +1,197 @@
+"""Each kind of file, and data frames, as a table."""
+
+import os
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from equiprobe.errors import InputError
+from equiprobe.formats.tables.delimited import first_lines, open_delimited, scan_lines, unreadable
+from equiprobe.formats.tables.table import HEADER_ROWS, Table, find_header, in_batches
+from equiprobe.results.writing import PathLike, as_path
+
+MAX_FILE_BYTES = 20_000_000_000
+# A workbook is read whole, so the limit is on what it unpacks to.
+MAX_WORKBOOK_BYTES = 1_000_000_000
+
+
+def open_table(source: Any, wanted: Sequence[str]) -> Table:
+    """The wanted columns of a data frame or of a file, whose suffix gives its kind."""
+    if not isinstance(source, str | os.PathLike):
+        return _open_frame(source, wanted)
+    path = existing_file(source, MAX_FILE_BYTES)
+    return _OPENERS.get(path.suffix.lower(), open_delimited)(path, wanted)
+
+
+def existing_file(given: PathLike, most_bytes: int) -> Path:
+    """A file that can be read, and is not too large. It is never taken for a URL."""
+    path = as_path(given)
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise InputError(
+                f"cannot read {given}: it is a folder, a pipe or a device; name a file"
+            )
+        path.open("rb").close()
+    except OSError as error:
+        raise InputError(f"cannot read {given}: {error.strerror}") from None
+    if size > most_bytes:
+        raise InputError(f"{given} has {size:,} bytes, and the limit is {most_bytes:,}")
+    return path
+
+
+def read_sheets(path: Path) -> dict[str, pl.DataFrame]:
+    """A workbook's sheets that are not empty, as text from the first row down."""
+    import fastexcel
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(part.file_size for part in archive.infolist())
+        if size > MAX_WORKBOOK_BYTES:
+            raise InputError(
+                f"{path} unpacks to {size:,} bytes, and the limit is {MAX_WORKBOOK_BYTES:,}; "
+                f"save it as CSV"
+            )
+        book = fastexcel.read_excel(path)
+        sheets = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in book.sheet_names
+        }
+    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+        raise InputError(f"{path} is not an xlsx workbook: {str(error).splitlines()[0]}") from None
+    if all(sheet.is_empty() for sheet in sheets.values()):
+        raise InputError(f"{path} is empty")
+    return {name: sheet for name, sheet in sheets.items() if not sheet.is_empty()}
+
+
+def _open_workbook(path: Path, wanted: Sequence[str]) -> Table:
+    tables, errors = {}, []
+    for title, sheet in read_sheets(path).items():
+        name = f"{path}, sheet {title!r}"
+        try:
+            index, positions = find_header(sheet.head(HEADER_ROWS).rows(), wanted, name)
+        except InputError as error:
+            errors.append(error)
+        else:
+            rows = _numbered(sheet.lazy(), positions, first=1).slice(index + 1)
+            tables[title] = Table(name, wanted, in_batches(rows), _placing(name, "row"))
+    if len(tables) > 1:
+        raise InputError(f"{path} has these columns in the sheets {list(tables)}; keep only one")
+    if not tables:
+        raise errors[0]
+    return tables.popitem()[1]
+
+
+def _open_parquet(path: Path, wanted: Sequence[str]) -> Table:
+    return _open_typed(pl.scan_parquet(path, glob=False), wanted, str(path), first=1)
+
+
+def _open_frame(source: Any, wanted: Sequence[str]) -> Table:
+    name = "the data frame"
+    if not isinstance(source, pl.DataFrame | pl.LazyFrame):
+        if not hasattr(source, "keys") and not hasattr(source, "__arrow_c_stream__"):
+            raise InputError(f"expected a path or a data frame, not {type(source).__name__}")
+        if hasattr(source, "iloc"):
+            # Only the wanted columns of pandas' frame need to be of a kind that Polars takes.
+            source = source.iloc[:, find_header([list(map(str, source))], wanted, name)[1]]
+        try:
+            source = pl.DataFrame(source, strict=False)
+        except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+            raise InputError(f"cannot read {name}: {error}") from None
+    return _open_typed(source.lazy(), wanted, name, first=0)
+
+
+def _open_typed(frame: pl.LazyFrame, wanted: Sequence[str], name: str, first: int) -> Table:
+    with _explaining(name):
+        schema = frame.collect_schema()
+    positions = find_header([schema.names()], wanted, name)[1]
+    for column, position in zip(wanted, positions, strict=True):
+        if (kind := schema.dtypes()[position]).is_nested() or kind == pl.Object:
+            raise InputError(f"{name}, column {column!r}: expected text or numbers, not {kind}")
+    rows = _numbered(frame, positions, first).with_columns(
+        pl.col(pl.Categorical, pl.Enum).cast(pl.String),
+        pl.col(pl.Float32, pl.Float64).fill_nan(None),
+    )
+
+    def batches() -> Iterator[pl.DataFrame]:
+        with _explaining(name):
+            yield from in_batches(rows)
+
+    return Table(name, wanted, batches(), _placing(name, "row"))
+
+
+def _open_json_lines(path: Path, wanted: Sequence[str]) -> Table:
+    place = _placing(str(path), "line")
+    top = pl.DataFrame({"line": first_lines(path, HEADER_ROWS)}, {"line": pl.String})
+    head = _objects(top.with_row_index("number", 1), place)["line"]
+    keys: list[str] = []
+    if len(head):
+        with _explaining(str(path)):
+            keys = pl.read_ndjson("\n".join(head).encode(), ignore_errors=True).columns
+    fields = [keys[position] for position in find_header([keys], wanted, str(path))[1]]
+
+    def batches() -> Iterator[pl.DataFrame]:
+        try:
+            for lines in in_batches(scan_lines(path)):
+                yield _decoded(lines, fields, place)
+        except pl.exceptions.PolarsError as error:
+            raise unreadable(path, error) from None
+
+    return Table(str(path), wanted, batches(), place)
+
+
+def _decoded(lines: pl.DataFrame, fields: list[str], place: Callable[[int], str]) -> pl.DataFrame:
+    lines = lines.filter(pl.col("line").str.strip_chars() != "")
+    try:
+        records = lines["line"].str.json_decode(pl.Struct(dict.fromkeys(fields, pl.String)))
+    except pl.exceptions.PolarsError:
+        _objects(lines, place)
+        raise
+    values = records.struct.unnest()
+    empty = lines.filter(values.select(pl.all_horizontal(pl.all().is_null())).to_series())
+    if len(empty):
+        raise InputError(f"{place(empty['number'][0])} has none of the keys {fields}")
+    return values.rename(lambda key: str(fields.index(key))).insert_column(0, lines["number"])
+
+
+def _objects(lines: pl.DataFrame, place: Callable[[int], str]) -> pl.DataFrame:
+    """The lines that are not blank, each of which must be a JSON object."""
+    line = pl.col("line").str.strip_chars()
+    lines = lines.filter(line != "")
+    faults = lines.filter(line.str.json_path_match("$").is_null() | ~line.str.starts_with("{"))
+    if len(faults):
+        raise InputError(f"{place(faults['number'][0])} is not one whole JSON object")
+    return lines
+
+
+def _numbered(frame: pl.LazyFrame, positions: list[int], first: int) -> pl.LazyFrame:
+    chosen = frame.select(pl.nth(position).alias(str(position)) for position in positions)
+    return chosen.with_row_index("number", first)
+
+
+def _placing(name: str, unit: str) -> Callable[[int], str]:
+    return lambda number: f"{name}, {unit} {number}"
+
+
+@contextmanager
+def _explaining(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"cannot read {name}: {str(error).splitlines()[0]}") from None
+
+
+_OPENERS: dict[str, Callable[[Path, Sequence[str]], Table]] = {
+    ".parquet": _open_parquet,
+    ".pq": _open_parquet,
+    ".jsonl": _open_json_lines,
+    ".ndjson": _open_json_lines,
+    ".json": _open_json_lines,
+    ".xlsx": _open_workbook,
+    ".xlsm": _open_workbook,
+    ".xls": _open_workbook,
+}

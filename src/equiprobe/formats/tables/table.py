@@ -1,0 +1,115 @@
+"""Some columns of a table, a batch of rows at a time, with the place that each row came from."""
+
+import reprlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from equiprobe.errors import InputError
+
+BATCH_ROWS = 200_000
+# The header is looked for among this many rows at the top.
+HEADER_ROWS = 100
+# Spreadsheets take text that starts so for a formula, unless an apostrophe comes first.
+FORMULA_START = r"'*[=+\-@\t\r]"
+
+
+class Column(NamedTuple):
+    """A batch of one column's values, the number of each one's row, and that number in words."""
+
+    name: str | None
+    values: pl.Series
+    rows: pl.Series
+    place: Callable[[int], str]
+
+    def text(self) -> pl.Series:
+        """The values as text, none of which may be missing."""
+        self.refuse(self.values.is_null(), "is not allowed")
+        return self.values.cast(pl.String)
+
+    def refuse(self, faults: pl.Series, complaint: str) -> None:
+        """Raise for the first fault, if there is one."""
+        if faults.any():
+            raise self.error(faults, complaint)
+
+    def error(self, faults: pl.Series, complaint: str) -> InputError:
+        """The error for the first fault. The complaint follows the value."""
+        first = faults.arg_true()[0]
+        value = self.values[first]
+        shown = "an empty cell" if value is None else reprlib.repr(value)
+        column = "" if self.name is None else f", column {self.name!r}"
+        return InputError(f"{self.place(self.rows[first])}{column}: {shown} {complaint}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that were asked for, not yet read.
+
+    Attributes:
+        name: What messages call the table.
+        columns: The columns' names.
+        batches: Frames whose first column numbers the rows, and whose others are `columns`.
+        place: A row's number in words, such as "log.csv, line 3".
+        separator: Between the fields, if the table is delimited text.
+    """
+
+    name: str
+    columns: Sequence[str]
+    batches: Iterator[pl.DataFrame]
+    place: Callable[[int], str]
+    separator: str | None = None
+
+    def __iter__(self) -> Iterator[list[Column]]:
+        """The columns in batches, without stray spaces or blank rows. An empty cell is null."""
+        for batch in self.batches:
+            batch = batch.with_columns(_trimmed(pl.col(pl.String)))
+            batch = batch.filter(pl.any_horizontal(pl.exclude(batch.columns[0]).is_not_null()))
+            rows, *values = batch.get_columns()
+            if len(rows):
+                named = zip(self.columns, values, strict=True)
+                yield [Column(name, own, rows, self.place) for name, own in named]
+
+
+def in_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """The rows in order, without ever holding them all."""
+    yield from frame.collect_batches(chunk_size=BATCH_ROWS)
+
+
+def plain_name(name: object) -> str:
+    """A column's name, apart from its letter case and stray spaces."""
+    return " ".join(str(name or "").split()).casefold()
+
+
+def find_header(
+    rows: Sequence[Sequence[str | None]], wanted: Sequence[str], table: str
+) -> tuple[int, list[int]]:
+    """Which of some rows names all the wanted columns, and where in it they stand."""
+    names = {plain_name(name) for name in wanted}
+    found = [names.intersection(map(plain_name, row)) for row in rows]
+    if names in found:
+        index = found.index(names)
+        return index, [_position(rows[index], name, table) for name in wanted]
+    if not any(map(any, rows)):
+        raise InputError(f"{table} is empty")
+    # Failing any match, the header is most likely the first of the fullest rows.
+    index = max(range(len(rows)), key=lambda at: (len(found[at]), sum(map(bool, rows[at]))))
+    missing = next(name for name in wanted if plain_name(name) not in found[index])
+    present = ", ".join(reprlib.repr(name) for name in rows[index][:30] if name)
+    raise InputError(f"{table} has no column {missing!r}; its columns are {present}")
+
+
+def _position(header: Sequence[str | None], name: str, table: str) -> int:
+    alike = [at for at, own in enumerate(header) if plain_name(own) == plain_name(name)]
+    best = [at for at in alike if header[at] == name] or alike
+    if len(best) > 1:
+        raise InputError(
+            f"{table}: columns {best[0] + 1} and {best[1] + 1} are both called {name!r}; rename one"
+        )
+    return best[0]
+
+
+def _trimmed(text: pl.Expr) -> pl.Expr:
+    stripped = text.str.strip_chars()
+    return pl.when(stripped != "").then(stripped).name.keep()

@@ -11,8 +11,9 @@ import polars as pl
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 from equiprobe.formats.matrix_payoffs import is_payoff, read_payoffs
-from equiprobe.formats.tables.delimited import first_lines, split
+from equiprobe.formats.tables.delimited import split
 from equiprobe.formats.tables.sources import existing_file, read_sheets
+from equiprobe.formats.tables.text import first_lines
 from equiprobe.games import NormalFormGame
 from equiprobe.results.writing import PathLike
 
@@ -77,7 +78,7 @@ def _read_cells(file: Path) -> tuple[list[list[str | None]], str | None]:
         return words.list.eval(pl.element().str.strip_chars('"')).to_list(), " "
     # Within brackets a comma parts two payoffs, and not two cells.
     quoted = [re.sub(r'(^|,) *(\([^)"]*\)) *(?=,|$)', r'\1"\2"', line) for line in lines]
-    return split(quoted if separator == "," else lines, separator), separator
+    return [split(line, separator) for line in (quoted if separator == "," else lines)], separator
 
 
 def _tuple_cells(line: str) -> list[str | None]:

@@ -1,12 +1,18 @@
 """What a log of matches says of each pairing, whatever the order of its rows."""
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints
+from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets
+from equiprobe.games.policies import JointPolicy, Policy, PolicyLike, ProductPolicy
 from equiprobe.games.samples import Sample
+
+MAX_PAIRINGS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,5 +50,57 @@ class MatchLog:
         counts = self.counts.ravel()[cells].tolist()
         return list(map(Sample, self.actions.profiles_at(cells), map(tuple, means), counts))
 
+    def limits(self) -> Floats:
+        """The `reward_range`, which every bound needs."""
+        if self.reward_range is None:
+            raise InputError(
+                "a bound needs the least and the most that a reward could ever be, which the log "
+                "cannot show; give reward_range=(low, high), or --range LOW HIGH to the command"
+            )
+        return self.reward_range
+
     def __repr__(self) -> str:
         return f"MatchLog({' x '.join(map(str, self.actions.shape))}, {self.rows:,} rows)"
+
+
+def on_common_actions(log: MatchLog, policy: PolicyLike) -> tuple[MatchLog, PolicyLike]:
+    """Match a policy's actions to a log's by name, adding to each those that it lacks."""
+    if not isinstance(policy, Policy) or len(policy.actions) != len(log.actions):
+        return log, policy
+    if policy.actions.unnamed and all(isinstance(own[0], str) for own in log.actions):
+        return log, policy
+    merged = []
+    for name, logged, own in zip(log.players, log.actions, policy.actions, strict=True):
+        if not {*map(_name, logged)} & {*map(_name, own)}:
+            raise InputError(
+                f"the policy and the log share no action of {name}: "
+                f"{list(own[:6])} against {list(logged[:6])}"
+            )
+        listed = [*logged, *(itertools.chain(*policy.actions) if log.symmetric else own)]
+        merged.append({_name(action): action for action in listed})
+    actions = ActionSets(list(own.values()) for own in merged)
+    if actions.cell_count > MAX_PAIRINGS:
+        raise InputError(f"with the policy's actions, the log is over {MAX_PAIRINGS:,} pairings")
+    places = []
+    for names, own in zip(merged, policy.actions, strict=True):
+        positions = {name: at for at, name in enumerate(names)}
+        places.append([positions[_name(action)] for action in own])
+    room = [(0, new - old) for new, old in zip(actions.shape, log.actions.shape, strict=True)]
+    widened = replace(
+        log,
+        actions=actions,
+        counts=np.pad(log.counts, room),
+        means=np.pad(log.means, [(0, 0), *room], constant_values=np.nan),
+        variances=np.pad(log.variances, [(0, 0), *room], constant_values=np.nan),
+    )
+    if isinstance(policy, ProductPolicy):
+        mixtures = map(np.bincount, places, policy.marginals(), actions.shape)
+        return widened, ProductPolicy(mixtures, actions)
+    table = np.zeros(actions.shape)
+    np.add.at(table, np.ix_(*places), policy.to_array())
+    return widened, JointPolicy(table, actions)
+
+
+def _name(action: Any) -> str:
+    """An action as a table spells it."""
+    return str(action).removesuffix(".0") if isinstance(action, float) else str(action)

@@ -10,10 +10,10 @@ from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
 from equiprobe.formats.logs.names import as_actions
 from equiprobe.games import ActionSets
+from equiprobe.games.logs import MAX_PAIRINGS
 
 # A reward is rounded to one of this many steps of its range. Their squares add up in 128 bits.
 STEPS = 2**48
-MAX_PAIRINGS = 1_000_000
 MAX_ACTIONS = 1_000
 # Batches of totals wait until they have this many rows, and as many as all the earlier ones.
 _WAITING_ROWS = 500_000

@@ -2,119 +2,46 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from equiprobe.errors import InputError
-from equiprobe.formats.tables.table import (
-    FORMULA_START,
-    HEADER_ROWS,
-    Table,
-    find_header,
-    in_batches,
-)
+from equiprobe.formats.tables.table import FORMULA_START, HEADER_ROWS, Table, find_header, placing
+from equiprobe.formats.tables.text import Block, blocks, first_lines
 
 SEPARATORS = ("\t", ";", ",", "|")
 MAX_COLUMNS = 20_000
 
 
-def scan_lines(path: Path) -> pl.LazyFrame:
-    """The columns "number" and "line" of a text file, without its byte-order mark."""
-    lines = pl.scan_lines(path, row_index_name="number", row_index_offset=1, glob=False)
-    return lines.with_columns(pl.col("line").str.strip_prefix("\ufeff"))
-
-
-def first_lines(path: Path, count: int) -> list[str]:
-    """The lines at the top of a text file."""
-    try:
-        lines = scan_lines(path).head(count).collect()["line"]
-    except pl.exceptions.PolarsError as error:
-        raise unreadable(path, error) from None
-    if lines.str.contains("\0", literal=True).any():
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
-    if len(lines) == 1 and "\r" in lines[0].strip():
-        raise InputError(f"{path} ends its lines with a bare carriage return; save it as CSV UTF-8")
-    return lines.to_list()
-
-
-def split(lines: Sequence[str], separator: str) -> list[list[str | None]]:
-    """Each line's fields, trimmed. A line whose quotes are amiss stays in one piece."""
-    return [_fields(line, separator) for line in lines]
-
-
 def open_delimited(path: Path, wanted: Sequence[str]) -> Table:
     """The header is the first line that, split at some separator, names every wanted column."""
     lines = first_lines(path, HEADER_ROWS)
-    headers = [_fields(line, separator) for line in lines for separator in SEPARATORS]
-    index, positions = find_header(headers, wanted, str(path))
+    headers = (split(line, separator) for line in lines for separator in SEPARATORS)
+    index, header, positions = find_header(headers, wanted, str(path))
     above, separator = index // len(SEPARATORS), SEPARATORS[index % len(SEPARATORS)]
-    # One field more than the header has shows up the rows that are too long.
-    width = len(headers[index])
-    fields = _scan(path, separator, width + 1, skipped=above + 1)
-    place = partial(_place, path, fields)
+    place, width = placing(str(path), "line"), len(header)
 
     def batches() -> Iterator[pl.DataFrame]:
-        chosen = fields.select("number", *map(str, positions), extra=str(width))
-        try:
-            for batch in in_batches(chosen):
-                too_long = batch.filter(pl.col("extra").str.strip_chars() != "")
-                if len(too_long):
-                    raise InputError(
-                        f"{place(too_long['number'][0])}, column {width + 1}: the header has only "
-                        f"{width} columns; put quotes around a value that contains {separator!r}"
-                    )
-                yield _unescaped(batch.drop("extra"))
-        except pl.exceptions.PolarsError as error:
-            raise unreadable(path, error, separator, above) from None
+        for block in blocks(path, above + 1, quoted=True):
+            try:
+                # One field more than the header has shows up the rows that are too long.
+                fields = _read(block, separator, width + 1, [*positions, width])
+            except pl.exceptions.PolarsError as error:
+                raise _misquoted(path, block, separator, error) from None
+            too_long = fields.filter(pl.col(str(width)).str.strip_chars() != "")
+            if len(too_long):
+                raise InputError(
+                    f"{place(too_long['number'][0])}, column {width + 1}: the header has only "
+                    f"{width} columns; put quotes around a value that contains {separator!r}"
+                )
+            yield _unescaped(fields.drop(str(width)))
 
     return Table(str(path), wanted, batches(), place, separator)
 
 
-def unreadable(path: Path, error: Exception, separator: str = "", above: int = 0) -> InputError:
-    """Polars does not say which line it stumbled on, so look for that line."""
-    field = f'(?:"(?:[^"]|"")*"|[^"{separator}]*)'
-    well_quoted = re.compile(f"{field}(?:[{separator or ' '}]{field})*")
-    record, start = "", 1
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                record += line.decode("utf-8")
-            except UnicodeDecodeError:
-                return InputError(f"{path}, line {number} is not UTF-8 text; save it as CSV UTF-8")
-            if separator and number > above + 1 and '"' in record:
-                if record.count('"') % 2 and len(record) < 100_000:
-                    continue
-                if not well_quoted.fullmatch(record.rstrip("\r\n")):
-                    break
-            record, start = "", number + 1
-    if record:
-        return InputError(
-            f"{path}, line {start}: a quotation mark is out of place; quotes go around a whole "
-            f"value, and one within it is written twice"
-        )
-    return InputError(f"cannot read {path}: {str(error).splitlines()[0]}")
-
-
-def _scan(source: Path | bytes, separator: str, width: int, skipped: int = 0) -> pl.LazyFrame:
-    """The column "number", then the fields as text in the columns "0", "1" and so on."""
-    return pl.scan_csv(
-        source,
-        has_header=False,
-        separator=separator,
-        schema=dict.fromkeys(map(str, range(width)), pl.String),
-        skip_lines=skipped,
-        row_index_name="number",
-        row_index_offset=skipped + 1,
-        missing_columns="insert",
-        extra_columns="ignore",
-        truncate_ragged_lines=True,
-        glob=False,
-    )
-
-
-def _fields(line: str, separator: str) -> list[str | None]:
+def split(line: str, separator: str) -> list[str | None]:
+    """One line's fields, trimmed. A line whose quotes are amiss stays in one piece."""
     if line.count(separator) > MAX_COLUMNS:
         raise InputError(f"a table may have at most {MAX_COLUMNS:,} columns")
     fields: Sequence[str | None] = line.split(separator)
@@ -129,6 +56,28 @@ def _fields(line: str, separator: str) -> list[str | None]:
     return [(field or "").strip() or None for field in fields]
 
 
+def _read(block: Block, separator: str, width: int, chosen: list[int]) -> pl.DataFrame:
+    """The column "number" with each row's line, then the chosen fields as text."""
+    fields = pl.scan_csv(
+        # Polars would take a block that starts like a compressed file for one.
+        b"\n" + block.content,
+        has_header=False,
+        skip_lines=1,
+        separator=separator,
+        schema=dict.fromkeys(map(str, range(width)), pl.String),
+        row_index_name="number",
+        row_index_offset=block.first,
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+    )
+    read = fields.select("number", *map(str, chosen)).collect()
+    if b'"' not in block.content or len(read) > block.content.count(b"\n", 0, -1):
+        return read
+    breaks = pl.sum_horizontal(pl.col(pl.String).str.count_matches("\n", literal=True))
+    return fields.select(pl.col("number") + breaks.cum_sum() - breaks, *map(str, chosen)).collect()
+
+
 def _unescaped(fields: pl.DataFrame) -> pl.DataFrame:
     """Without the quotes that Polars keeps after a stray space, or a formula's apostrophe."""
     text = pl.col(pl.String).str
@@ -139,12 +88,16 @@ def _unescaped(fields: pl.DataFrame) -> pl.DataFrame:
     return fields.with_columns(unquoted.str.replace(f"^'({FORMULA_START})", "$1"))
 
 
-def _place(path: Path, fields: pl.LazyFrame, number: int) -> str:
-    """A row's line is further down by each line break within the quoted values above it."""
-    breaks = pl.sum_horizontal(pl.col(pl.String).str.count_matches("\n", literal=True)).sum()
-    try:
-        first = fields.select("number").head(1).collect().item()
-        number += fields.head(number - first).select(breaks).collect(engine="streaming").item()
-    except pl.exceptions.PolarsError:
-        pass  # A later fault in the file must not hide this one.
-    return f"{path}, line {number:d}"
+def _misquoted(path: Path, block: Block, separator: str, error: Exception) -> InputError:
+    """Polars does not say which line it stumbled on, so look for that line."""
+    field = f'(?:"(?:[^"]|"")*+"|[^"\\n{separator}]*+)'
+    rows = re.compile(f"(?:{field}(?:[{separator}]{field})*+\\r?\\n)*+")
+    text = block.content.decode() + "\n"
+    sound = rows.match(text)
+    if sound is None or sound.end() == len(text):
+        return InputError(f"cannot read {path}: {str(error).splitlines()[0]}")
+    number = block.first + text.count("\n", 0, sound.end())
+    return InputError(
+        f"{path}, line {number}: a quotation mark is out of place; quotes go around a whole "
+        f"value, and one within it is written twice"
+    )

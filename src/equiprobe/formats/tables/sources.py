@@ -10,10 +10,12 @@ from typing import Any
 import polars as pl
 
 from equiprobe.errors import InputError
-from equiprobe.formats.tables.delimited import first_lines, open_delimited, scan_lines, unreadable
-from equiprobe.formats.tables.table import HEADER_ROWS, Table, find_header, in_batches
+from equiprobe.formats.tables.delimited import open_delimited
+from equiprobe.formats.tables.json_lines import open_json_lines
+from equiprobe.formats.tables.table import HEADER_ROWS, Table, find_header, placing
 from equiprobe.results.writing import PathLike, as_path
 
+BATCH_ROWS = 200_000
 MAX_FILE_BYTES = 20_000_000_000
 # A workbook is read whole, so the limit is on what it unpacks to.
 MAX_WORKBOOK_BYTES = 1_000_000_000
@@ -73,12 +75,12 @@ def _open_workbook(path: Path, wanted: Sequence[str]) -> Table:
     for title, sheet in read_sheets(path).items():
         name = f"{path}, sheet {title!r}"
         try:
-            index, positions = find_header(sheet.head(HEADER_ROWS).rows(), wanted, name)
+            index, _, positions = find_header(sheet.head(HEADER_ROWS).rows(), wanted, name)
         except InputError as error:
             errors.append(error)
         else:
             rows = _numbered(sheet.lazy(), positions, first=1).slice(index + 1)
-            tables[title] = Table(name, wanted, in_batches(rows), _placing(name, "row"))
+            tables[title] = Table(name, wanted, _in_batches(rows, name), placing(name, "row"))
     if len(tables) > 1:
         raise InputError(f"{path} has these columns in the sheets {list(tables)}; keep only one")
     if not tables:
@@ -97,7 +99,7 @@ def _open_frame(source: Any, wanted: Sequence[str]) -> Table:
             raise InputError(f"expected a path or a data frame, not {type(source).__name__}")
         if hasattr(source, "iloc"):
             # Only the wanted columns of pandas' frame need to be of a kind that Polars takes.
-            source = source.iloc[:, find_header([list(map(str, source))], wanted, name)[1]]
+            source = source.iloc[:, find_header([list(map(str, source))], wanted, name).positions]
         try:
             source = pl.DataFrame(source, strict=False)
         except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
@@ -108,7 +110,7 @@ def _open_frame(source: Any, wanted: Sequence[str]) -> Table:
 def _open_typed(frame: pl.LazyFrame, wanted: Sequence[str], name: str, first: int) -> Table:
     with _explaining(name):
         schema = frame.collect_schema()
-    positions = find_header([schema.names()], wanted, name)[1]
+    positions = find_header([schema.names()], wanted, name).positions
     for column, position in zip(wanted, positions, strict=True):
         if (kind := schema.dtypes()[position]).is_nested() or kind == pl.Object:
             raise InputError(f"{name}, column {column!r}: expected text or numbers, not {kind}")
@@ -117,55 +119,7 @@ def _open_typed(frame: pl.LazyFrame, wanted: Sequence[str], name: str, first: in
         pl.col(pl.Float32, pl.Float64).fill_nan(None),
     )
 
-    def batches() -> Iterator[pl.DataFrame]:
-        with _explaining(name):
-            yield from in_batches(rows)
-
-    return Table(name, wanted, batches(), _placing(name, "row"))
-
-
-def _open_json_lines(path: Path, wanted: Sequence[str]) -> Table:
-    place = _placing(str(path), "line")
-    top = pl.DataFrame({"line": first_lines(path, HEADER_ROWS)}, {"line": pl.String})
-    head = _objects(top.with_row_index("number", 1), place)["line"]
-    keys: list[str] = []
-    if len(head):
-        with _explaining(str(path)):
-            keys = pl.read_ndjson("\n".join(head).encode(), ignore_errors=True).columns
-    fields = [keys[position] for position in find_header([keys], wanted, str(path))[1]]
-
-    def batches() -> Iterator[pl.DataFrame]:
-        try:
-            for lines in in_batches(scan_lines(path)):
-                yield _decoded(lines, fields, place)
-        except pl.exceptions.PolarsError as error:
-            raise unreadable(path, error) from None
-
-    return Table(str(path), wanted, batches(), place)
-
-
-def _decoded(lines: pl.DataFrame, fields: list[str], place: Callable[[int], str]) -> pl.DataFrame:
-    lines = lines.filter(pl.col("line").str.strip_chars() != "")
-    try:
-        records = lines["line"].str.json_decode(pl.Struct(dict.fromkeys(fields, pl.String)))
-    except pl.exceptions.PolarsError:
-        _objects(lines, place)
-        raise
-    values = records.struct.unnest()
-    empty = lines.filter(values.select(pl.all_horizontal(pl.all().is_null())).to_series())
-    if len(empty):
-        raise InputError(f"{place(empty['number'][0])} has none of the keys {fields}")
-    return values.rename(lambda key: str(fields.index(key))).insert_column(0, lines["number"])
-
-
-def _objects(lines: pl.DataFrame, place: Callable[[int], str]) -> pl.DataFrame:
-    """The lines that are not blank, each of which must be a JSON object."""
-    line = pl.col("line").str.strip_chars()
-    lines = lines.filter(line != "")
-    faults = lines.filter(line.str.json_path_match("$").is_null() | ~line.str.starts_with("{"))
-    if len(faults):
-        raise InputError(f"{place(faults['number'][0])} is not one whole JSON object")
-    return lines
+    return Table(name, wanted, _in_batches(rows, name), placing(name, "row"))
 
 
 def _numbered(frame: pl.LazyFrame, positions: list[int], first: int) -> pl.LazyFrame:
@@ -173,8 +127,10 @@ def _numbered(frame: pl.LazyFrame, positions: list[int], first: int) -> pl.LazyF
     return chosen.with_row_index("number", first)
 
 
-def _placing(name: str, unit: str) -> Callable[[int], str]:
-    return lambda number: f"{name}, {unit} {number}"
+def _in_batches(frame: pl.LazyFrame, name: str) -> Iterator[pl.DataFrame]:
+    """The rows in order, without ever holding them all."""
+    with _explaining(name):
+        yield from frame.collect_batches(chunk_size=BATCH_ROWS)
 
 
 @contextmanager
@@ -188,9 +144,9 @@ def _explaining(name: str) -> Iterator[None]:
 _OPENERS: dict[str, Callable[[Path, Sequence[str]], Table]] = {
     ".parquet": _open_parquet,
     ".pq": _open_parquet,
-    ".jsonl": _open_json_lines,
-    ".ndjson": _open_json_lines,
-    ".json": _open_json_lines,
+    ".jsonl": open_json_lines,
+    ".ndjson": open_json_lines,
+    ".json": open_json_lines,
     ".xlsx": _open_workbook,
     ".xlsm": _open_workbook,
     ".xls": _open_workbook,

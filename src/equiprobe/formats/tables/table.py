@@ -1,7 +1,7 @@
 """Some columns of a table, a batch of rows at a time, with the place that each row came from."""
 
 import reprlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,6 @@ import polars as pl
 
 from equiprobe.errors import InputError
 
-BATCH_ROWS = 200_000
 # The header is looked for among this many rows at the top.
 HEADER_ROWS = 100
 # Spreadsheets take text that starts so for a formula, unless an apostrophe comes first.
@@ -72,9 +71,17 @@ class Table:
                 yield [Column(name, own, rows, self.place) for name, own in named]
 
 
-def in_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """The rows in order, without ever holding them all."""
-    yield from frame.collect_batches(chunk_size=BATCH_ROWS)
+class Header(NamedTuple):
+    """Which row is the header, its names, and where among them the wanted columns stand."""
+
+    row: int
+    names: Sequence[str | None]
+    positions: list[int]
+
+
+def placing(table: str, unit: str) -> Callable[[int], str]:
+    """Puts the number of a "line" or a "row" into words."""
+    return lambda number: f"{table}, {unit} {number}"
 
 
 def plain_name(name: object) -> str:
@@ -82,22 +89,23 @@ def plain_name(name: object) -> str:
     return " ".join(str(name or "").split()).casefold()
 
 
-def find_header(
-    rows: Sequence[Sequence[str | None]], wanted: Sequence[str], table: str
-) -> tuple[int, list[int]]:
-    """Which of some rows names all the wanted columns, and where in it they stand."""
-    names = {plain_name(name) for name in wanted}
-    found = [names.intersection(map(plain_name, row)) for row in rows]
-    if names in found:
-        index = found.index(names)
-        return index, [_position(rows[index], name, table) for name in wanted]
-    if not any(map(any, rows)):
+def find_header(rows: Iterable[Sequence[str | None]], wanted: Sequence[str], table: str) -> Header:
+    """The first of some rows that names all the wanted columns."""
+    best: Sequence[str | None] = []
+    best_score, missing = (0, 0), list(wanted)
+    for index, row in enumerate(rows):
+        present = set(map(plain_name, row))
+        absent = [name for name in wanted if plain_name(name) not in present]
+        if not absent:
+            return Header(index, row, [_position(row, name, table) for name in wanted])
+        # Failing a whole match, the header is most likely the first of the fullest rows.
+        score = len(wanted) - len(absent), sum(map(bool, row))
+        if score > best_score:
+            best, best_score, missing = row, score, absent
+    if not best:
         raise InputError(f"{table} is empty")
-    # Failing any match, the header is most likely the first of the fullest rows.
-    index = max(range(len(rows)), key=lambda at: (len(found[at]), sum(map(bool, rows[at]))))
-    missing = next(name for name in wanted if plain_name(name) not in found[index])
-    present = ", ".join(reprlib.repr(name) for name in rows[index][:30] if name)
-    raise InputError(f"{table} has no column {missing!r}; its columns are {present}")
+    names = ", ".join(reprlib.repr(name) for name in best[:30] if name)
+    raise InputError(f"{table} has no column {missing[0]!r}; its columns are {names}")
 
 
 def _position(header: Sequence[str | None], name: str, table: str) -> int:

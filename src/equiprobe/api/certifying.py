@@ -1,0 +1,85 @@
+"""The verb `certify`: a bound from a log of matches, or from a simulator."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from equiprobe.api import sampled
+from equiprobe.concepts import Concept, as_concept
+from equiprobe.errors import InputError
+from equiprobe.games import PolicyLike
+from equiprobe.games.logs import MatchLog, on_common_actions
+from equiprobe.learners import Goal
+from equiprobe.learners.logs import judge_log
+from equiprobe.results import Result
+
+_READING_OPTIONS = {
+    "actions",
+    "rewards",
+    "winner",
+    "reward_range",
+    "constant_sum",
+    "symmetric",
+    "group",
+}
+
+
+def certify(
+    game: Any,
+    concept: str | Concept = "nash",
+    *,
+    policy: PolicyLike | None = None,
+    epsilon: float | None = None,
+    delta: float = 0.05,
+    **options: Any,
+) -> Result:
+    """Bound a gap from both sides, from matches already played or by calling a simulator.
+
+    Args:
+        game: What `read_log` returned, or a path or a data frame for it to read. Or else a game
+            as `learn` takes it, which is sampled until `policy` meets or misses `epsilon`.
+        concept: "nash", "pure-nash", "ce", "cce" or a `Concept`.
+        policy: A `Policy`, one mixture per player, a table of joint probabilities, or
+            `{profile: probability}`. A log needs none: it gives the policy with the least bound.
+        epsilon: The gap to certify, in reward units. By default 5% of the widest reward range.
+        delta: The chance allowed for a wrong bound.
+        options: For a path or a data frame, those of `read_log`. For a game, those of `learn`.
+
+    Example:
+        >>> certify("matches.csv", actions="left,right", winner="winner", symmetric=True)
+    """
+    is_table = isinstance(game, str | os.PathLike | Mapping) or hasattr(type(game), "columns")
+    if not is_table and not isinstance(game, MatchLog):
+        return sampled.certify(
+            game, concept, policy=policy, epsilon=epsilon, delta=delta, **options
+        )
+    chosen = as_concept(concept)
+    # Bad options are refused before a long read.
+    goal = Goal.checked(
+        1.0 if epsilon is None else epsilon, delta, options.pop("seed", 0), None, None
+    )
+    log = _as_log(game, options)
+    width = float(np.diff(log.limits()).max())
+    if policy is not None:
+        log, policy = on_common_actions(log, policy)
+        policy = chosen.admit(policy, log.actions)
+    aim = sampled.DEFAULT_EPSILON_FRACTION * width if epsilon is None else goal.epsilon
+    return judge_log(log, chosen, policy, aim, goal.delta)
+
+
+def _as_log(source: Any, options: dict[str, Any]) -> MatchLog:
+    if isinstance(source, MatchLog):
+        if options:
+            raise InputError(f"a log that has been read takes no {min(options)}; see read_log")
+        return source
+    if unknown := set(options) - _READING_OPTIONS:
+        raise InputError(
+            f"a log takes no {min(unknown)}; its options are {', '.join(sorted(_READING_OPTIONS))}"
+        )
+    if "actions" not in options:
+        raise InputError('name the columns of a log, as in actions="a,b", winner="winner"')
+    from equiprobe.formats.logs import read_log  # Polars is slow to import
+
+    return read_log(source, **options)

@@ -1,0 +1,132 @@
+"""Which of a log's matches speak for each payoff."""
+
+import numpy as np
+from scipy import sparse
+
+from equiprobe.arrays import Bools, Floats, Ints
+from equiprobe.certificates.checks import declared_assumptions
+from equiprobe.certificates.logs.wealth import Moments
+from equiprobe.concepts.deviations import own_actions
+from equiprobe.games import SampledGame
+from equiprobe.games.logs import MatchLog
+
+# A seat matters if the log shows that by this many standard errors.
+SEAT_EVIDENCE = 3.5
+
+
+class Sources:
+    """A *source* is one player's rewards in one cell, stretched over [0, 1].
+
+    Sources and payoffs are both numbered player * cells + cell. A payoff is the mean of its own
+    source or, in a symmetric log, the average of two: one for each seat.
+
+    Attributes:
+        low: (K,), the reward that 0 stands for.
+        width: (K,), the difference in reward that 1 stands for.
+        moments: Per source. They are 0 where it has no matches.
+        known: Per source, its mean if the declarations alone give it, and otherwise NaN.
+        rows: Per source, its row. Those of a row share a player's action, and share no match.
+        shares: (payoffs, sources), the weight of each source in each payoff.
+        one_seated: Per cell, whether its matches also stand for the other order of seats.
+        seats_differ: Whether the log shows that the seat matters.
+    """
+
+    def __init__(self, log: MatchLog) -> None:
+        self.log, limits = log, log.limits()
+        self.low, self.width = limits[:, 0], np.diff(limits)[:, 0]
+        players, cells = len(log.players), np.arange(log.actions.cell_count)
+        width = self.width[:, None]
+        means = (log.means.reshape(players, -1) - self.low[:, None]) / width
+        self.moments = Moments(
+            np.tile(log.counts.ravel(), players).astype(float),
+            np.clip(np.nan_to_num(means), 0, 1).ravel(),
+            np.nan_to_num(log.variances.reshape(players, -1) / width**2).ravel(),
+        )
+        shape = log.actions.shape
+        starts = [0, 0] if log.symmetric else np.cumsum(shape) - shape
+        self.rows: Ints = np.concatenate(
+            [start + own_actions(cells, shape, player) for player, start in enumerate(starts)]
+        )
+        self.known = np.full(len(self.rows), np.nan)
+        self.one_seated: Bools = np.zeros(len(cells), dtype=bool)
+        self.seats_differ = False
+        everything = np.arange(len(self.rows))
+        seats = self._seats(cells) if log.symmetric else everything[None]
+        self.shares = sparse.csr_array(
+            (np.full(seats.size, 1 / len(seats)), (np.tile(everything, len(seats)), seats.ravel())),
+            shape=(len(everything),) * 2,
+        )
+
+    @property
+    def opposed(self) -> bool:
+        """Whether two players share a constant sum."""
+        return self.log.constant_sum is not None and len(self.low) == 2
+
+    @property
+    def unmet(self) -> Bools:
+        """Per cell, whether the payoffs rest on matches of that cell, and there are none."""
+        needed = np.zeros(len(self.rows), dtype=bool)
+        needed[self.shares.indices] = True
+        lacking = needed & (self.moments.counts == 0) & np.isnan(self.known)
+        return lacking[: len(self.one_seated)]
+
+    def table(self, per_source: Floats) -> Floats:
+        """(K, A1, ..., AK): the payoffs above `low`, if the sources have these means."""
+        payoffs = (self.shares @ per_source).reshape(len(self.low), -1) * self.width[:, None]
+        return np.reshape(payoffs, (-1, *self.log.actions.shape))
+
+    def assumptions(self) -> tuple[str, ...]:
+        """What the bounds rest on, in plain words."""
+        log = self.log
+        ranged = SampledGame(None, log.actions, log.reward_range, players=log.players)
+        said = [
+            "Matches are independent, and a pairing's rewards keep one distribution throughout."
+            if log.group is None
+            else f"Within a pairing, rows with different values of {log.group!r} are independent, "
+            f"and each value's average has the same expectation.",
+            "No match was left out for its result.",
+            *declared_assumptions(ranged)[1:],
+        ]
+        if log.constant_sum is not None:
+            said.append(f"The rewards of every match add up to {log.constant_sum:.15g}.")
+        if log.symmetric:
+            said.append("An agent's payoff is the average over the two seats.")
+        if count := int(self.one_seated.sum()):
+            said.append(
+                f"The seat makes no difference to the pairs that met in only one order of seats, "
+                f"of which there {'is' if count == 1 else 'are'} {count:,}."
+            )
+        return tuple(said)
+
+    def _seats(self, cells: Ints) -> Ints:
+        """(2, payoffs): the source in which the agent sits first, and that in which it is second."""
+        mirrors = self.log.actions.mirrored(cells)
+        met, self_play = self.log.counts.ravel() > 0, cells == mirrors
+        self.seats_differ = self._seat_evidence(mirrors, met & met[mirrors] & ~self_play)
+        first, second = cells, len(cells) + mirrors
+        if not self.seats_differ:
+            self.one_seated = met & ~met[mirrors]
+            first, second = (
+                np.where(self.one_seated[mirrors], second, first),
+                np.where(self.one_seated, first, second),
+            )
+        # In self-play the first player's rewards are already the average of both seats.
+        second = np.where(self_play, cells, second)
+        if self.log.constant_sum is not None:
+            self.known[cells[self_play]] = (self.log.constant_sum / 2 - self.low[0]) / self.width[0]
+        seats = np.stack([first, second])
+        return np.hstack([seats, seats[:, mirrors]])
+
+    def _seat_evidence(self, mirrors: Ints, in_both_seats: Bools) -> bool:
+        """Whether agents do better in one seat than in the other, against the same opponent."""
+        first = np.flatnonzero(in_both_seats)
+        second = len(mirrors) + mirrors[first]
+        counts, means, variances = self.moments
+        weights = 1 / (1 / counts[first] + 1 / counts[second])
+        differences = means[first] - means[second]
+        squares = counts[first] * variances[first] + counts[second] * variances[second]
+        noise = (squares + weights * differences**2) / (counts[first] + counts[second] - 1)
+        # Each match enters twice, once for each agent, which at most doubles the variance.
+        return bool(
+            abs(weights @ differences) > SEAT_EVIDENCE * np.sqrt(2 * weights @ noise) + 1e-9
+        )

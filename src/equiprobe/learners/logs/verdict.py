@@ -1,0 +1,143 @@
+"""From a log to a result."""
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.certificates.logs import PayoffSet, PolicyBounds, Sources
+from equiprobe.certificates.logs.payoffs import LOWER, UPPER
+from equiprobe.concepts import NASH, Concept, PolicySpace
+from equiprobe.games import JointPolicy, Policy, ProductPolicy
+from equiprobe.games.logs import MatchLog
+from equiprobe.learners.logs.estimates import estimate
+from equiprobe.learners.logs.plan import missing_matches
+from equiprobe.learners.logs.search import Search
+from equiprobe.results import DeviationGain, Effort, Result, Status
+from equiprobe.results.result import LogSummary, NextMatch, Rank
+
+# The log wealth at the edge of each box for which the safest policy is tried.
+BOX_LEVELS = [0.1, 0.7, 2.0, 4.5, 9.0]
+# A bound above this share of the widest range says so little that the best guess is of more use.
+THIN = 0.5
+MAX_NEXT_MATCHES = 1_000
+MAX_GAINS = 10_000
+
+
+def judge_log(
+    log: MatchLog, concept: Concept, policy: Policy | None, epsilon: float, delta: float
+) -> Result:
+    """The policy with the least bound that the search finds, or the bounds of a given one."""
+    sources = Sources(log)
+    payoffs, guess = PayoffSet(sources, delta), estimate(sources)
+    table = sources.table(guess.means)
+    if policy is None:
+        search = Search(sources, concept, table)
+        aim = PolicyBounds(payoffs, concept, search.best_guess)
+        bounds = _least_bound(payoffs, concept, search, aim)
+        if bounds.gap(UPPER) > max(epsilon, THIN * sources.width.max()):
+            bounds = aim
+    else:
+        aim = bounds = PolicyBounds(payoffs, concept, policy)
+    upper, lower = bounds.gap(UPPER), bounds.gap(LOWER)
+    status = Status.CERTIFIED if upper <= epsilon else Status.BUDGET
+    if policy is not None and status is Status.BUDGET and lower > epsilon:
+        status = Status.REFUTED
+    missing = None
+    if status is Status.BUDGET:
+        missing = missing_matches(payoffs, guess, concept, aim, epsilon)
+    joint, matches = bounds.policy.to_array(), int(log.counts.sum())
+    values = table.reshape(len(table), -1) @ joint.ravel() + sources.low
+    value_intervals = np.column_stack([bounds.values(LOWER), bounds.values(UPPER)])
+    return Result(
+        concept=concept.name,
+        policy=_in_space(bounds.policy, concept),
+        certified=status is Status.CERTIFIED,
+        status=status,
+        gap_bound=upper,
+        gap_lower_bound=min(lower, upper),
+        epsilon=epsilon,
+        delta=delta,
+        calls=matches,
+        calls_left=None if missing is None else int(missing.sum()) or None,
+        seed=0,
+        players=log.players,
+        values=np.clip(values, *value_intervals.T),
+        value_intervals=value_intervals,
+        player_gap_intervals=np.column_stack(list(map(bounds.player_gaps, (LOWER, UPPER)))),
+        deviation_gains=_deviation_gains(bounds, table),
+        assumptions=sources.assumptions(),
+        history=((matches, upper),),
+        simulator_version=None,
+        effort=Effort.of(log.players, log.counts.ravel(), log.actions.profiles_at),
+        log=_summary(sources),
+        ranking=_ranking(payoffs, bounds, table) if log.symmetric else (),
+        next_matches=() if missing is None else _next_matches(log, missing),
+    )
+
+
+def _least_bound(
+    payoffs: PayoffSet, concept: Concept, search: Search, best: PolicyBounds
+) -> PolicyBounds:
+    tried = [best.policy.to_array()]
+    for box in payoffs.boxes(BOX_LEVELS):
+        for policy in search.safest(*box):
+            if not any(np.array_equal(policy.to_array(), table) for table in tried):
+                tried.append(policy.to_array())
+                bounds = PolicyBounds(payoffs, concept, policy)
+                best = min(best, bounds, key=lambda own: own.gap(UPPER))
+    return best
+
+
+def _in_space(policy: Policy, concept: Concept) -> Policy:
+    if concept.space is PolicySpace.JOINT:
+        return JointPolicy(policy.to_array(), policy.actions)
+    return policy
+
+
+def _deviation_gains(bounds: PolicyBounds, table: Floats) -> tuple[DeviationGain, ...]:
+    deviations, actions = bounds.deviations, bounds.policy.actions
+    lower, upper = bounds.gains(LOWER), bounds.gains(UPPER)
+    gains = np.clip(deviations.gains(table, bounds.policy.to_array()), lower, upper)
+    return tuple(
+        DeviationGain(
+            int(deviations.option_player[option]),
+            deviations.describe(option, actions),
+            *(float(part[option]) for part in (gains, lower, upper)),
+        )
+        for option in np.sort(np.argsort(-upper, kind="stable")[:MAX_GAINS]).tolist()
+    )
+
+
+def _summary(sources: Sources) -> LogSummary:
+    log, unmet = sources.log, sources.unmet
+    if not log.symmetric:
+        return LogSummary(log.rows, len(unmet), int(unmet.sum()))
+    # A pair counts once for both orders of seats, and self-play only where its result is open.
+    pairs = np.triu_indices(log.actions.shape[0], 0 if log.constant_sum is None else 1)
+    square = unmet.reshape(log.actions.shape)
+    return LogSummary(log.rows, len(pairs[0]), int((square & square.T)[pairs].sum()))
+
+
+def _ranking(payoffs: PayoffSet, bounds: PolicyBounds, table: Floats) -> tuple[Rank, ...]:
+    """The agents' scores against the policy's mixture, averaged over the two seats."""
+    actions, mixture = bounds.policy.actions, np.mean(bounds.policy.marginals(), axis=0)
+    against = PolicyBounds(payoffs, NASH, ProductPolicy([mixture, mixture], actions))
+    lower, upper = (against.scores(side)[: len(mixture)] for side in (LOWER, UPPER))
+    scores = np.clip(table[0] @ mixture + payoffs.sources.low[0], lower, upper)
+    # The agents that the mixture plays tie, so among them the likeliest comes first.
+    order = np.lexsort((-mixture, -np.round(scores / payoffs.sources.width[0], 7)))
+    return tuple(
+        Rank(str(actions[0][agent]), *(float(part[agent]) for part in (scores, lower, upper)))
+        for agent in order.tolist()
+    )
+
+
+def _next_matches(log: MatchLog, missing: Ints) -> tuple[NextMatch, ...]:
+    """First the pairings that lack the most, for the matches that they have."""
+    played = log.counts.ravel()
+    cells = np.flatnonzero(missing)
+    cells = cells[np.argsort(-missing[cells] / (played[cells] + 1), kind="stable")]
+    cells = cells[:MAX_NEXT_MATCHES]
+    return tuple(
+        NextMatch(tuple(map(str, profile)), int(played[cell]), int(missing[cell]))
+        for cell, profile in zip(cells, log.actions.profiles_at(cells), strict=True)
+    )

@@ -1,0 +1,164 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import equiprobe as ep
+from equiprobe.formats.table_writing import write_table
+from equiprobe.formats.tables import text as text_blocks
+
+CLEAN = "a,b,x,y\nup,in,0.5,1\nup,in,0.25,0\ndown,out,1,0.75\n"
+COLUMNS = {
+    "a": ["up", "up", "down"],
+    "b": ["in", "in", "out"],
+    "x": [0.5, 0.25, 1],
+    "y": [1, 0, 0.75],
+}
+SAMPLES = [(("down", "out"), (1, 0.75), 1), (("up", "in"), (0.375, 0.5), 2)]
+REWARDS = {"rewards": "x,y", "reward_range": (0, 1)}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(text, name="log.csv", **options):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return ep.read_log(tmp_path / name, "a,b", **(options or REWARDS))
+
+    return read_text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t").strip(),
+        CLEAN.replace(",", " , ").replace("\n", "\n\n"),
+        CLEAN.replace("up,in", '"up", "in"').replace("0.5", '"0,5"').replace("0.", "+."),
+        'Results, 5" screens\n,,,\n' + CLEAN.replace("a,b,x,y", "A, B ,X,Y") + ",,,\n",
+        'note,y,x,b,a\n"two\nlines",1,.5,in,up\n,0,.25,in,up,\n,.75,1,out,down',
+    ],
+)
+def test_files_as_people_save_them(read, text):
+    assert read(text).samples() == SAMPLES
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl", "xlsx", "tsv"])
+def test_other_formats(tmp_path, suffix):
+    write_table(tmp_path / f"log[1].{suffix}", COLUMNS)
+    assert ep.read_log(tmp_path / f"log[1].{suffix}", ["a", "b"], **REWARDS).samples() == SAMPLES
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        COLUMNS,
+        pd.DataFrame(COLUMNS | {"other": [{}, 1, "x"]}).astype({"a": "category"}),
+        pl.LazyFrame(COLUMNS, strict=False),
+    ],
+)
+def test_data_frames_with_no_range(frame):
+    log = ep.read_log(frame, "a,b", rewards="x,y")
+    assert log.samples() == SAMPLES
+    assert log.variances[:, 1, 0].tolist() == [0.125**2, 0.25]
+    with pytest.raises(ep.InputError, match="reward_range"):
+        ep.certify(log)
+
+
+def test_winners_by_action_column_or_tie(read):
+    rows = ["P", "a", "1-0", " q ", "B", "Tie", "DRAW", "p"]
+    log = read("a,b,w\n" + "".join(f"p,q,{winner}\n" for winner in rows), winner="w")
+    assert log.samples() == [(("p", "q"), (5 / 8, 3 / 8), 8)]
+
+
+def test_numbers_stay_numbers_and_versions_stay_names(read):
+    log = read("a,b,x,y\n10,1.10,0,0\n9,1.1,0,0\n9.0,1.1,1,1")
+    assert [list(own) for own in log.actions] == [[9, 10], ["1.1", "1.10"]]
+    assert log.counts.tolist() == [[2, 0], [0, 1]]
+
+
+def test_a_group_counts_once_in_each_pairing(read):
+    log = read("a,b,w,id\np,q,p,1\np,q,p,1\np,q,p,1\np,q,q,2\np,r,r,1", winner="w", group="id")
+    assert log.samples() == [(("p", "q"), (0.5, 0.5), 2), (("p", "r"), (0, 1), 1)]
+    assert log.rows == 5
+
+
+def test_a_constant_sum_gives_the_last_reward(read):
+    log = read("a,b,x\np,q,3\np,q,-1", rewards="x", constant_sum=0, reward_range=(-4, 4))
+    assert log.samples() == [(("p", "q"), (1, -1), 2)]
+
+
+def test_the_order_of_rows_changes_no_digit(read, monkeypatch):
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 3000)
+    rng = np.random.default_rng(0)
+    rows = [f'"p\n{x > 0.5}",q,{x},{y}\n' for x, y in rng.random((300, 2))]
+    first, second = (read("a,b,x,y\n" + "".join(own)) for own in (rows, sorted(rows)))
+    assert np.array_equal(first.means, second.means)
+    assert np.array_equal(first.variances, second.variances)
+    with pytest.raises(ep.InputError, match="line 602, column 'y'"):
+        read("a,b,x,y\n" + "".join(rows) + "p,q,0,2")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Title\n\n" + CLEAN + "\nup,in,lots,1", "line 8, column 'x': 'lots' is not a finite"),
+        (CLEAN + "up,in,1,nan", "line 5, column 'y'"),
+        (CLEAN + "up,in,1", "line 5, column 'y': an empty cell"),
+        (CLEAN + ",in,1,1", "line 5, column 'a': an empty cell"),
+        (CLEAN + "up,in,1,1.5", "line 5, column 'y': '1.5' is outside the range 0 to 1"),
+        (CLEAN + "up,in,0,5,1", "line 5, column 5: the header has only 4"),
+        (CLEAN + 'up,"in,0,1\nup,in,0,1', "line 5: a quotation mark"),
+        (CLEAN + 'up,5" in,0,1\nup,in,0,1\nup,6" in,0,1\n', "line 5: a quotation mark"),
+        (CLEAN + "Up,in,0,1", "'Up' and 'up' differ only in letter case"),
+        (CLEAN.replace("y\n", "z\n"), "no column 'y'; its columns are 'a', 'b', 'x', 'z'"),
+        ("a,b,x,y,x\n", "columns 3 and 5 are both called 'x'"),
+        ("a,b,x,y\n", "no matches"),
+        ("", "is empty"),
+        (CLEAN.encode() + "é,in,0,1".encode("latin-1"), "line 5 is not UTF-8"),
+        (CLEAN.encode("utf-16"), "line 1 is not UTF-8"),
+        ("a,b,x,y\n" + "".join(f"{n},q,0,0\n" for n in range(1001)), "the limit is 1,000"),
+    ],
+    ids=range(16),
+)
+def test_faults_are_placed(read, text, message):
+    with pytest.raises(ep.InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("a,b,w\np,q,r", {"winner": "w"}, "line 2, column 'w': 'r' is not an action"),
+        ("a,b,w\nb,a,a", {"winner": "w"}, "more than one result"),
+        ("a,b,w\np,p,p", {"winner": "w"}, "more than one result"),
+        ('a,b,x,y\np,q,"1,234",5', {"rewards": "x,y"}, "could group thousands"),
+        ("a;b;x;y\np;q;1.234;0,5", {"rewards": "x,y"}, "could group thousands"),
+        (CLEAN, REWARDS | {"constant_sum": 1.5}, "line 3, column 'y'"),
+        (CLEAN, {"rewards": "x"}, "2 players need as many"),
+        (CLEAN, {"rewards": "x,x"}, "repeats"),
+        (CLEAN, {"rewards": "x,y", "winner": "x"}, "either"),
+        (CLEAN, {"winner": "x", "reward_range": (-1, 1)}, "no other range"),
+    ],
+)
+def test_what_cannot_be_told_is_refused(read, text, options, message):
+    with pytest.raises(ep.InputError, match=message):
+        read(text, **options)
+
+
+def test_faults_in_other_formats_are_placed(read, tmp_path):
+    good = json.dumps({"a": "p", "b": 1, "x": 0, "y": 0.5, "more": [1]}) + "\n\n"
+    for line, message in [('{"a": "p"', "line 3 is not"), ('{"a": "p"}', "line 3, column 'b'")]:
+        with pytest.raises(ep.InputError, match=message):
+            read(good + line, "log.jsonl")
+    write_table(tmp_path / "log.xlsx", COLUMNS | {"x": [0, 7, 0]})
+    with pytest.raises(ep.InputError, match="sheet 'Sheet1', row 3, column 'x'"):
+        ep.read_log(tmp_path / "log.xlsx", "a,b", **REWARDS)
+    for name in ("bad.xlsx", "bad.parquet", "bad.jsonl"):
+        with pytest.raises(ep.InputError, match=name):
+            read(CLEAN, name)
+    with pytest.raises(ep.InputError, match="No such file"):
+        ep.read_log(tmp_path / "absent.csv", "a,b", **REWARDS)

@@ -1,12 +1,12 @@
 from . import catalog as catalog
 from . import dec as dec
 from . import oracles as oracles
+from .api.certifying import certify as certify
 from .api.known import equilibria as equilibria
 from .api.known import gap as gap
 from .api.known import player_gaps as player_gaps
 from .api.known import solve as solve
 from .api.sampled import Learner as Learner
-from .api.sampled import certify as certify
 from .api.sampled import learn as learn
 from .complexity.observability import classify as classify
 from .concepts import Concept as Concept
@@ -15,6 +15,7 @@ from .errors import InputError as InputError
 from .errors import NoEquilibriumError as NoEquilibriumError
 from .formats import read_class as read_class
 from .formats import write_class as write_class
+from .formats.logs import read_log as read_log
 from .games import GameClass as GameClass
 from .games import JointPolicy as JointPolicy
 from .games import ModelClass as ModelClass
@@ -23,6 +24,7 @@ from .games import PartialMonitoring as PartialMonitoring
 from .games import Policy as Policy
 from .games import ProductPolicy as ProductPolicy
 from .games import SampledGame as SampledGame
+from .games.logs import MatchLog as MatchLog
 from .learners import Request as Request
 from .learners.classes.e2d import E2DPlus as E2DPlus
 from .results import Progress as Progress

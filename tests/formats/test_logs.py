@@ -162,3 +162,9 @@ def test_faults_in_other_formats_are_placed(read, tmp_path):
             read(CLEAN, name)
     with pytest.raises(ep.InputError, match="No such file"):
         ep.read_log(tmp_path / "absent.csv", "a,b", **REWARDS)
+
+
+@pytest.mark.parametrize("number", ["-1,234,567.5", "-1.234.567,5", "\u22121 234\xa0567,5"])
+def test_thousands_and_accents_written_another_way(read, number):
+    log = read(f"a;b;x;y\n\xe9;q;{number};1\ne\u0301;q;-0.5;1", rewards="x,y")
+    assert log.samples() == [(("\xe9", "q"), (-617284, 1), 2)]

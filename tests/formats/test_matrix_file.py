@@ -87,6 +87,8 @@ def test_pairs_give_each_player_a_table(read, text):
         (",x,x\na,1,2", "the label 'x' repeats"),
         ("a,x,1\na,y,2\nb,x,3", r"without \('b', 'y'\)"),
         ("a,x,1\na,x,2", "listed twice"),
+        (",x,y\na,1,2\nTotal,1,2", "'Total' looks like a summary"),
+        (',x,y\n"a\nb",1,2', "line 2: a quoted value"),
         ("", "holds no payoffs"),
     ],
 )

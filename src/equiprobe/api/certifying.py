@@ -52,6 +52,8 @@ def certify(
     """
     is_table = isinstance(game, str | os.PathLike | Mapping) or hasattr(type(game), "columns")
     if not is_table and not isinstance(game, MatchLog):
+        if policy is None:
+            raise InputError("certify needs a policy, or a log; to find a policy, call learn")
         return sampled.certify(
             game, concept, policy=policy, epsilon=epsilon, delta=delta, **options
         )

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from equiprobe.cli.certify import certify
 from equiprobe.cli.complexity import complexity
 from equiprobe.cli.learn import learn
 
@@ -17,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(no_args_is_help=True)(learn)
+app.command(no_args_is_help=True)(certify)
 app.command(no_args_is_help=True)(complexity)
 
 

@@ -19,6 +19,7 @@ from equiprobe.results.writing import PathLike
 
 MAX_BYTES = 200_000_000
 MAX_ENTRIES = 10_000_000
+_MARGINS = ("total", "grand total", "sum", "mean", "average")
 _WORD = r"""\([^)]*\)|"[^"]*"|\S+"""
 # A tuple as Python prints it: two names, then numbers.
 _TUPLE = re.compile(r"""\(\s*(['"])(.*)\1,\s*(['"])(.*)\3,([^'"]*)\),?""")
@@ -66,6 +67,9 @@ def _read_cells(file: Path) -> tuple[list[list[str | None]], str | None]:
         return [[(cell or "").strip() or None for cell in row] for row in rows], None
     lines = [line.rstrip() for line in first_lines(file, MAX_ENTRIES)]
     lines = ["" if line.startswith("# ") else line for line in lines]
+    for number, line in enumerate(lines, 1):
+        if line.count('"') % 2 and re.search(r'(^|[,;\t])"', line):
+            raise InputError(f"{file}, line {number}: a quoted value must end on its own line")
     # Titles come first, so the last line with a digit is the best guide to the separator.
     last = next((line for line in reversed(lines) if re.search(r"\d", line)), "").strip()
     if _TUPLE.fullmatch(last):
@@ -177,7 +181,7 @@ def _check_widths(rows: list[_Row], width: int, place: _Place) -> None:
 
 def _refuse_numbered_header(row: _Row, labelled: bool, place: _Place) -> None:
     cells = row.cells[labelled:]
-    if cells in ([str(start + at) for at in range(len(cells))] for start in (0, 1)):
+    if any(cells == [str(start + at) for at in range(len(cells))] for start in (0, 1)):
         raise InputError(
             f"{place(row.number)} could number the columns or be a row of payoffs; remove it if "
             f"it is a header, or else add a header of names above it"
@@ -191,4 +195,7 @@ def _labels(cells: list[tuple[int, str | None]], place: _Place) -> list[str]:
             fault = "a label is missing" if label is None else f"the label {label!r} repeats"
             raise InputError(f"{place(number)}: {fault}")
         seen[label] = None
+    number, label = cells[-1]
+    if str(label).lower() in _MARGINS:
+        raise InputError(f"{place(number)}: {label!r} looks like a summary; remove it or rename it")
     return list(seen)

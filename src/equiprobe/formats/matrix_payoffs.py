@@ -8,6 +8,7 @@ import polars as pl
 
 from equiprobe.arrays import Floats
 from equiprobe.formats.tables import Column, NumberReader
+from equiprobe.formats.tables.numbers import GROUPED
 
 _MINUS = "\N{MINUS SIGN}"
 _PAYOFF = re.compile(rf"\(?\s*[+\-{_MINUS}]?[.,]?\d[\d\s.,;eE+\-{_MINUS}]*\)?|(?i:-?inf|nan|n/?a)")
@@ -51,7 +52,7 @@ def _holds_pairs(cells: Column, separator: str | None) -> bool:
     paired = text.contains(_PAIR).fill_null(False)
     if not paired.any():
         return False
-    if (paired & ~text.contains(_DECIMAL)).any():
+    if (paired & ~text.contains(_DECIMAL) & ~text.contains(GROUPED)).any():
         cells.refuse(~paired, "is not a pair of payoffs, as other cells are")
         return True
     sure = text.contains(_SURELY_DECIMAL).any() or text.starts_with("0,").all()

@@ -77,7 +77,9 @@ class _Product:
         arrivals = deviations.arrivals(policy.to_array())
         weights = _matrix(arrivals.owner, arrivals, self._players, len(self._players), payoffs)
         # In a symmetric log, two players with one mixture have the same scores.
-        copies = 2 if payoffs.sources.log.symmetric and np.array_equal(*mixtures) else 1
+        copies = (
+            2 if payoffs.sources.log.symmetric and np.array_equal(mixtures[0], mixtures[1]) else 1
+        )
         own = slice(len(self._players) // copies)
         self.scores: Callable[[int], Floats] = cache(
             lambda side: np.tile(payoffs.bound(weights[own], self._players[own], side), copies)
@@ -100,7 +102,7 @@ class _Joint:
 
     def __init__(self, payoffs: PayoffSet, deviations: Deviations, policy: Policy) -> None:
         joint = policy.to_array()
-        if (moves := deviations.arrival_count(np.count_nonzero(joint))) > MAX_MOVES:
+        if (moves := deviations.arrival_count(int(np.count_nonzero(joint)))) > MAX_MOVES:
             raise InputError(
                 f"the policy's deviations make {moves:,} moves between profiles, and the limit "
                 f'for a log is {MAX_MOVES:,}; use "cce", or a policy that plays fewer profiles'
@@ -135,7 +137,7 @@ class _Joint:
         players = deviations.option_player[self._options]
         pieces = self._payoffs.bound(self._net.maximum(0), players, side)
         pieces -= self._payoffs.bound((-self._net).maximum(0), players, -side)
-        pieces += self._overlap @ departures
+        pieces += np.asarray(self._overlap @ departures)
         left = sum_by(self._slots, departures, len(deviations.slot_player))[deviations.option_slot]
         gains = sum_by(self._options, pieces, len(left)) - left
         gains[deviations.stay[deviations.stay >= 0]] = 0

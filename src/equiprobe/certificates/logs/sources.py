@@ -67,7 +67,7 @@ class Sources:
         """Per cell, whether the payoffs rest on matches of that cell, and there are none."""
         needed = np.zeros(len(self.rows), dtype=bool)
         needed[self.shares.indices] = True
-        lacking = needed & (self.moments.counts == 0) & np.isnan(self.known)
+        lacking: Bools = needed & (self.moments.counts == 0) & np.isnan(self.known)
         return lacking[: len(self.one_seated)]
 
     def table(self, per_source: Floats) -> Floats:

@@ -93,7 +93,7 @@ def least_means(lines: Lines, level: float) -> Floats:
     """Per source, the least mean at which no prior's log wealth is above the level."""
     reach = lines.heights - level
     least: Floats = np.divide(reach, lines.slopes, out=np.zeros_like(reach), where=reach > 0)
-    return least.max(axis=(0, 2))
+    return np.asarray(least.max(axis=(0, 2)))
 
 
 def least_sums(lines: Lines, weights: Floats, levels: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """From the text in a log's action columns to actions."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,11 +18,13 @@ def as_actions(texts: Iterable[str], table: str) -> dict[str, Any]:
         kind = int if all(name.lstrip("-").isdigit() for name in names) else float
         return {name: kind(name.replace(",", ".")) for name in names}
     spellings: dict[str, str] = {}
-    for name in names:
-        other = spellings.setdefault(" ".join(name.lower().split()), name)
+    composed = {name: unicodedata.normalize("NFC", name) for name in names}
+    for name in composed.values():
+        plain = unicodedata.normalize("NFKC", name).lower()
+        other = spellings.setdefault(" ".join(plain.split()), name)
         if other != name:
             raise InputError(
                 f"{table}: the actions {other!r} and {name!r} differ only in letter case or "
                 f"spaces; spell them alike if they are one, and more differently if they are two"
             )
-    return {name: name for name in names}
+    return composed

@@ -17,6 +17,9 @@ STEPS = 2**48
 MAX_ACTIONS = 1_000
 # Batches of totals wait until they have this many rows, and as many as all the earlier ones.
 _WAITING_ROWS = 500_000
+# A group's rows may lie anywhere, so groups wait to the end, in piles that are added one by one.
+_PILES = 32
+_ONE = pl.lit(1, pl.Int64)
 
 _ACTIONS, _SUMS, _SQUARES = (pl.col(f"^{kind}\\d+$") for kind in ("action", "sum", "square"))
 
@@ -37,6 +40,7 @@ class Totals:
         # Per seat, a code for each text, in the order of first appearance.
         self._codes = [shared if symmetric else {} for _ in limits]
         self._parts: list[pl.DataFrame] = []
+        self._piles: dict[object, list[pl.DataFrame]] = {}
 
     def add(
         self, actions: list[pl.Series], rewards: list[pl.Series], groups: pl.Series | None
@@ -46,22 +50,23 @@ class Totals:
         for seat, (low, high) in enumerate(self._limits):
             steps = (rewards[seat] - low) / (high - low) * STEPS
             columns[f"sum{seat}"] = steps.round().cast(pl.Int64)
-        matches = pl.DataFrame(columns).with_columns(count=pl.lit(1, pl.Int64))
+        matches = pl.DataFrame(columns).with_columns(count=_ONE)
         self.rows += len(matches)
         if groups is None:
-            self._parts.append(self._by_pairing(matches))
-        else:
-            wide = matches.with_columns(_SUMS.cast(pl.Int128), group=groups)
-            self._parts.append(_added([wide]))
-        if sum(map(len, self._parts[1:])) > max(_WAITING_ROWS, len(self._parts[0])):
-            self._parts = [_added(self._parts)]
+            self._count(matches)
+            return
+        # Should two values ever share a hash, they make one group, and the bound stays true.
+        grouped = _added([matches.with_columns(_SUMS.cast(pl.Int128), group=groups.hash())])
+        piles = grouped.with_columns(pile=pl.col("group") % _PILES)
+        for key, pile in piles.partition_by("pile", as_dict=True, include_key=False).items():
+            self._piles.setdefault(key, []).append(pile)
 
     def summary(self) -> tuple[ActionSets, Ints, Floats, Floats]:
         """The actions, and each pairing's count, mean rewards and variances."""
+        while self._piles:
+            groups = _added(self._piles.popitem()[1])
+            self._count(groups.select(_ACTIONS, _SUMS // pl.col("count"), count=_ONE))
         totals = _added(self._parts)
-        if "group" in totals.columns:
-            averages = totals.select(_ACTIONS, _SUMS // pl.col("count"), count=pl.lit(1, pl.Int64))
-            totals = self._by_pairing(averages)
         action_sets, indices = zip(*map(self._sorted, self._codes), strict=True)
         actions = ActionSets(action_sets)
         places = (own[codes] for own, codes in zip(indices, totals.select(_ACTIONS), strict=True))
@@ -104,7 +109,7 @@ class Totals:
                 f"check that each action column holds actions, and keep the rows that matter"
             )
 
-    def _by_pairing(self, matches: pl.DataFrame) -> pl.DataFrame:
+    def _count(self, matches: pl.DataFrame) -> None:
         if self._symmetric:
             # An agent that meets itself has played both seats in one match.
             both = (pl.col("sum0") + pl.col("sum1")) // 2
@@ -114,7 +119,9 @@ class Totals:
             )
         wide = _SUMS.cast(pl.Int128)
         squares = (wide * wide).name.map(lambda name: name.replace("sum", "square"))
-        return _added([matches.with_columns(wide, squares)])
+        self._parts.append(_added([matches.with_columns(wide, squares)]))
+        if sum(map(len, self._parts[1:])) > max(_WAITING_ROWS, len(self._parts[0])):
+            self._parts = [_added(self._parts)]
 
     def _sorted(self, codes: dict[str, int]) -> tuple[list[Any], Ints]:
         """One seat's actions in order, and where each code's action stands among them."""

@@ -1,6 +1,8 @@
 """From a column of winners to rewards."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 import polars as pl
 
@@ -23,7 +25,8 @@ def rewards_of_winners(
     won = []
     for seat, (name, own) in enumerate(zip(seats, actions, strict=True)):
         words = [name.strip().lower(), *([_SCORES[seat]] if len(seats) == 2 else [])]
-        won.append(said.is_in(words) | (said == own.str.to_lowercase()))
+        by_seat = reduce(or_, (said == word for word in words))
+        won.append(by_seat | (said == own.str.to_lowercase()))
     meanings = sum((own.cast(pl.Int8) for own in won), tie.cast(pl.Int8))
     columns = " or ".join(map(repr, seats))
     winners.refuse(

@@ -6,7 +6,9 @@ from equiprobe.errors import InputError
 from equiprobe.formats.tables.table import Column
 
 # 1,234 and 1.234 are each a little over one in some countries, and over a thousand in others.
-_COULD_BE_THOUSANDS = r"^[+\-−]?[1-9]\d{0,2}[.,]\d{3}$"  # noqa: RUF001 (a typeset minus)
+_COULD_BE_THOUSANDS = r"^[+\-]?[1-9]\d{0,2}[.,]\d{3}$"
+# Thousands beyond doubt: parted by spaces, or by one mark where the other one follows.
+GROUPED = r"^[+\-]?\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|(\s\d{3})+([.,]\d+)?)$"
 
 
 class NumberReader:
@@ -25,9 +27,12 @@ class NumberReader:
         """The column as finite floats."""
         values = column.values
         if values.dtype == pl.String:
-            self._note_marks(column)
-            if values.cast(pl.Float64, strict=False).has_nulls():
-                values = values.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
+            numbers = values.cast(pl.Float64, strict=False)
+            if numbers.has_nulls():
+                values = _ungrouped(values.str.replace("\N{MINUS SIGN}", "-", literal=True))
+                numbers = values.str.replace(",", ".", literal=True)
+            self._note_marks(column._replace(values=values))
+            values = numbers
         elif not values.dtype.is_numeric() and values.dtype != pl.Boolean:
             values = values.cast(pl.String)
         numbers = values.cast(pl.Float64, strict=False)
@@ -55,3 +60,12 @@ class NumberReader:
             f"is ambiguous, since {self._other!r} could group thousands; write decimals with "
             f"{self._usual!r}, and thousands with no mark",
         )
+
+
+def _ungrouped(text: pl.Series) -> pl.Series:
+    grouped = text.str.contains(GROUPED)
+    if not grouped.any():
+        return text
+    # The last mark is the decimal one, and is kept.
+    digits = text.str.replace_all(r"([.,]\d+$)|[\s.,]", "$1")
+    return digits.zip_with(grouped.fill_null(False), text)

@@ -63,7 +63,7 @@ class Table:
     def __iter__(self) -> Iterator[list[Column]]:
         """The columns in batches, without stray spaces or blank rows. An empty cell is null."""
         for batch in self.batches:
-            batch = batch.with_columns(_trimmed(pl.col(pl.String)))
+            batch = batch.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
             batch = batch.filter(pl.any_horizontal(pl.exclude(batch.columns[0]).is_not_null()))
             rows, *values = batch.get_columns()
             if len(rows):
@@ -116,8 +116,3 @@ def _position(header: Sequence[str | None], name: str, table: str) -> int:
             f"{table}: columns {best[0] + 1} and {best[1] + 1} are both called {name!r}; rename one"
         )
     return best[0]
-
-
-def _trimmed(text: pl.Expr) -> pl.Expr:
-    stripped = text.str.strip_chars()
-    return pl.when(stripped != "").then(stripped).name.keep()

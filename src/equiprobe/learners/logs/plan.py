@@ -28,9 +28,11 @@ def missing_matches(
     needs, played = _needs(sources, guess, bounds, gains, room), sources.log.counts.ravel()
 
     def planned(size: float) -> Ints:
-        return np.maximum(np.ceil(np.minimum(size * needs, 1e15)).astype(np.intp), played)
+        return np.maximum(np.ceil(np.minimum(size * needs, 1e12)).astype(np.intp), played)
 
     def settles(size: float) -> bool:
+        if np.array_equal(planned(size), played):
+            return False
         imagined = PayoffSet(_imagined(sources, guess, planned(size)), payoffs.delta)
         return side * PolicyBounds(imagined, concept, bounds.policy).gap(side) <= side * epsilon
 

@@ -38,12 +38,15 @@ def judge_log(
     else:
         aim = bounds = PolicyBounds(payoffs, concept, policy)
     upper, lower = bounds.gap(UPPER), bounds.gap(LOWER)
-    status = Status.CERTIFIED if upper <= epsilon else Status.BUDGET
-    if policy is not None and status is Status.BUDGET and lower > epsilon:
+    status, reason, missing = Status.CERTIFIED, None, None
+    if policy is not None and lower > epsilon:
         status = Status.REFUTED
-    missing = None
-    if status is Status.BUDGET:
-        missing = missing_matches(payoffs, guess, concept, aim, epsilon)
+    elif upper > epsilon:
+        status, missing = Status.BUDGET, missing_matches(payoffs, guess, concept, aim, epsilon)
+        if policy is not None:
+            status, reason = Status.UNDECIDED, "The log is too thin to tell."
+        elif aim.deviations.slot_gains(_estimated_gains(aim, table)).sum() > epsilon:
+            reason, missing = "The estimated payoffs have no such equilibrium.", None
     joint, matches = bounds.policy.to_array(), int(log.counts.sum())
     values = table.reshape(len(table), -1) @ joint.ravel() + sources.low
     value_intervals = np.column_stack([bounds.values(LOWER), bounds.values(UPPER)])
@@ -67,6 +70,7 @@ def judge_log(
         assumptions=sources.assumptions(),
         history=((matches, upper),),
         simulator_version=None,
+        reason=reason,
         effort=Effort.of(log.players, log.counts.ravel(), log.actions.profiles_at),
         log=_summary(sources),
         ranking=_ranking(payoffs, bounds, table) if log.symmetric else (),
@@ -93,10 +97,14 @@ def _in_space(policy: Policy, concept: Concept) -> Policy:
     return policy
 
 
+def _estimated_gains(bounds: PolicyBounds, table: Floats) -> Floats:
+    return bounds.deviations.gains(table, bounds.policy.to_array())
+
+
 def _deviation_gains(bounds: PolicyBounds, table: Floats) -> tuple[DeviationGain, ...]:
     deviations, actions = bounds.deviations, bounds.policy.actions
     lower, upper = bounds.gains(LOWER), bounds.gains(UPPER)
-    gains = np.clip(deviations.gains(table, bounds.policy.to_array()), lower, upper)
+    gains = np.clip(_estimated_gains(bounds, table), lower, upper)
     return tuple(
         DeviationGain(
             int(deviations.option_player[option]),

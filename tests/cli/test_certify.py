@@ -1,0 +1,62 @@
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import equiprobe as ep
+from equiprobe.cli.app import app
+
+WINS = ["log.csv", "--actions", "a,b", "--winner", "w", "--symmetric"]
+
+
+def certify(*arguments):
+    return CliRunner().invoke(app, ["certify", *arguments], catch_exceptions=False)
+
+
+def write_log(matches):
+    Path("log.csv").write_text("a,b,w\n" + "[red]p\x1b,q,a\nq,[red]p\x1b,tie\n" * matches)
+
+
+def test_a_thin_log_gives_an_estimate():
+    write_log(2)
+    run = certify(*WINS)
+    text = " ".join(run.stdout.split())
+    assert run.exit_code == 3
+    assert text.startswith("Best estimate, not certified, after 4 matches.")
+    for part in "more matches.", "most worth playing next", "1 [red]p\\x1b 0.500":
+        assert part in text
+
+
+def test_a_saved_policy_is_checked_against_a_log(command):
+    write_log(100)
+    assert certify(*WINS, "--save", "found.json").exit_code == 0
+    run = command("certify", *WINS, "--policy", "found.json", "--json")
+    assert run.returncode == 0
+    assert json.loads(run.stdout)["gap_bound"] == ep.load("found.json").gap_bound
+
+
+def test_a_saved_policy_is_checked_against_a_game(write, learn):
+    write("own.py", "game = ep.SampledGame(lambda p, rng: p, [2, 2], (0, 1), deterministic=True)")
+    learn("own.py:game", "--save", "found.json")
+    run = certify("own.py:game", "--policy", "found.json", "--budget", "1e3")
+    assert (run.exit_code, run.stdout.split()[0]) == (0, "Certified:")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["log.csv"], "name its columns"),
+        (["blotto"], "give --policy"),
+        (["log.csv", "--actions", "a,b", "--rewards", "x,y"], "needs --range"),
+        (["log.csv", "--actions", "a,c", "--winner", "w"], "no column 'c'"),
+        ([*WINS, "--save", "./log.csv"], "would overwrite the log"),
+        ([*WINS, "--budget", "5"], "is for a game"),
+        ([*WINS, "--delta", "2"], "delta"),
+    ],
+)
+def test_bad_input(arguments, message):
+    write_log(1)
+    run = certify(*arguments)
+    assert run.exit_code == 2
+    assert message in run.stderr

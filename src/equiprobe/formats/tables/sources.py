@@ -1,0 +1,153 @@
+"""Each kind of file, and data frames, as a table."""
+
+import os
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from equiprobe.errors import InputError
+from equiprobe.formats.tables.delimited import open_delimited
+from equiprobe.formats.tables.json_lines import open_json_lines
+from equiprobe.formats.tables.table import HEADER_ROWS, Table, find_header, placing
+from equiprobe.results.writing import PathLike, as_path
+
+BATCH_ROWS = 200_000
+MAX_FILE_BYTES = 20_000_000_000
+# A workbook is read whole, so the limit is on what it unpacks to.
+MAX_WORKBOOK_BYTES = 1_000_000_000
+
+
+def open_table(source: Any, wanted: Sequence[str]) -> Table:
+    """The wanted columns of a data frame or of a file, whose suffix gives its kind."""
+    if not isinstance(source, str | os.PathLike):
+        return _open_frame(source, wanted)
+    path = existing_file(source, MAX_FILE_BYTES)
+    return _OPENERS.get(path.suffix.lower(), open_delimited)(path, wanted)
+
+
+def existing_file(given: PathLike, most_bytes: int) -> Path:
+    """A file that can be read, and is not too large. It is never taken for a URL."""
+    path = as_path(given)
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise InputError(
+                f"cannot read {given}: it is a folder, a pipe or a device; name a file"
+            )
+        path.open("rb").close()
+    except OSError as error:
+        raise InputError(f"cannot read {given}: {error.strerror}") from None
+    if size > most_bytes:
+        raise InputError(f"{given} has {size:,} bytes, and the limit is {most_bytes:,}")
+    return path
+
+
+def read_sheets(path: Path) -> dict[str, pl.DataFrame]:
+    """A workbook's sheets that are not empty, as text from the first row down."""
+    import fastexcel
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(part.file_size for part in archive.infolist())
+        if size > MAX_WORKBOOK_BYTES:
+            raise InputError(
+                f"{path} unpacks to {size:,} bytes, and the limit is {MAX_WORKBOOK_BYTES:,}; "
+                f"save it as CSV"
+            )
+        book = fastexcel.read_excel(path)
+        sheets = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in book.sheet_names
+        }
+    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+        raise InputError(f"{path} is not an xlsx workbook: {str(error).splitlines()[0]}") from None
+    if all(sheet.is_empty() for sheet in sheets.values()):
+        raise InputError(f"{path} is empty")
+    return {name: sheet for name, sheet in sheets.items() if not sheet.is_empty()}
+
+
+def _open_workbook(path: Path, wanted: Sequence[str]) -> Table:
+    tables, errors = {}, []
+    for title, sheet in read_sheets(path).items():
+        name = f"{path}, sheet {title!r}"
+        try:
+            index, _, positions = find_header(sheet.head(HEADER_ROWS).rows(), wanted, name)
+        except InputError as error:
+            errors.append(error)
+        else:
+            rows = _numbered(sheet.lazy(), positions, first=1).slice(index + 1)
+            tables[title] = Table(name, wanted, _in_batches(rows, name), placing(name, "row"))
+    if len(tables) > 1:
+        raise InputError(f"{path} has these columns in the sheets {list(tables)}; keep only one")
+    if not tables:
+        raise errors[0]
+    return tables.popitem()[1]
+
+
+def _open_parquet(path: Path, wanted: Sequence[str]) -> Table:
+    return _open_typed(pl.scan_parquet(path, glob=False), wanted, str(path), first=1)
+
+
+def _open_frame(source: Any, wanted: Sequence[str]) -> Table:
+    name = "the data frame"
+    if not isinstance(source, pl.DataFrame | pl.LazyFrame):
+        if not hasattr(source, "keys") and not hasattr(source, "__arrow_c_stream__"):
+            raise InputError(f"expected a path or a data frame, not {type(source).__name__}")
+        if hasattr(source, "iloc"):
+            # Only the wanted columns of pandas' frame need to be of a kind that Polars takes.
+            source = source.iloc[:, find_header([list(map(str, source))], wanted, name).positions]
+        try:
+            source = pl.DataFrame(source, strict=False)
+        except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+            raise InputError(f"cannot read {name}: {error}") from None
+    return _open_typed(source.lazy(), wanted, name, first=0)
+
+
+def _open_typed(frame: pl.LazyFrame, wanted: Sequence[str], name: str, first: int) -> Table:
+    with _explaining(name):
+        schema = frame.collect_schema()
+    positions = find_header([schema.names()], wanted, name).positions
+    for column, position in zip(wanted, positions, strict=True):
+        if (kind := schema.dtypes()[position]).is_nested() or kind == pl.Object:
+            raise InputError(f"{name}, column {column!r}: expected text or numbers, not {kind}")
+    rows = _numbered(frame, positions, first).with_columns(
+        pl.col(pl.Categorical, pl.Enum).cast(pl.String),
+        pl.col(pl.Float32, pl.Float64).fill_nan(None),
+    )
+
+    return Table(name, wanted, _in_batches(rows, name), placing(name, "row"))
+
+
+def _numbered(frame: pl.LazyFrame, positions: list[int], first: int) -> pl.LazyFrame:
+    chosen = frame.select(pl.nth(position).alias(str(position)) for position in positions)
+    return chosen.with_row_index("number", first)
+
+
+def _in_batches(frame: pl.LazyFrame, name: str) -> Iterator[pl.DataFrame]:
+    """The rows in order, without ever holding them all."""
+    with _explaining(name):
+        yield from frame.collect_batches(chunk_size=BATCH_ROWS)
+
+
+@contextmanager
+def _explaining(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"cannot read {name}: {str(error).splitlines()[0]}") from None
+
+
+_OPENERS: dict[str, Callable[[Path, Sequence[str]], Table]] = {
+    ".parquet": _open_parquet,
+    ".pq": _open_parquet,
+    ".jsonl": open_json_lines,
+    ".ndjson": open_json_lines,
+    ".json": open_json_lines,
+    ".xlsx": _open_workbook,
+    ".xlsm": _open_workbook,
+    ".xls": _open_workbook,
+}

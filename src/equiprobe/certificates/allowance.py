@@ -1,30 +1,42 @@
 """How a run spends delta."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 # These add up to 1.
 FIRST_AUDIT_SHARE = 0.80
 LATER_AUDITS_SHARE = 0.15
 SCOUTS_SHARE = 0.03
 CELLS_SHARE = 0.02
+# What a method with a single bound leaves for the later legs of a store.
+LATER_LEGS_SHARE = 0.05
 
 
 @dataclass
 class Allowance:
     """Hands out shares of delta that never add up to more than delta.
 
-    The schedule depends on neither epsilon nor the budget. The two counts are all that a later
-    run needs to know in order to go on from the same samples.
+    The schedule depends on neither epsilon nor the budget. A later leg of a stored run goes on
+    from the two counts, and from the number of legs before it. The proof is in docs/long-runs.md.
+
+    Attributes:
+        cells: The share of the intervals on single payoffs, which last for the whole leg.
     """
 
     delta: float
     audits: int = 0
     scouts: int = 0
+    leg: int = 0
+    cells: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.cells = self.spend_on_scout() if self.leg else self.delta * CELLS_SHARE
 
     @property
-    def cells(self) -> float:
-        """The share of the intervals on single payoffs, which last for the whole run."""
-        return self.delta * CELLS_SHARE
+    def whole_leg(self) -> float:
+        """The share of a method with one bound for all times, in a game that has no audits."""
+        if self.leg == 0:
+            return self.delta * (1 - LATER_LEGS_SHARE)
+        return self.delta * LATER_LEGS_SHARE / (self.leg * (self.leg + 1))
 
     @property
     def next_audit(self) -> float:

@@ -1,17 +1,23 @@
 """What the methods share whose samples are one of a few outcomes of one of a few decisions."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Floats, Ints
+from equiprobe.errors import InputError
 from equiprobe.games import ActionSets
+from equiprobe.games.samples import Sample
 from equiprobe.learners.findings import Findings
 from equiprobe.learners.method import Goal
+from equiprobe.learners.warm import placed
 from equiprobe.results import Effort, Result, Status
 
 # What results call the concept where one player only seeks a good decision.
@@ -20,6 +26,8 @@ SMALLEST_ROUND, LARGEST_ROUND = 4, 100_000
 ROUND_GROWTH = 1 / 8
 # Every decision keeps being played, so a wrong design costs time and a wrong class shows.
 UNIFORM_SHARE = 0.05
+# A warm start weighs no more than this many calls, or than the run's own if those are more.
+HINTS_WORTH = 100
 DRAW_STREAM = 1
 UNCONFIRMED = (
     "The bound is held just above epsilon until more samples show that the simulator behaves as "
@@ -29,16 +37,19 @@ UNCONFIRMED = (
 Plan = TypeVar("Plan")
 
 
-class CountingMethod(Generic[Plan]):
+class CountingMethod(ABC, Generic[Plan]):
     """Keeps the rounds that are out, each with the plan behind it, and counts what comes back."""
 
     purpose = 10
+    _plays_profiles = False
 
     def __init__(self, actions: ActionSets, outcomes: int, goal: Goal) -> None:
         self.verdict: Status | None = None
         self.calls_left: int | None = None
         self._actions, self._goal = actions, goal
         self._counts = np.zeros((actions.cell_count, outcomes))
+        self._hints = np.zeros_like(self._counts)
+        self._delta = goal.allowance.whole_leg
         self._uniform = np.full(actions.cell_count, 1 / actions.cell_count)
         self._out: deque[tuple[Ints, Plan | None]] = deque()
         self._planned = self._absorbed = 0
@@ -47,13 +58,39 @@ class CountingMethod(Generic[Plan]):
         self._reason: str | None = None
         self._held_bound = math.nextafter(goal.epsilon, math.inf)
 
+    def warm_start(self, samples: Sequence[Sample]) -> None:
+        """Count samples from elsewhere apart from the run's own, to guide what is played."""
+        for cell, sample in placed(samples, self._actions, not self._plays_profiles):
+            with suppress(InputError):
+                self._hints[cell, self._position(cell, sample.observed)] += sample.calls
+
     def inputs(self, decisions: Ints) -> Sequence[Any]:
         """What the simulator is given for each decision."""
+        if self._plays_profiles:
+            return self._actions.profiles_at(decisions)
         return [self._actions[0][decision] for decision in decisions.tolist()]
 
     def batch(self, decisions: Ints) -> NDArray[Any]:
         """The same, as an array."""
         return self._actions.batch(self._actions.indices(decisions))
+
+    @abstractmethod
+    def _position(self, decision: int, returned: Any) -> int:
+        """Which of the decision's outcomes the simulator returned, or an InputError."""
+
+    def _guiding_counts(self) -> Floats:
+        """The run's own counts with the hints, which may be wrong and so never swamp them."""
+        worth = max(HINTS_WORTH, self._absorbed) / max(self._hints.sum(), 1.0)
+        counts: Floats = self._counts + min(worth, 1.0) * self._hints
+        return counts
+
+    def _reopen(self, epsilon: float) -> bool:
+        """Take a new epsilon. Returns whether the bound so far had passed the check of the fit."""
+        confirmed = self.verdict is Status.CERTIFIED
+        self._goal = replace(self._goal, epsilon=epsilon)
+        self._held_bound = math.nextafter(epsilon, math.inf)
+        self.verdict = self._reason = self.calls_left = None
+        return confirmed
 
     def _send(self, decisions: Ints, plan: Plan | None = None) -> Ints:
         if len(decisions):

@@ -1,9 +1,9 @@
 """What a way of learning must offer, so that one ask-and-tell loop can drive them all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,30 @@ from numpy.typing import NDArray
 from equiprobe.arrays import Ints
 from equiprobe.certificates import Allowance
 from equiprobe.errors import InputError
+from equiprobe.games.samples import Sample
 from equiprobe.games.validation import as_count, as_number
 from equiprobe.results import Result, Status
 
 SMALLEST_DELTA = 1e-100
+
+
+class Past(NamedTuple):
+    """What came before a run that does not start from nothing.
+
+    Attributes:
+        legs: The earlier legs in its store.
+        audits: The audits that those have spent delta on.
+        scouts: Likewise, their scouts.
+        samples: Their samples. These are the same simulator's, but a slow or failed call may be
+            missing, so a bound may rest on them only if the simulator is deterministic.
+        stream: Sets the run's random streams apart from those of all that it learns from.
+    """
+
+    legs: int = 0
+    audits: int = 0
+    scouts: int = 0
+    samples: Sequence[Sample] = ()
+    stream: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -26,6 +46,7 @@ class Goal:
     seed: int
     budget: int | None
     max_in_flight: int | None
+    past: Past = field(default_factory=Past)
 
     @classmethod
     def checked(
@@ -58,11 +79,11 @@ class Goal:
     @cached_property
     def allowance(self) -> Allowance:
         """Hands out the run's delta, and counts what has been spent."""
-        return Allowance(self.delta)
+        return Allowance(self.delta, self.past.audits, self.past.scouts, self.past.legs)
 
     def rng(self, purpose: int, *position: int) -> np.random.Generator:
         """A random stream of its own for each seed, purpose and position."""
-        key = (purpose, *position)
+        key = (*self.past.stream, purpose, *position)
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
 
@@ -85,6 +106,9 @@ class Method(Protocol):
     @property
     def gap_bound(self) -> float: ...
 
+    def warm_start(self, samples: Sequence[Sample]) -> None:
+        """Take samples from elsewhere, before the first `plan`. They never enter a bound."""
+
     def plan(self, least: int, most: int | None) -> Ints:
         """The next round's decisions: about `least` or more, and never more than `most`.
 
@@ -96,7 +120,10 @@ class Method(Protocol):
         """Take the next outcomes in the order planned, all from one round."""
 
     def read(self, decisions: Ints, returned: Any, batched: bool) -> NDArray[Any]:
-        """One outcome per decision from what the simulator returned, or an InputError."""
+        """One outcome per decision from what the simulator returned, or an InputError.
+
+        It also accepts an outcome of its own, after a round trip through JSON.
+        """
 
     def inputs(self, decisions: Ints) -> Sequence[Any]:
         """What the simulator is given for each decision."""
@@ -106,3 +133,11 @@ class Method(Protocol):
 
     def result(self, calls: int, status: Status) -> Result:
         """The best policy so far with its bounds. `status` stands unless it is certified."""
+
+
+@runtime_checkable
+class Adjustable(Protocol):
+    """A method that keeps its evidence when epsilon changes. Others start a new leg of a store."""
+
+    def aim_at(self, epsilon: float) -> None:
+        """Seek this gap from the next round on, even if there has been a verdict."""

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates.outcome_set import Extreme, OutcomeSet
@@ -58,21 +59,34 @@ class UniformMonitor(CountingMethod[None]):
         """The next round's actions."""
         return self._send_shares(self._design(), least, most)
 
-    def absorb(self, outcomes: Ints) -> None:
-        """Take the next signals, or raise if no distribution explains them."""
-        self._receive(outcomes)
+    def aim_at(self, epsilon: float) -> None:
+        """Seek another gap, with the same confidence set."""
+        if self._reopen(epsilon):
+            self._record(self.gap_bound)
+        else:
+            self._best = None
         self._now = self._assess()
 
-    def read(self, decisions: Ints, returned: Any, batched: bool) -> Ints:
-        """The position of the feedback among those that the action can show."""
-        symbols, action = self._game.symbols[decisions[0]], self.inputs(decisions)[0]
+    def absorb(self, outcomes: NDArray[Any]) -> None:
+        """Take the next feedback, or raise if no distribution explains it."""
+        decisions = self._out[0][0].tolist()
+        self._receive(np.array(list(map(self._position, decisions, outcomes)), dtype=np.intp))
+        self._now = self._assess()
+
+    def read(self, decisions: Ints, returned: Any, batched: bool) -> NDArray[Any]:
+        """The feedback, if the action can show it."""
+        position = self._position(decisions[0], returned)
+        return np.array([list(self._game.symbols[decisions[0]])[position]], dtype=object)
+
+    def _position(self, decision: int, returned: Any) -> int:
+        symbols, action = self._game.symbols[decision], self._actions[0][decision]
         symbol = as_symbol(returned, "the simulator's feedback")
         if symbol not in symbols:
             raise AssumptionError(
                 f"no outcome explains the feedback {symbol!r} at {action!r}, "
                 f"which can show only {list(symbols)}"
             )
-        return np.array([symbols[symbol]], dtype=np.intp)
+        return symbols[symbol]
 
     def result(self, calls: int, status: Status) -> Result:
         """The best action so far with its bounds. A value is minus a mean loss."""
@@ -109,10 +123,14 @@ class UniformMonitor(CountingMethod[None]):
     def _design(self) -> Floats:
         return self._uniform
 
+    def _by_view(self, counts: Floats) -> Floats:
+        pooled = np.zeros(self._views.shape[:2])
+        np.add.at(pooled, self._view_of, counts)
+        return pooled
+
     def _assess(self) -> _Standing:
-        loss, counts = self._game.loss, np.zeros(self._views.shape[:2])
-        np.add.at(counts, self._view_of, self._counts)
-        laws = OutcomeSet(self._views, counts, self._goal.delta)
+        loss, counts = self._game.loss, self._by_view(self._counts)
+        laws = OutcomeSet(self._views, counts, self._delta)
         if laws.refuted:
             raise AssumptionError(
                 "no distribution of the outcome explains the samples: what different actions show "
@@ -168,6 +186,8 @@ class AdaptiveMonitor(UniformMonitor):
         growth = np.square((bounds[worries] - estimates) / (epsilon - np.minimum(estimates, 0)))
         if self._absorbed:
             self.calls_left = int(min(self._absorbed * growth.max(), 1e18)) - self._planned
+        if self._hints.any():
+            laws = OutcomeSet(self._views, self._by_view(self._guiding_counts()), self._delta)
         expected, plays = game.signals @ laws.likeliest, self._counts.sum(axis=1) + 1
         shares = np.zeros(len(plays))
         for worry, urgency in zip(worries, (growth / growth.max()) ** 4, strict=True):

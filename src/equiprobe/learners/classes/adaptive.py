@@ -22,6 +22,10 @@ CUTS_AT_ONCE, MAX_CUT_ROUNDS = 32, 12
 class UniformLearner(ClassLearner[None]):
     """Plays every decision equally often, and certifies the safest policy for the survivors."""
 
+    def aim_at(self, epsilon: float) -> None:
+        """Seek another gap, with the same survivors."""
+        self._aim_at(epsilon)
+
     def _explore(self, least: int, most: int | None) -> Ints:
         survivors, apart = self._fit.survivors, self._from_leader()
         is_hopeless = self._dead_ends.hold_all(survivors)
@@ -75,7 +79,7 @@ class AdaptiveLearner(UniformLearner):
 
     def _design(self, apart: Floats) -> Floats:
         instance, survivors = self._instance, self._fit.survivors
-        reference = instance.mixture(self._fit.posterior)
+        reference = instance.mixture(self._belief())
         distances = squared_hellinger(instance.laws[survivors], reference)
         design = cheapest_design(instance.relaxation.of(survivors), distances, self._goal.epsilon)
         if design is None:

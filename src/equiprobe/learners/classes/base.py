@@ -1,13 +1,12 @@
 """What every learner of a finite class does: read outcomes, check the fit, and report."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from abc import abstractmethod
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from equiprobe.arrays import Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates.likelihood import ClassEvidence
 from equiprobe.complexity.instance import Instance
 from equiprobe.complexity.safest import safest_policy
@@ -26,7 +25,7 @@ CHECKING_SHARES = np.array([0.5, 0.25, 0.25])
 CHECK_GROWTH = 1.05
 
 
-class ClassLearner(CountingMethod[Plan], ABC):
+class ClassLearner(CountingMethod[Plan]):
     """A `Method` that certifies only once its claim meets epsilon and the class fits the samples.
 
     A subclass explores, and keeps `_claim` up to date.
@@ -37,9 +36,10 @@ class ClassLearner(CountingMethod[Plan], ABC):
     ) -> None:
         self._instance = instance = Instance(problem, concept)
         super().__init__(instance.models.actions, instance.laws.shape[2], goal)
+        self._plays_profiles = not isinstance(instance.models, ModelClass)
         self._version = problem.version
         self._everyone = np.arange(len(instance.laws))
-        self._evidence = ClassEvidence(instance.laws, goal.delta, cover_radius)
+        self._evidence = ClassEvidence(instance.laws, self._delta, cover_radius)
         self._fit, self._weighed = self._evidence.weigh(self._counts), 0
         self._premise = f"The simulator follows one of the {len(instance.laws):,} models."
         self._dead_ends = DeadEnds(instance, goal.epsilon)
@@ -72,22 +72,19 @@ class ClassLearner(CountingMethod[Plan], ABC):
 
     def read(self, decisions: Ints, returned: Any, batched: bool) -> Ints:
         """The index of one outcome."""
+        return np.array([self._position(decisions[0], returned)], dtype=np.intp)
+
+    def _position(self, decision: int, returned: Any) -> int:
         count = self._counts.shape[1]
         is_whole = isinstance(returned, Integral | np.bool_) or (
             isinstance(returned, float | np.floating) and float(returned).is_integer()
         )
         if not is_whole or not 0 <= int(returned) < count:
             raise InputError(
-                f"at {self.inputs(decisions)[0]!r} the simulator returned {returned!r}, "
-                f"not the index of an outcome from 0 to {count - 1}"
+                f"at {self._instance.models.decision(decision)!r} the simulator returned "
+                f"{returned!r}, not the index of an outcome from 0 to {count - 1}"
             )
-        return np.array([returned], dtype=np.intp)
-
-    def inputs(self, decisions: Ints) -> Sequence[Any]:
-        """Decisions for a `ModelClass`, and profiles for a `GameClass`."""
-        if isinstance(self._instance.models, ModelClass):
-            return super().inputs(decisions)
-        return self._actions.profiles(self._actions.indices(decisions))
+        return int(returned)
 
     def result(self, calls: int, status: Status) -> Result:
         """The best policy so far with its bounds."""
@@ -103,6 +100,25 @@ class ClassLearner(CountingMethod[Plan], ABC):
     @abstractmethod
     def _learn(self, decisions: Ints, outcomes: Ints, plan: Plan | None) -> None:
         """Take samples that were sent with this plan."""
+
+    def _aim_at(self, epsilon: float) -> None:
+        """`aim_at`, for the subclasses whose bound holds at all times."""
+        if self._reopen(epsilon):
+            self._record(self._reported.bound)
+        else:
+            self._reported = self._claim._replace(bound=np.inf)
+        self._dead_ends = DeadEnds(self._instance, epsilon)
+        if self.verdict is None:
+            self._report()
+
+    def _belief(self) -> Floats:
+        """The posterior to explore by: with a warm start's samples too, among the survivors."""
+        if not self._hints.any():
+            return self._fit.posterior
+        belief, survivors = np.zeros(len(self._everyone)), self._fit.survivors
+        belief[survivors] = self._evidence.weigh(self._guiding_counts()).posterior[survivors]
+        belief[survivors] += 1e-9 * self._fit.posterior[survivors]
+        return belief / belief.sum()
 
     def _first_claim(self) -> Claim:
         """What holds before any sample."""

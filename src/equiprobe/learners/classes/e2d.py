@@ -76,7 +76,7 @@ class E2DLearner(ClassLearner[int]):
             )
         self._premise += " The oracle keeps to its error bound."
         horizon = self._horizon()
-        self._checks, self._length, radius = e2d_schedule(horizon, goal.delta, oracle.error_bound)
+        self._checks, self._length, radius = e2d_schedule(horizon, self._delta, oracle.error_bound)
         self._radius = radius + oracle.cover_radius
         # Drawn now, so that only these rounds need be remembered. Nothing played depends on them.
         self._drawn = self._rng.integers(max(self._length, 1), size=self._checks).tolist()
@@ -89,7 +89,7 @@ class E2DLearner(ClassLearner[int]):
         ceiling, goal = AnyReference(self._instance, NEVER), self._goal
         longest = min(HORIZONS[-1], goal.budget or HORIZONS[-1])
         for samples in (horizon for horizon in HORIZONS if horizon <= longest):
-            if theorem_bound(ceiling, self._oracle, samples, goal.delta) <= goal.epsilon:
+            if theorem_bound(ceiling, self._oracle, samples, self._delta) <= goal.epsilon:
                 return samples
         if goal.budget is not None:
             return longest

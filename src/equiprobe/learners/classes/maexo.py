@@ -48,12 +48,16 @@ class Maexo(ClassLearner[Block]):
         self._agents = by_slot(self._instance)
         self._rate = min(goal.epsilon / self._instance.table.scale, 1) / self._instance.table.scale
         self._program = ExplorationProgram(self._instance.laws, self._agents, self._rate)
-        self._allowance = regret_allowance(self._agents.counts, goal.delta)
+        self._allowance = regret_allowance(self._agents.counts, self._delta)
         self._estimates = np.zeros(len(self._agents.gains))
         self._played = np.zeros(len(self._uniform))
         self._objective, self._overrun, self._rounds = 0.0, 0.0, 0
         # A block's samples times its rate.
         self._stride = FIRST_STRIDE / self._instance.table.scale
+
+    def aim_at(self, epsilon: float) -> None:
+        """Seek another gap, with the same weights and regret."""
+        self._aim_at(epsilon)
 
     def _explore(self, least: int, most: int | None) -> Ints:
         # Weights that lag a block behind swing wildly, so each block waits for the last.
@@ -119,7 +123,7 @@ class Maexo(ClassLearner[Block]):
         self._played += weight * solution.policy
         total = float(self._played.sum())
         bound = regret_bound(
-            self._objective, self._estimates, self._agents.counts, total, self._goal.delta
+            self._objective, self._estimates, self._agents.counts, total, self._delta
         )
         self.calls_left = int(total * max(bound - self._goal.epsilon, 0) / plan.headway)
         claim = claim_over(self._instance, self._played / total, self._everyone)

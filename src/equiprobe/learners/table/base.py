@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.certificates import CellBounds, Forms, Ledger, RewardReader, cell_bounds
 from equiprobe.games import Policy, Profile
+from equiprobe.games.samples import Sample
 from equiprobe.learners.method import Goal
 from equiprobe.learners.table.audit import Audit, Play
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Design, Planner
 from equiprobe.learners.table.evidence import Evidence, gap_interval
+from equiprobe.learners.table.hints import Hints
 from equiprobe.learners.table.model import Model, fit_model
 from equiprobe.learners.table.record import Record
 from equiprobe.learners.table.samples import Samples
@@ -37,6 +39,8 @@ MOST_AUDIT_GROWTH = 0.2
 # An audit is compared with a fresh start once it has grown this much dearer than forecast,
 # and is dropped if the fresh start is this much better.
 PATIENCE = 1.5
+# Hints may be wrong, so they set the pace of no more than this many times the run's own calls.
+HINTED_LEAD = 3
 PLANNING_STREAM = 1
 NO_CELLS = np.zeros(0, dtype=np.intp)
 
@@ -68,6 +72,15 @@ class TableMethod(ABC):
     def gap_bound(self) -> float:
         return self._record.best.gap_bound
 
+    def warm_start(self, samples: Sequence[Sample]) -> None:
+        self._samples.hints = Hints(self._game, samples)
+        self._record.latest = self._searches[0].propose(self._model())
+
+    def aim_at(self, epsilon: float) -> None:
+        self._goal = self._record.goal = replace(self._goal, epsilon=epsilon)
+        for search in self._searches:
+            search.aim_at(epsilon)
+
     def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
         return self._reader.read(decisions, returned, batched)
 
@@ -97,7 +110,7 @@ class TableMethod(ABC):
         """Send a round, or reach a verdict from the samples in hand."""
 
     def _model(self) -> Model:
-        return fit_model(self._game, self._samples.tally)
+        return fit_model(self._game, self._samples.hints.added_to(self._samples.tally))
 
     def _cell_bounds(self) -> CellBounds:
         return cell_bounds(self._game, self._samples.tally, self._allowance.cells)
@@ -118,7 +131,8 @@ class TableMethod(ABC):
     def _unseen(self, forms: Forms, model: Model) -> Ints:
         """The cells that count in these forms and have no sample yet, the weightiest first."""
         weights = np.maximum.reduceat(np.abs(forms.coefficients).sum(axis=1), forms.cell_start[:-1])
-        weights *= forms.at_cells(model.doubts).any(axis=1)
+        hinted = self._samples.counts(hinted=True)[forms.cells] > 0
+        weights *= forms.at_cells(model.doubts).any(axis=1) | hinted
         weights *= self._samples.counts()[forms.cells] == 0
         return forms.cells[np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]]
 
@@ -142,18 +156,21 @@ class TableMethod(ABC):
         claim = stakes.forms.claim
         audit = Audit(self._gaps, claim, play.policy, self._allowance.spend_on_scout())
         planner = Planner(stakes, play.planner.model, audit.ledger.outlook())
-        counts, few = self._samples.counts()[stakes.forms.cells], 4 * len(claim.options)
+        counts, few = self._samples.counts(hinted=True)[stakes.forms.cells], 4 * len(claim.options)
         design = planner.spend(SCOUT_HORIZON * max(counts.sum(), few), self._goal.epsilon)
         # Rounds grow with what is known of this policy's own cells, so a long search stays cheap.
         shares = design.calls / design.total
         known = 1 / (shares**2 / (counts + np.clip(shares * few, 1e-9, 1))).sum()
+        if len(self._samples.hints.cells):
+            known = min(known, HINTED_LEAD * (self._samples.planned + few))
         size = max(SCOUT_GROWTH * known, LEAST_SCOUT_GROWTH * self._samples.planned, few / 8)
         return self._bet(audit, play, design, size)
 
     def _advance(self, audit: Audit, play: Play, design: Design) -> Ints:
         """An audit's next round: small near its end, so as not to overshoot."""
         planned = self._samples.planned
-        size = min(AUDIT_STEP * design.total, MOST_AUDIT_GROWTH * planned)
+        trusted = min(self._samples.experience, HINTED_LEAD * (planned + SMALLEST_ROUND))
+        size = min(AUDIT_STEP * design.total, MOST_AUDIT_GROWTH * trusted)
         return self._bet(audit, play, design, max(size, LEAST_AUDIT_GROWTH * planned))
 
     def _bet(self, audit: Audit, play: Play, design: Design, size: float) -> Ints:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from equiprobe.arrays import Ints
+from equiprobe.certificates import check_declarations
 from equiprobe.games import Policy
 from equiprobe.learners.method import Goal
 from equiprobe.learners.table.base import NO_CELLS, TableMethod
 from equiprobe.learners.table.claims import Gaps
+from equiprobe.learners.table.hints import tabulated
 from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.searches import Search
 from equiprobe.results import Status
@@ -24,11 +26,21 @@ class ExactMethod(TableMethod):
     def __init__(self, gaps: Gaps, goal: Goal, purpose: int, searches: Sequence[Search]) -> None:
         super().__init__(gaps, goal, purpose, searches)
         self._replayed = False
+        # Payoffs that earlier legs of a store have read are known for good.
+        cells, rewards, _ = tabulated(self._game, goal.past.samples)
+        if len(cells):
+            self._samples.tally.add(cells, rewards)
+            check_declarations(self._game, self._samples.tally, cells, rewards)
+        self._checked = len(cells) > 0 and any(sample.calls > 1 for sample in goal.past.samples)
 
     @property
     def verdict(self) -> Status | None:
         # With every payoff read, only the solver's rounding can keep a bound above epsilon.
         return (self._record.verdict or Status.UNDECIDED) if self._replayed else None
+
+    def aim_at(self, epsilon: float) -> None:
+        super().aim_at(epsilon)
+        self._checked, self._replayed = self._checked or self._replayed, False
 
     def _next_round(self) -> Ints:
         if self._samples.absorbed < self._samples.planned:
@@ -52,6 +64,8 @@ class ExactMethod(TableMethod):
 
     def _replay(self) -> Ints:
         self._replayed = True
+        if self._checked:
+            return NO_CELLS
         seen = self._rng.permutation(np.flatnonzero(self._samples.tally.counts))
         played = self._record.best.policy.to_array().ravel()[seen]
         seen = seen[np.argsort(-played, kind="stable")]

@@ -56,6 +56,10 @@ class Finder(TableMethod):
         epsilon = self._goal.epsilon
         return max(epsilon, self._record.lower_bound + RESOLUTION * epsilon)
 
+    def aim_at(self, epsilon: float) -> None:
+        super().aim_at(epsilon)
+        self._review_at = 0.0
+
     def _next_round(self) -> Ints:
         model = self._model()
         if self._audit is None:
@@ -83,7 +87,7 @@ class Finder(TableMethod):
                 return self._fill(NO_CELLS if self.verdict else unseen)
         design = self._affordable(play)
         worth = FROZEN_WORTH if candidate.prior is None else STEERED_WORTH
-        if design is not None and design.total <= worth * planned:
+        if design is not None and design.total <= worth * self._samples.experience:
             claim, delta = play.planner.stakes.forms.claim, self._allowance.spend_on_audit()
             self._audit = Audit(self._gaps, claim, play.policy, delta, candidate.prior)
             self._review_at = PATIENCE * design.total

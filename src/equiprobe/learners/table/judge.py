@@ -60,7 +60,7 @@ class Judge(TableMethod):
     def _from_above(self, fresh: Planner, ceiling: float) -> Ints:
         """Go on with the audit of the gap, start one if that is better, or learn more first."""
         play = Play(self._policy, fresh, fresh.reach(ceiling))
-        horizon = FURTHEST_HORIZON * self._samples.planned
+        horizon = FURTHEST_HORIZON * self._samples.experience
         last_chance = self._budget_left <= horizon
         if self._above is not None:
             going = self._above.play(self._policy, fresh.model, ceiling)
@@ -100,7 +100,7 @@ class Judge(TableMethod):
 
     def _go_on(self, audit: Audit, play: Play, target: float) -> Ints:
         self._forecast(play)
-        design, horizon = play.design, FURTHEST_HORIZON * max(self._samples.planned, 1)
+        design, horizon = play.design, FURTHEST_HORIZON * max(self._samples.experience, 1)
         if design is None or design.total > min(self._budget_left, horizon):
             design = play.planner.spend(min(self._budget_left, horizon), target)
         return self._advance(audit, play, design)

@@ -18,6 +18,7 @@ class Record:
     """Keeps the policy with the lowest bound.
 
     Attributes:
+        goal: What the run aims for.
         best: The evidence for that policy.
         latest: The most recent policy, which is returned if no bound speaks for another.
         lower_bound: A gap that no policy that the run may return can beat.
@@ -25,7 +26,7 @@ class Record:
 
     def __init__(self, gaps: Gaps, goal: Goal, policy: Policy) -> None:
         self._gaps = gaps
-        self._goal = goal
+        self.goal = goal
         self._history: list[tuple[int, float]] = []
         self.best = Evidence(policy, gaps.claim(policy), math.inf)
         self.latest = policy
@@ -34,7 +35,7 @@ class Record:
     @property
     def verdict(self) -> Status | None:
         """Why no more samples are needed, if that is so."""
-        epsilon, width = self._goal.epsilon, self.best.gap_bound - self.lower_bound
+        epsilon, width = self.goal.epsilon, self.best.gap_bound - self.lower_bound
         if self.best.gap_bound <= epsilon:
             return Status.CERTIFIED
         if self.lower_bound > epsilon:
@@ -58,10 +59,10 @@ class Record:
     def result(self, calls: int, status: Status, bounds: CellBounds, means: Floats) -> Result:
         """The best policy, with all that its audit and the bounds on single payoffs say of it."""
         found = findings(self.best, self._gaps, bounds, means)
-        if found.gap_bound > self._goal.epsilon:
+        if found.gap_bound > self.goal.epsilon:
             latest = Evidence(self.latest, self._gaps.claim(self.latest), math.inf)
             if (other := findings(latest, self._gaps, bounds, means)).gap_bound <= found.gap_bound:
                 found = other
         lower = min(max(found.gap_lower_bound, self.lower_bound), found.gap_bound)
         found = found._replace(gap_lower_bound=lower)
-        return found.result(self._goal, calls, status, self._history)
+        return found.result(self.goal, calls, status, self._history)

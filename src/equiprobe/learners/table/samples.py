@@ -10,6 +10,7 @@ from equiprobe.certificates import Tally, check_declarations
 from equiprobe.games import Policy, SampledGame
 from equiprobe.learners.table.audit import Audit
 from equiprobe.learners.table.evidence import Evidence
+from equiprobe.learners.table.hints import Hints
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Samples:
     Attributes:
         planned: The calls sent out so far.
         absorbed: The calls that have come back.
+        hints: The samples of a warm start, which are kept out of the tally.
     """
 
     def __init__(self, game: SampledGame, rng: np.random.Generator) -> None:
@@ -35,6 +37,12 @@ class Samples:
         self._rounds: deque[_Round] = deque()
         self.tally = Tally(len(game.actions), game.actions.cell_count)
         self.planned = self.absorbed = 0
+        self.hints = Hints(game, ())
+
+    @property
+    def experience(self) -> float:
+        """The calls sent out so far, and what the hints are worth."""
+        return self.planned + float(self.hints.counts.sum())
 
     def send(self, cells: Ints, audit: Audit | None = None, draw_seats: bool = True) -> Ints:
         """Open a round. In a symmetric game seats are drawn at random, so it can be checked."""
@@ -66,9 +74,11 @@ class Samples:
             return None
         return Evidence(policy, account.claim, account.bound(), account)
 
-    def counts(self) -> Floats:
+    def counts(self, hinted: bool = False) -> Floats:
         """Samples per cell, those still out included. Mirror images count for each other."""
         counts = self.tally.counts.copy()
+        if hinted:
+            counts[self.hints.cells] += self.hints.counts
         for current in self._rounds:
             np.add.at(counts, current.cells[current.absorbed :], 1)
         if self._game.symmetric:

@@ -45,6 +45,10 @@ class Search(ABC):
         self._game = gaps.game
         self._epsilon = epsilon
 
+    def aim_at(self, epsilon: float) -> None:
+        """Seek another gap from now on."""
+        self._epsilon = epsilon
+
     @abstractmethod
     def propose(self, model: Model) -> Policy:
         """A policy that looks near equilibrium and cheap to certify."""

@@ -1,15 +1,22 @@
 """The verbs for games that can only be sampled: `learn`, `Learner` and `certify`."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Self
 
 from equiprobe.api.families.problem import MethodLike, Problem
 from equiprobe.api.methods import DEFAULT_METHOD, Sampled, as_problem
 from equiprobe.concepts import Concept, as_concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike
-from equiprobe.learners import Dispatcher, Goal, Request
+from equiprobe.games.validation import as_count
+from equiprobe.learners import Goal, Method, Request
 from equiprobe.results import Progress, Result
+from equiprobe.results.writing import PathLike
 from equiprobe.runs import run, uninterrupted
+from equiprobe.runs.spread import as_executor
+from equiprobe.runs.store.legs import Task, begin
+from equiprobe.runs.store.reading import WarmStart, warm_samples
 
 DEFAULT_EPSILON_FRACTION = 0.05
 
@@ -18,6 +25,7 @@ class Learner:
     """`learn` by ask and tell, for users who run the simulator themselves.
 
     The options are those of `learn`. With a `policy`, it does the work of `certify` instead.
+    A `store` stays locked until the run is done or the learner is closed, as by a `with` block.
 
     Example:
         >>> learner = Learner(game, "nash", epsilon=0.05, seed=0)
@@ -39,20 +47,39 @@ class Learner:
         seed: int | None = None,
         budget: int | None = None,
         max_in_flight: int | None = None,
+        batch_size: int | None = None,
+        store: PathLike | None = None,
+        warm_start: WarmStart | None = None,
     ) -> None:
-        self._problem = as_problem(game)
-        make = self._problem.maker(method)
+        self._problem = problem = as_problem(game)
+        find = problem.maker(method)
         if epsilon is None:
             epsilon = _default_epsilon(self._problem)
-        goal = Goal.checked(epsilon, delta, seed, budget, max_in_flight)
-        concept = as_concept(self._problem.default_concept if concept is None else concept)
-        if policy is None:
-            chosen = make(game, concept, goal)
-        elif self._problem.judge is not None:
-            chosen = self._problem.judge(game, concept, goal, policy)
-        else:
-            raise InputError(f"a policy of your own needs a SampledGame, not {self._problem.kind}")
-        self._dispatcher = Dispatcher(chosen, goal)
+        goal = Goal.checked(epsilon, delta, seed, budget, max_in_flight, batch_size)
+        sought = as_concept(problem.default_concept if concept is None else concept)
+
+        def make(goal: Goal) -> Method:
+            if policy is None:
+                return find(game, sought, goal)
+            if problem.judge is None:
+                raise InputError(f"a policy of your own needs a SampledGame, not {problem.kind}")
+            return problem.judge(game, sought, goal, policy)
+
+        hints = warm_samples(warm_start, problem.actions, store)
+        name = method.lower() if isinstance(method, str) else "e2d+ with an oracle"
+        task = Task(game, problem.actions, problem.batched, make, name, goal, seed is None, hints)
+        self._dispatcher = begin(task, store)
+        self._close_if_done()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Unlock the store, if there is one. The result can still be taken."""
+        self._dispatcher.close()
 
     @property
     def done(self) -> bool:
@@ -69,7 +96,10 @@ class Learner:
         Rewards that are refused leave the request open.
         """
         with uninterrupted():
-            self._dispatcher.tell(request, rewards)
+            try:
+                self._dispatcher.tell(request, rewards)
+            finally:
+                self._close_if_done()
 
     def pending(self) -> list[Request]:
         """The requests that were asked and not yet told, to send again if they were lost."""
@@ -83,14 +113,23 @@ class Learner:
         """The best policy so far, with an honest bound. It may be taken at any time."""
         return self._dispatcher.result()
 
-    def _run(self, progress: Callable[[Progress], object] | None) -> Result:
-        if self._problem.simulator is None:
-            raise InputError(
-                "the game has play=None or observe=None, so it cannot be called; use Learner"
-            )
-        if progress is not None and not callable(progress):
-            raise InputError(f"progress must be a function, such as print, not {progress!r}")
-        return run(self._dispatcher, self._problem.simulator, self._problem.batched, progress)
+    def _close_if_done(self) -> None:
+        if self.done:
+            self.close()
+
+    def _run(
+        self, progress: Callable[[Progress], object] | None, executor: Executor | None, retries: int
+    ) -> Result:
+        simulator, batched = self._problem.simulator, self._problem.batched
+        with self:
+            if simulator is None:
+                raise InputError(
+                    "the game has play=None or observe=None, so it cannot be called; use Learner"
+                )
+            if progress is not None and not callable(progress):
+                raise InputError(f"progress must be a function, such as print, not {progress!r}")
+            executor, retries = as_executor(executor), as_count(retries, "retries", least=0)
+            return run(self._dispatcher, simulator, batched, progress, executor, retries)
 
 
 def learn(
@@ -103,6 +142,11 @@ def learn(
     seed: int | None = None,
     budget: int | None = None,
     max_in_flight: int | None = None,
+    batch_size: int | None = None,
+    store: PathLike | None = None,
+    warm_start: WarmStart | None = None,
+    executor: Executor | None = None,
+    retries: int = 0,
     progress: Callable[[Progress], object] | None = None,
 ) -> Result:
     """Find an equilibrium by sampling, and stop once its gap is certified.
@@ -120,12 +164,19 @@ def learn(
         seed: Makes the run repeatable. By default one is drawn, and kept in the result.
         budget: The most simulator calls to make.
         max_in_flight: The most calls that may be open at once, and so the largest batch.
+        batch_size: The largest batch, so that an executor can play several at once.
+        store: A file that keeps each sample as it arrives. A run goes on from what it holds, and
+            `budget` and the result's `calls` count all of that.
+        warm_start: Another store, or a log from `read_log`. It guides the run, and enters no bound.
+        executor: A `concurrent.futures.Executor` or a Dask client, to make the calls.
+        retries: How often to repeat a call that fails, with its own seed, before the run stops.
         progress: Called with a `Progress` when the bound falls, and ten times a second between.
 
     Raises:
         SimulatorError: The simulator raised. The error carries the result so far.
         RewardError: It returned rewards that cannot be used. So does this one.
         AssumptionError: The samples contradict the game or class. This is also a `RewardError`.
+        StoreError: The store is another game's, is in use, or cannot be written.
     """
     return Learner(
         game,
@@ -136,7 +187,10 @@ def learn(
         seed=seed,
         budget=budget,
         max_in_flight=max_in_flight,
-    )._run(progress)
+        batch_size=batch_size,
+        store=store,
+        warm_start=warm_start,
+    )._run(progress, executor, retries)
 
 
 def certify(
@@ -149,6 +203,11 @@ def certify(
     seed: int | None = None,
     budget: int | None = None,
     max_in_flight: int | None = None,
+    batch_size: int | None = None,
+    store: PathLike | None = None,
+    warm_start: WarmStart | None = None,
+    executor: Executor | None = None,
+    retries: int = 0,
     progress: Callable[[Progress], object] | None = None,
 ) -> Result:
     """Bound the gap of your own policy from both sides, until it meets or misses `epsilon`.
@@ -167,7 +226,10 @@ def certify(
         seed=seed,
         budget=budget,
         max_in_flight=max_in_flight,
-    )._run(progress)
+        batch_size=batch_size,
+        store=store,
+        warm_start=warm_start,
+    )._run(progress, executor, retries)
 
 
 def _default_epsilon(problem: Problem) -> float:

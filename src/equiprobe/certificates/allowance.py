@@ -45,6 +45,10 @@ class Allowance:
             return self.delta * FIRST_AUDIT_SHARE
         return self.delta * LATER_AUDITS_SHARE / (self.audits * (self.audits + 1))
 
+    def skip_to(self, audits: int, scouts: int) -> None:
+        """Pass over the shares up to these counts, which other legs have spent."""
+        self.audits, self.scouts = max(self.audits, audits), max(self.scouts, scouts)
+
     def spend_on_audit(self) -> float:
         """The share of an attempt that is meant to reach a verdict."""
         share = self.next_audit

@@ -1,7 +1,8 @@
 """What to sample next. Ask and tell only: no I/O, and no calls to a simulator."""
 
-from equiprobe.learners.dispatcher import Dispatcher, Request
+from equiprobe.learners.dispatcher import Dispatcher
 from equiprobe.learners.method import Goal, Method
+from equiprobe.learners.rounds import Request
 from equiprobe.learners.table import finding_method, judging_method
 
 __all__ = ["Dispatcher", "Goal", "Method", "Request", "finding_method", "judging_method"]

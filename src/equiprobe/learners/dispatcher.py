@@ -1,8 +1,8 @@
-"""Ask and tell: hands out a method's requests, and feeds it their outcomes in the order asked."""
+"""Ask and tell: hands out a method's requests, and takes their outcomes in any order."""
 
-from collections import deque
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,82 +11,60 @@ from equiprobe.arrays import Ints
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games.validation import as_count
 from equiprobe.learners.method import Goal, Method
+from equiprobe.learners.rounds import Batch, Request, Round, Terms
+from equiprobe.learners.schedule import Schedule
 from equiprobe.results import Progress, Result, Status
-
-# Seeds stay exact in languages whose only numbers are doubles.
-SEED_LIMIT = 2**53
-SEED_STREAM = 0
-# Planning ahead is planning blind, so it never runs further than this share of the calls so far.
-LARGEST_LAG = 0.15
-
-
-class Request(NamedTuple):
-    """One call to make: play `profile`, with all of its randomness drawn from `seed`."""
-
-    id: int
-    profile: Any
-    seed: int
-
-    def rng(self) -> np.random.Generator:
-        """The generator that `learn` would pass to the simulator."""
-        return np.random.default_rng(self.seed)
-
-
-class Batch(NamedTuple):
-    """Consecutive requests, to be played in one call of a batched simulator."""
-
-    first_id: int
-    profiles: NDArray[Any]
-    seed: int
-
-
-@dataclass
-class _Round:
-    first_id: int
-    decisions: Ints
-    seeds: NDArray[np.int64]
-    told: bytearray
-    outcomes: NDArray[Any] | None = None
-
-    @property
-    def stop(self) -> int:
-        return self.first_id + len(self.decisions)
 
 
 class Dispatcher:
     """Runs a method by ask and tell.
 
-    The method sees outcomes only at fixed points: a little before the end of each round, where
-    the next round is planned so that workers need not wait, and at the end. So what is asked
-    depends on neither the order nor the time of arrival.
+    Args:
+        changes: The terms that an earlier sitting changed to, by the step that they came before.
     """
 
-    def __init__(self, method: Method, goal: Goal) -> None:
+    def __init__(
+        self, method: Method, goal: Goal, changes: Mapping[int, Terms] | None = None
+    ) -> None:
         self._method = method
-        self._goal = goal
-        self._rounds: deque[_Round] = deque()
-        # Counts of requests: absorbed <= unbroken (told, no gap) <= calls <= asked <= planned.
-        self._planned = self._asked = self._calls = self._unbroken = self._absorbed = 0
-        # The count absorbed at which to plan next, or None once planning is over.
-        self._plan_at: int | None = 0
-        self._forecast_at = 0
+        self._schedule = Schedule(method, goal, changes or {})
+        self._terms = goal.terms
+        # Every request below `_asked` is out or told, and those below `_tellable` may be told.
+        self._asked = self._tellable = self._in_flight = self._calls = 0
         self._failed = False
         self._contradicted = False
-        self._advance()
+        self._schedule.advance()
 
     @property
     def done(self) -> bool:
         """Whether the run is over: nothing more will be asked, and nothing is awaited."""
-        return self._failed or (self._plan_at is None and self._absorbed == self._planned)
+        budget, schedule = self._terms.budget, self._schedule
+        # A run that goes on under a smaller budget stops short of what it had planned.
+        is_spent = budget is not None and schedule.unbroken >= budget
+        return self._failed or schedule.finished or is_spent
 
     def ask(self, limit: int | None = None) -> list[Request]:
         """New requests, at most `limit`. The list is empty while earlier ones must come first."""
-        room = self._room(limit)
+        room = self._room()
+        if limit is not None:
+            room = min(room, as_count(limit, "limit", least=0))
         requests: list[Request] = []
-        while len(requests) < room:
-            current, span = self._take(room - len(requests))
+        while len(requests) < room and (current := self._next_round()):
+            span = self._take(current, room - len(requests))
             requests += self._requests(current, np.arange(span.start, span.stop))
         return requests
+
+    def ask_batch(self) -> Batch | None:
+        """The next batch, if there is room for all of it. Its rows never depend on timing."""
+        if self._failed or (current := self._next_round()) is None:
+            return None
+        place = self._asked - current.first_id
+        size = min(current.batch_size - place % current.batch_size, current.stop - self._asked)
+        if self._in_flight and size > self._room():
+            return None
+        span = self._take(current, size)
+        profiles = self._method.batch(current.decisions[span])
+        return Batch(current.first_id + place, profiles, int(current.seeds[place]))
 
     def tell(self, request: Request | int, rewards: Any) -> None:
         """Report what a request, or the request with this id, returned. Any order will do.
@@ -94,28 +72,49 @@ class Dispatcher:
         Rewards that are refused leave the request open.
         """
         request_id = request.id if isinstance(request, Request) else request
+        request_id = as_count(request_id, "a request's id", least=0)
+        if request_id >= max(self._asked, self._tellable):
+            raise InputError(f"request {request_id} has not been asked")
         if isinstance(request, Request):
-            current, place = self._find_open(request.id)
+            current, place = self._find_open(request_id)
             if current.seeds[place] != request.seed:
-                raise InputError(f"request {request.id} comes from another learner")
-        self.accept(as_count(request_id, "a request's id", least=0), rewards, None)
+                raise InputError(f"request {request_id} comes from another learner")
+        self.accept(request_id, rewards, None)
+
+    def accept(self, first_id: int, returned: Any, batch_size: int | None) -> None:
+        """Take what the simulator returned for one request, or for a batch from this id on."""
+        count, batched = batch_size or 1, batch_size is not None
+        current, place = self._find_open(first_id)
+        span = slice(place, place + count)
+        outcomes = self._method.read(current.decisions[span], returned, batched)
+        self._keep(current, span, outcomes)
+        current.fill(span, outcomes)
+        self._calls += count
+        if first_id < self._asked:
+            self._in_flight -= count
+        if first_id == self._schedule.unbroken and not self._failed:
+            self._advance()
+
+    def contradict(self, error: AssumptionError) -> None:
+        """Note that a sample has shown an assumption to be false, which voids the bounds."""
+        self._contradicted = True
 
     def pending(self) -> list[Request]:
         """The requests that were asked and not yet told, to send again if they were lost."""
         requests: list[Request] = []
-        for current in self._rounds:
+        for current in self._schedule.rounds:
             untold = np.flatnonzero(~np.frombuffer(current.told, dtype=bool))
             requests += self._requests(current, untold[current.first_id + untold < self._asked])
         return requests
 
     def progress(self) -> Progress:
         """The calls made, the bound so far and a forecast of the calls left."""
-        left = self._method.calls_left
+        left, owed = self._method.calls_left, self._schedule.planned - self._calls
         if self._method.verdict is not None:
-            left = self._planned - self._calls
+            left = owed
         elif left is not None:
-            left = max(left - (self._calls - self._forecast_at), self._planned - self._calls)
-        return Progress(self._calls, self._method.gap_bound, self._goal.epsilon, left)
+            left = max(left - (self._calls - self._schedule.forecast_at), owed)
+        return Progress(self._calls, self._method.gap_bound, self._terms.epsilon, left)
 
     def result(self) -> Result:
         """The best policy so far, with an honest bound. It may be taken at any time."""
@@ -130,93 +129,54 @@ class Dispatcher:
         settled = result.status in (Status.CERTIFIED, Status.REFUTED)
         return replace(result, calls_left=0 if settled else self.progress().calls_left)
 
-    def ask_batch(self, limit: int) -> Batch:
-        """The next requests as one batch. All earlier ones must have been told."""
-        current, span = self._take(self._room(limit))
-        profiles = self._method.batch(current.decisions[span])
-        return Batch(current.first_id + span.start, profiles, int(current.seeds[span.start]))
+    def close(self) -> None:
+        """Let go of whatever the run holds."""
 
-    def accept(self, first_id: int, returned: Any, batch_size: int | None) -> None:
-        """Take what the simulator returned for one request, or for a batch from this id on."""
-        count, batched = batch_size or 1, batch_size is not None
-        current, place = self._find_open(first_id)
-        span = slice(place, place + count)
-        outcomes = self._method.read(current.decisions[span], returned, batched)
-        if current.outcomes is None:
-            current.outcomes = np.empty((len(current.told), *outcomes.shape[1:]), outcomes.dtype)
-        current.outcomes[span] = outcomes
-        current.told[span] = b"\1" * count
-        self._calls += count
-        if first_id == self._unbroken and not self._failed:
-            # A step that fails half way cannot be taken again without counting a sample twice.
-            self._failed = True
-            self._advance()
-            self._failed = False
+    def _keep(self, current: Round, span: slice, outcomes: NDArray[Any]) -> None:
+        """Save outcomes that have been read, before anything acts on them."""
 
-    def _room(self, limit: int | None) -> int:
-        room = 0 if self._failed else self._planned - self._asked
-        if self._goal.max_in_flight is not None:
-            room = min(room, self._goal.max_in_flight - (self._asked - self._calls))
-        return room if limit is None else min(room, as_count(limit, "limit", least=0))
+    def _advance(self) -> None:
+        # A step that fails half way cannot be taken again without counting a sample twice.
+        self._failed = True
+        try:
+            self._schedule.advance()
+        except AssumptionError as error:
+            self.contradict(error)
+            raise
+        self._failed = False
 
-    def _take(self, limit: int) -> tuple[_Round, slice]:
-        current = next(later for later in self._rounds if later.stop > self._asked)
+    def _room(self) -> int:
+        room = 0 if self._failed else self._schedule.planned - self._asked
+        most = self._terms.max_in_flight
+        return room if most is None else min(room, most - self._in_flight)
+
+    def _next_round(self) -> Round | None:
+        """Move past what an earlier sitting told, to the round of the next request, if any."""
+        budget = self._terms.budget
+        for current in self._schedule.rounds:
+            if current.stop > self._asked:
+                start = max(self._asked - current.first_id, 0)
+                self._asked = current.first_id + current.next_place(start, told=False)
+                if self._asked < current.stop:
+                    return current if budget is None or self._asked < budget else None
+        return None
+
+    def _take(self, current: Round, limit: int) -> slice:
+        if self._terms.budget is not None:
+            limit = min(limit, self._terms.budget - self._asked)
         start = self._asked - current.first_id
-        self._asked = min(self._asked + limit, current.stop)
-        return current, slice(start, self._asked - current.first_id)
+        stop = current.next_place(start, told=True, stop=start + limit)
+        self._asked += stop - start
+        self._in_flight += stop - start
+        return slice(start, stop)
 
-    def _requests(self, current: _Round, places: Ints) -> list[Request]:
+    def _requests(self, current: Round, places: Ints) -> list[Request]:
         ids, seeds = (current.first_id + places).tolist(), current.seeds[places].tolist()
         return list(map(Request, ids, self._method.inputs(current.decisions[places]), seeds))
 
-    def _find_open(self, request_id: int) -> tuple[_Round, int]:
-        if request_id >= self._asked:
-            raise InputError(f"request {request_id} has not been asked")
-        current = next((each for each in self._rounds if each.stop > request_id), None)
+    def _find_open(self, request_id: int) -> tuple[Round, int]:
+        current = next((each for each in self._schedule.rounds if each.stop > request_id), None)
         place = -1 if current is None else request_id - current.first_id
         if current is None or place < 0 or current.told[place]:
             raise InputError(f"request {request_id} has been told already")
         return current, place
-
-    def _advance(self) -> None:
-        """Do everything that the outcomes told so far, without a gap, allow."""
-        for current in self._rounds:
-            if current.first_id <= self._unbroken < current.stop:
-                gap = current.told.find(0, self._unbroken - current.first_id)
-                self._unbroken = current.stop if gap < 0 else current.first_id + gap
-        while True:
-            if self._plan_at == self._absorbed:
-                self._plan()
-                continue
-            if not self._rounds:
-                return
-            oldest = self._rounds[0]
-            stop = oldest.stop if self._plan_at is None else min(oldest.stop, self._plan_at)
-            if stop > self._unbroken or oldest.outcomes is None:
-                return
-            span = slice(self._absorbed - oldest.first_id, stop - oldest.first_id)
-            try:
-                self._method.absorb(oldest.outcomes[span])
-            except AssumptionError:
-                self._contradicted = True
-                raise
-            self._absorbed = stop
-            if stop == oldest.stop:
-                self._rounds.popleft()
-
-    def _plan(self) -> None:
-        goal, method = self._goal, self._method
-        left = None if goal.budget is None else goal.budget - self._planned
-        # Calls differ in length, so an outcome can trail its turn by more than those in flight.
-        lag = min(2 * ((goal.max_in_flight or 1) - 1), int(LARGEST_LAG * self._planned))
-        decisions = np.zeros(0, dtype=np.intp)
-        if method.verdict is None and left != 0:
-            decisions, self._forecast_at = method.plan(lag + 1, left), self._planned
-        if not len(decisions):
-            self._plan_at = self._planned if self._absorbed < self._planned else None
-            return
-        rng = goal.rng(method.purpose, SEED_STREAM, self._planned)
-        seeds = rng.integers(SEED_LIMIT, size=len(decisions))
-        self._rounds.append(_Round(self._planned, decisions, seeds, bytearray(len(seeds))))
-        self._planned += len(decisions)
-        self._plan_at = max(self._planned - lag, self._absorbed)

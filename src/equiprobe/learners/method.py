@@ -13,6 +13,7 @@ from equiprobe.certificates import Allowance
 from equiprobe.errors import InputError
 from equiprobe.games.samples import Sample
 from equiprobe.games.validation import as_count, as_number
+from equiprobe.learners.rounds import Terms
 from equiprobe.results import Result, Status
 
 SMALLEST_DELTA = 1e-100
@@ -46,6 +47,7 @@ class Goal:
     seed: int
     budget: int | None
     max_in_flight: int | None
+    batch_size: int | None = None
     past: Past = field(default_factory=Past)
 
     @classmethod
@@ -56,6 +58,7 @@ class Goal:
         seed: int | None,
         budget: int | None,
         max_in_flight: int | None,
+        batch_size: int | None = None,
     ) -> Self:
         """A goal from a user's options. Without a seed, one is drawn."""
         epsilon, delta = as_number(epsilon, "epsilon"), as_number(delta, "delta")
@@ -74,7 +77,13 @@ class Goal:
             as_count(seed, "seed", least=0),
             None if budget is None else as_count(budget, "budget"),
             None if max_in_flight is None else as_count(max_in_flight, "max_in_flight"),
+            None if batch_size is None else as_count(batch_size, "batch_size"),
         )
+
+    @property
+    def terms(self) -> Terms:
+        """The options that the run starts with, of those that a store lets change."""
+        return Terms(self.epsilon, self.budget, self.max_in_flight, self.batch_size)
 
     @cached_property
     def allowance(self) -> Allowance:

@@ -36,3 +36,13 @@ class RewardError(_RunError, InputError):
 
 class ContradictionError(RewardError, AssumptionError):
     """An `AssumptionError` that ended a run. Its result has no bounds."""
+
+
+class StoreError(InputError):
+    """A store cannot be used: it is another game's, in use, damaged, or on a full disk.
+
+    Attributes:
+        result: The result so far, if a run was under way.
+    """
+
+    result: Result | None = None

@@ -1,23 +1,19 @@
-"""Drives ask and tell with a simulator in this process."""
+"""Drives ask and tell with a simulator, in this process or on an executor."""
 
 import time
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import Executor
 
 import numpy as np
-from numpy.typing import NDArray
 
-from equiprobe.errors import AssumptionError, InputError
 from equiprobe.learners import Dispatcher
 from equiprobe.results import Progress, Result, Status
-from equiprobe.runs.errors import ContradictionError, RewardError, SimulatorError
+from equiprobe.runs.calls import Call, Simulator, deliver, failure, next_calls
+from equiprobe.runs.errors import StoreError
+from equiprobe.runs.spread import Spread
 
-LARGEST_BATCH = 16_384
 REQUESTS_AT_A_TIME = 256
 PROGRESS_SECONDS = 0.1
-PROFILES_NAMED = 8
-
-Simulator = Callable[[Any, np.random.Generator], Any]
 
 
 def run(
@@ -25,56 +21,43 @@ def run(
     simulator: Simulator,
     batched: bool,
     progress: Callable[[Progress], object] | None,
+    executor: Executor | None = None,
+    retries: int = 0,
 ) -> Result:
     """Answer requests until the run is done, or until Ctrl-C."""
     reporter = _Reporter(dispatcher, progress)
     try:
         reporter.report()
+        if executor is not None:
+            with Spread(dispatcher, simulator, batched, executor, retries) as spread:
+                while not dispatcher.done:
+                    spread.step(PROGRESS_SECONDS)
+                    reporter.report_if_due()
         while not dispatcher.done:
-            if batched:
-                first_id, profiles, seed = dispatcher.ask_batch(LARGEST_BATCH)
-                _call(dispatcher, simulator, first_id, profiles, seed, len(profiles))
-                reporter.report_if_due()
-                continue
-            for request_id, profile, seed in dispatcher.ask(REQUESTS_AT_A_TIME):
-                _call(dispatcher, simulator, request_id, profile, seed, None)
+            for call in next_calls(dispatcher, batched, REQUESTS_AT_A_TIME):
+                _call_here(dispatcher, simulator, call, retries)
                 reporter.report_if_due()
         reporter.report()
         return dispatcher.result()
     except KeyboardInterrupt:
         return dispatcher.result_if_stopped(Status.INTERRUPTED)
+    except StoreError as error:
+        error.result = dispatcher.result_if_stopped(Status.INTERRUPTED)
+        raise
 
 
-def _call(
-    dispatcher: Dispatcher,
-    simulator: Simulator,
-    first_id: int,
-    profile: Any,
-    seed: int,
-    batch_size: int | None,
-) -> None:
-    try:
-        returned = simulator(profile, np.random.default_rng(seed))
-    except (Exception, SystemExit) as error:
-        where = f"at profile {profile}" if batch_size is None else _in_batch(profile)
-        message = f"the simulator failed {where}, with seed {seed}: {type(error).__name__}: {error}"
-        result = dispatcher.result_if_stopped(Status.FAILED)
-        raise SimulatorError(message, profile, result) from error
-    try:
-        dispatcher.accept(first_id, returned, batch_size)
-    except InputError as error:
-        result = dispatcher.result_if_stopped(Status.FAILED)
-        if isinstance(error, AssumptionError):
-            raise ContradictionError(str(error), profile, result.without_bounds()) from None
-        raise RewardError(str(error), profile, result) from None
-
-
-def _in_batch(profiles: NDArray[Any]) -> str:
-    """Which row failed is unknown, and finding out would cost calls, so name the suspects."""
-    distinct = list(dict.fromkeys(str(tuple(row)) for row in profiles.tolist()))
-    rest = len(distinct) - PROFILES_NAMED
-    named = " or ".join(distinct[:PROFILES_NAMED]) + (f" or one of {rest} more" if rest > 0 else "")
-    return f"in a batch of {len(profiles)}, at profile {named}"
+def _call_here(dispatcher: Dispatcher, simulator: Simulator, call: Call, retries: int) -> None:
+    for left in range(retries, -1, -1):
+        # A simulator may have written over its batch before it failed.
+        played = call.played.copy() if left and call.batch_size else call.played
+        try:
+            returned = simulator(played, np.random.default_rng(call.seed))
+        except (Exception, SystemExit) as error:
+            if not left:
+                raise failure(dispatcher, call, error) from error
+        else:
+            deliver(dispatcher, call, returned)
+            return
 
 
 class _Reporter:

@@ -10,7 +10,7 @@ from equiprobe.games import ActionSets
 from equiprobe.learners import Goal, Method
 from equiprobe.learners.classes.e2d import E2DPlus
 from equiprobe.results import Solution
-from equiprobe.runs.loop import Simulator
+from equiprobe.runs.calls import Simulator
 from equiprobe.solvers import Objective
 
 # The most gap that a solution may have, as a share of the payoff range.

@@ -118,7 +118,7 @@ class ClassLearner(CountingMethod[Plan]):
         belief, survivors = np.zeros(len(self._everyone)), self._fit.survivors
         belief[survivors] = self._evidence.weigh(self._guiding_counts()).posterior[survivors]
         belief[survivors] += 1e-9 * self._fit.posterior[survivors]
-        return belief / belief.sum()
+        return np.asarray(belief / belief.sum())
 
     def _first_claim(self) -> Claim:
         """What holds before any sample."""

@@ -1,0 +1,1 @@
+"""Runs that are kept in a file, and go on from it. The format is in docs/long-runs.md."""

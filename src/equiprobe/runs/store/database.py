@@ -1,0 +1,213 @@
+"""The store's SQLite file: its legs and their samples."""
+
+import json
+import sqlite3
+import time
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, Self
+
+from equiprobe.learners.rounds import Terms
+from equiprobe.results.writing import PathLike, as_path
+from equiprobe.runs.errors import StoreError
+
+APPLICATION_ID = int.from_bytes(b"EQPR")
+FORMAT_VERSION = 1
+SCHEMA = (
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+    """CREATE TABLE legs (
+        leg INTEGER PRIMARY KEY, release TEXT NOT NULL, game TEXT NOT NULL, options TEXT NOT NULL,
+        seed TEXT NOT NULL, calls_before INTEGER NOT NULL, terms TEXT NOT NULL,
+        audits INTEGER NOT NULL, scouts INTEGER NOT NULL, objection TEXT
+    )""",
+    """CREATE TABLE samples (
+        leg INTEGER NOT NULL, id INTEGER NOT NULL, arrival INTEGER NOT NULL, seed INTEGER NOT NULL,
+        played TEXT, observed TEXT NOT NULL, gap_bound REAL, PRIMARY KEY (leg, id)
+    ) WITHOUT ROWID""",
+)
+# A killed process loses nothing. A power cut can lose the samples of about this many seconds.
+SYNC_SECONDS = 5.0
+LOCK_SECONDS = 0.5
+SMALLEST_DATABASE = 512
+
+
+class Leg(NamedTuple):
+    """One run of one method, which may take many sittings.
+
+    Attributes:
+        game: Tells its game from others.
+        options: What another run must share in order to go on with it.
+        calls_before: The samples in the store when it began, which are its warm start.
+        terms: By the step that they came before; those at 0 are the first.
+        audits: No audit beyond this count has had a sample asked for.
+        scouts: Likewise.
+        objection: How a sample contradicted the game, if one did.
+    """
+
+    number: int
+    release: str
+    game: dict[str, Any]
+    options: dict[str, Any]
+    seed: int
+    calls_before: int
+    terms: dict[int, Terms]
+    audits: int
+    scouts: int
+    objection: str | None = None
+
+
+class Row(NamedTuple):
+    """One sample, with `played` and `observed` as JSON. `gap_bound` is that when it was planned."""
+
+    leg: int
+    id: int
+    arrival: int
+    seed: int
+    played: str | None
+    observed: str
+    gap_bound: float
+
+
+class Database:
+    """An open store. One that is opened for writing is made if need be, and locked until closed.
+
+    Attributes:
+        calls: The samples in it.
+    """
+
+    def __init__(self, path: PathLike, *, writing: bool) -> None:
+        self.name, file = str(path), as_path(path).absolute()
+        with self._explained():
+            if file.is_dir() or not (file.parent.is_dir() if writing else file.exists()):
+                missing = (
+                    f"there is no folder {file.parent}" if writing else "there is no such file"
+                )
+                cause = "it is a folder; name a file" if file.is_dir() else missing
+                raise StoreError(f"cannot open the store {path}: {cause}")
+            # SQLite would take a file of one byte for an empty one, and write over it.
+            if file.exists() and 0 < file.stat().st_size < SMALLEST_DATABASE:
+                raise self._foreign()
+            self._connection = sqlite3.connect(
+                file, LOCK_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        self.close: weakref.finalize[Any, Database] = weakref.finalize(self, self._connection.close)
+        try:
+            with self._explained():
+                self._begin(writing)
+                self.calls: int = self._value("SELECT count(*) FROM samples")
+        except BaseException:
+            self.close()
+            raise
+        self._synced = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def legs(self) -> list[Leg]:
+        """All the legs, in the order begun."""
+        with self._explained():
+            return [_leg(*row) for row in self._connection.execute("SELECT * FROM legs ORDER BY 1")]
+
+    def rows(self, leg: int | None = None) -> Iterator[Row]:
+        """The samples of one leg, or of all, in the order asked."""
+        query = "SELECT * FROM samples WHERE leg BETWEEN ? AND ? ORDER BY leg, id"
+        with self._explained():
+            limits = (0, 2**62) if leg is None else (leg, leg)
+            yield from map(Row._make, self._connection.execute(query, limits))
+
+    def distinct(self, calls: int) -> Iterator[tuple[str | None, str, int]]:
+        """What was played and observed in the first `calls` to arrive, and how often."""
+        query = "SELECT played, observed, count(*) FROM samples WHERE arrival < ? GROUP BY 1, 2"
+        with self._explained():
+            yield from self._connection.execute(query + " ORDER BY 1, 2", (calls,))
+
+    def save(self, leg: Leg) -> None:
+        """Write a leg's record through to the disk."""
+        terms = [{"step": step, **own._asdict()} for step, own in leg.terms.items()]
+        row = (leg.number, leg.release, json.dumps(leg.game), json.dumps(leg.options))
+        row_end = (str(leg.seed), leg.calls_before, json.dumps(terms), leg.audits, leg.scouts)
+        with self._explained():
+            query = "INSERT OR REPLACE INTO legs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            self._connection.execute(query, (*row, *row_end, leg.objection))
+            self._sync()
+
+    def add(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        """Write all of these samples, or none."""
+        with self._explained():
+            with self._connection as connection:
+                connection.execute("BEGIN")
+                query = "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?)"
+                added = connection.executemany(query, rows).rowcount
+            self.calls += added
+        if time.monotonic() > self._synced + SYNC_SECONDS:
+            # The samples are safe in the log; a full disk will show at the next write.
+            with suppress(sqlite3.OperationalError):
+                self._sync()
+
+    def _begin(self, writing: bool) -> None:
+        execute = self._connection.execute
+        if writing:
+            # The lock dies with the process, and the log then needs no memory shared with others.
+            execute("PRAGMA locking_mode = EXCLUSIVE")
+        execute("BEGIN EXCLUSIVE" if writing else "BEGIN")
+        owner = self._value("PRAGMA application_id")
+        if writing and not owner and not self._value("SELECT count(*) FROM sqlite_master"):
+            for statement in SCHEMA:
+                execute(statement)
+        elif owner != APPLICATION_ID:
+            raise self._foreign()
+        if (version := self._value("PRAGMA user_version")) > FORMAT_VERSION:
+            raise StoreError(
+                f"the store {self.name} has format {version}, and this release reads up to "
+                f"{FORMAT_VERSION}; upgrade equiprobe"
+            )
+        if writing:
+            execute("COMMIT")
+            execute("PRAGMA journal_mode = WAL")
+            execute("PRAGMA synchronous = NORMAL")
+            self.close.detach()
+            self.close = weakref.finalize(self, _close_as_one_file, self._connection)
+
+    def _value(self, query: str) -> Any:
+        return self._connection.execute(query).fetchone()[0]
+
+    def _sync(self) -> None:
+        self._synced = time.monotonic()
+        self._value("PRAGMA wal_checkpoint")
+
+    def _foreign(self) -> StoreError:
+        return StoreError(f"{self.name} is not an equiprobe store; it was left as it is")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
+            kind = getattr(error, "sqlite_errorname", "")
+            if kind.startswith("SQLITE_BUSY"):
+                raise StoreError(f"the store {self.name} is in use by another run") from None
+            if kind == "SQLITE_NOTADB":
+                raise self._foreign() from None
+            advice = ""
+            if kind.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                advice = ". What it holds is safe: make room on its disk, and run again to go on"
+            raise StoreError(f"cannot use the store {self.name}: {error}{advice}") from error
+
+
+def _leg(number: int, release: str, game: str, options: str, seed: str, *rest: Any) -> Leg:
+    calls_before, listed, *counts = rest
+    terms = {own.pop("step"): Terms(**own) for own in json.loads(listed)}
+    described = json.loads(game), json.loads(options)
+    return Leg(number, release, *described, int(seed), calls_before, terms, *counts)
+
+
+def _close_as_one_file(connection: sqlite3.Connection) -> None:
+    """Fold the log into the file, which can then be copied alone, or read where it is read-only."""
+    with suppress(sqlite3.Error):  # on a full disk the log stays, and is read with the file
+        connection.execute("PRAGMA journal_mode = DELETE")
+    connection.close()

@@ -1,0 +1,187 @@
+"""A dispatcher for one leg of a store: it replays what is there, and keeps what comes."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equiprobe.errors import AssumptionError, InputError
+from equiprobe.learners import Dispatcher, Goal, Method, Request
+from equiprobe.learners.method import Adjustable
+from equiprobe.learners.rounds import LARGEST_BATCH, Batch, Round, Terms
+from equiprobe.results import Progress, Result, Status
+from equiprobe.runs.errors import StoreError
+from equiprobe.runs.store.database import Database, Leg, Row
+from equiprobe.runs.store.encoding import Codec, to_text
+
+# Scouts are many, so they are put on record in blocks, each of which waits for the disk once.
+SCOUTS_AT_A_TIME = 16
+# Two computers may round a bound differently by this share.
+ROUNDING = 1e-6
+
+
+class Sitting(Dispatcher):
+    """Writes nothing until `go_on` has said that the leg is the one to run."""
+
+    def __init__(
+        self, method: Method, goal: Goal, leg: Leg, database: Database, codec: Codec
+    ) -> None:
+        self._leg, self._database, self._codec = leg, database, codec
+        self._allowance = goal.allowance
+        self._is_live = self._is_saved = False
+        super().__init__(method, goal, {step: own for step, own in leg.terms.items() if step})
+        self._terms = leg.terms[max(leg.terms)]
+
+    def replay(self, batched: bool) -> bool:
+        """Feed in the leg's samples. Returns whether the method asked for just those again."""
+        for rows in self._stretches():
+            if not self._were_asked(rows):
+                return False
+            outcomes = json.loads(f"[{','.join(row.observed for row in rows)}]")
+            try:
+                if batched:
+                    self.accept(rows[0].id, outcomes, len(rows))
+                else:
+                    for row, outcome in zip(rows, outcomes, strict=True):
+                        self.accept(row.id, outcome, None)
+            except InputError:
+                if self._contradicted:
+                    raise
+                return False
+        self._tellable = self._schedule.planned
+        return self._schedule.steps >= max(self._leg.terms)
+
+    def go_on(self, wanted: Terms) -> bool:
+        """Take up these terms, whose budget and counts are the whole store's, if the leg can."""
+        old, leg, verdict = self._terms, self._leg, self._method.verdict
+        if wanted.budget is not None:
+            wanted = wanted._replace(budget=max(wanted.budget - self._other_calls, 0))
+        is_settled = self._schedule.finished and (
+            self._method.gap_bound <= wanted.epsilon
+            if verdict is Status.CERTIFIED
+            else verdict is not None and wanted.epsilon == old.epsilon
+        )
+        if is_settled and (verdict is not Status.BUDGET or wanted.budget == old.budget):
+            self._terms, self._is_live = wanted, True
+            return True
+        is_stuck = verdict is Status.BUDGET and wanted.budget != old.budget
+        if is_stuck or (wanted.epsilon != old.epsilon and not isinstance(self._method, Adjustable)):
+            return False
+        # A share that the leg planned with but never put on record may be another leg's by now.
+        spent = self._allowance
+        if leg.audits < min(spent.audits, wanted.audits):
+            return False
+        if leg.scouts < min(spent.scouts, wanted.scouts):
+            return False
+        self._terms = wanted = wanted._replace(
+            audits=wanted.audits if wanted.audits > leg.audits else old.audits,
+            scouts=wanted.scouts if wanted.scouts > leg.scouts else old.scouts,
+        )
+        if wanted != old:
+            self._leg = leg._replace(terms=leg.terms | {self._schedule.steps: wanted})
+            self._schedule.changes[self._schedule.steps] = wanted
+            self._advance()
+        self._is_live = True
+        return True
+
+    def ask(self, limit: int | None = None) -> list[Request]:
+        if not self.done:
+            self._record_shares()
+        return super().ask(limit)
+
+    def ask_batch(self) -> Batch | None:
+        self._record_shares()
+        return super().ask_batch()
+
+    def contradict(self, error: AssumptionError) -> None:
+        if self._is_live and not self._contradicted:
+            self._leg = self._leg._replace(objection=str(error))
+            self._database.save(self._leg)
+        super().contradict(error)
+
+    def progress(self) -> Progress:
+        own = super().progress()
+        return own._replace(calls=own.calls + self._other_calls)
+
+    def result_if_stopped(self, status: Status) -> Result:
+        result, epsilon = super().result_if_stopped(status), self._terms.epsilon
+        if result.certified and result.gap_bound > epsilon:
+            # The method takes up a smaller epsilon only at its next step.
+            ending = Status.BUDGET if status is Status.CERTIFIED else status
+            result = replace(result, certified=False, status=ending, calls_left=None)
+        others = self._other_calls
+        if others and self._terms.budget == 0 and not result.certified:
+            reason = f"It counts the {others + result.calls:,} calls that the store holds already."
+            result = replace(result, reason=result.reason or reason)
+        history = tuple((calls + others, bound) for calls, bound in result.history)
+        return replace(result, epsilon=epsilon, calls=result.calls + others, history=history)
+
+    def close(self) -> None:
+        """Unlock the store. A call that was refused, and has passed since, objects no more."""
+        try:
+            is_cleared = self._leg.objection and self.done and not self._failed
+            if is_cleared and not self._contradicted and self._database.close.alive:
+                self._database.save(self._leg._replace(objection=None))
+        finally:
+            self._database.close()
+
+    @property
+    def _other_calls(self) -> int:
+        return self._database.calls - self._calls
+
+    def _keep(self, current: Round, span: slice, outcomes: NDArray[Any]) -> None:
+        if not self._is_live:
+            return
+        self._record_shares()
+        self._database.add(
+            zip(
+                itertools.repeat(self._leg.number),
+                itertools.count(current.first_id + span.start),
+                itertools.count(self._database.calls),
+                current.seeds[span].tolist(),
+                map(self._codec.played, self._method.inputs(current.decisions[span])),
+                map(to_text, outcomes.tolist()),
+                itertools.repeat(current.gap_bound),
+            )
+        )
+
+    def _record_shares(self) -> None:
+        """Put the leg, its terms and its shares of delta on disk, before they cover a sample."""
+        if not self._database.close.alive:
+            raise StoreError(f"the store {self._database.name} has been closed")
+        leg, spent = self._leg, self._allowance
+        if self._is_saved and spent.audits <= leg.audits and spent.scouts <= leg.scouts:
+            return
+        scouts = leg.scouts if spent.scouts <= leg.scouts else spent.scouts + SCOUTS_AT_A_TIME - 1
+        leg = leg._replace(audits=max(leg.audits, spent.audits), scouts=scouts)
+        self._database.save(leg)
+        self._leg, self._is_saved = leg, True
+
+    def _stretches(self) -> Iterator[list[Row]]:
+        """The leg's samples, in runs of consecutive ids within a round."""
+        rows: list[Row] = []
+        stop = 0
+        for row in self._database.rows(self._leg.number):
+            if rows and (row.id != rows[-1].id + 1 or row.id >= stop):
+                yield rows
+                rows = []
+            if not rows:
+                ends = (each.stop for each in self._schedule.rounds if each.stop > row.id)
+                stop = min(next(ends, 0), row.id + LARGEST_BATCH)
+            rows.append(row)
+        if rows:
+            yield rows
+
+    def _were_asked(self, rows: list[Row]) -> bool:
+        if rows[0].id >= self._schedule.planned:
+            return False
+        current, place = self._find_open(rows[0].id)
+        requests = self._requests(current, np.arange(place, place + len(rows)))
+        asked = [(request.seed, self._codec.played(request.profile)) for request in requests]
+        same_bound = math.isclose(rows[0].gap_bound, current.gap_bound, rel_tol=ROUNDING)
+        return same_bound and asked == [(row.seed, row.played) for row in rows]

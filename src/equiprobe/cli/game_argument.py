@@ -12,6 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
+import cloudpickle
+
 from equiprobe import catalog
 from equiprobe.api.methods import KINDS, Sampled
 from equiprobe.errors import InputError
@@ -41,6 +43,21 @@ def find_in_file(file: str, name: str, kinds: tuple[type[T], ...], example: str)
     if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises where access is denied)
         raise InputError(f"there is no file {file!r}; give a game as file.py:name")
     return _game_in(_run_file(path), name, path, kinds, example)
+
+
+def send_by_value(argument: str, simulator: object) -> None:
+    """Have workers get the values that a game's file computed here, where those can be pickled.
+
+    Otherwise each imports the file, as it must if that opens a C library or a connection.
+    """
+    file = str(as_path(argument.rpartition(":")[0]).resolve())
+    for module in list(sys.modules.values()):
+        if getattr(module, "__dict__", {}).get("__file__") == file:
+            cloudpickle.register_pickle_by_value(module)
+            try:
+                cloudpickle.dumps(simulator)
+            except Exception:  # each kind of object refuses with an error of its own
+                cloudpickle.unregister_pickle_by_value(module)
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -1,12 +1,13 @@
 """`equiprobe learn`."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from equiprobe.cli.exits import ExitStatus, reporting_errors
+from equiprobe.errors import InputError
 
 
 def _list_catalog(asked: bool) -> None:
@@ -25,13 +26,13 @@ def _list_catalog(asked: bool) -> None:
 
 def learn(
     game: Annotated[
-        str,
+        str | None,
         Argument(
             metavar="GAME",
             help="A catalog name (see --list), or file.py:name, where name is a SampledGame, "
             "models.sampled(observe), or a function of no arguments that returns one.",
         ),
-    ],
+    ] = None,
     concept: Annotated[
         str | None,
         Option(
@@ -59,6 +60,70 @@ def learn(
     budget: Annotated[
         float | None, Option(metavar="CALLS", help="The most simulator calls, such as 5000 or 1e6.")
     ] = None,
+    store: Annotated[
+        str | None, Option(metavar="PATH", help="Keep every sample here, and go on from them.")
+    ] = None,
+    warm_start: Annotated[
+        str | None, Option(metavar="PATH", help="Another store, or a log, to guide the run.")
+    ] = None,
+    log_actions: Annotated[
+        str | None, Option(metavar="A,B", help="That log's columns of actions.")
+    ] = None,
+    log_rewards: Annotated[
+        str | None, Option(metavar="X,Y", help="Its columns of rewards.")
+    ] = None,
+    log_winner: Annotated[str | None, Option(metavar="COLUMN", help="Or its winners.")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Make the calls in this many processes.")
+    ] = None,
+    max_in_flight: Annotated[
+        int | None,
+        Option(metavar="CALLS", help="The most calls open at once; twice the workers suits."),
+    ] = None,
+    batch_size: Annotated[
+        int | None, Option(metavar="CALLS", help="The largest batch of a batched simulator.")
+    ] = None,
+    retries: Annotated[
+        int, Option(metavar="N", help="Repeat a failing call this often, with its own seed.")
+    ] = 0,
+    command: Annotated[
+        str | None,
+        Option(metavar="PROGRAM", help="In place of GAME, a program that speaks JSON Lines."),
+    ] = None,
+    actions: Annotated[
+        list[str] | None,
+        Option(
+            metavar="A,B,...",
+            help="The program's actions: names, a count or a JSON list. Once, or once per player.",
+        ),
+    ] = None,
+    players: Annotated[
+        int | None,
+        Option(metavar="N", help="Its players, if --actions is given once.  [default: 2]"),
+    ] = None,
+    reward_range: Annotated[
+        tuple[float, float] | None,
+        Option("--range", metavar="LOW HIGH", help="The least and the most that it can pay."),
+    ] = None,
+    noise_scale: Annotated[
+        float | None, Option(metavar="SCALE", help="Or the scale of its sub-Gaussian noise.")
+    ] = None,
+    constant_sum: Annotated[
+        float | None, Option(metavar="SUM", help="What its rewards always add up to.")
+    ] = None,
+    symmetric: Annotated[
+        bool, Option("--symmetric", help="Swapping its two players swaps their mean rewards.")
+    ] = False,
+    deterministic: Annotated[bool, Option("--deterministic", help="It has no noise.")] = False,
+    horizon: Annotated[
+        int | None, Option(metavar="STEPS", help="It is a Markov game of at most these steps.")
+    ] = None,
+    simulator_version: Annotated[
+        str | None, Option(metavar="NAME", help="Its revision, which a store checks.")
+    ] = None,
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", help="The longest it may take.  [default: 600]")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
     save: Annotated[
         str | None,
@@ -74,18 +139,29 @@ def learn(
     Exit status: 0 certified, 1 the simulator failed, 2 bad input, 3 ended without reaching epsilon.
     """
     from equiprobe.api.sampled import learn as learn_game
-    from equiprobe.cli.game_argument import find_game
+    from equiprobe.cli.command_game import Description
     from equiprobe.cli.output import Output
+    from equiprobe.cli.sources import game_and_workers, warm_source
     from equiprobe.games.validation import as_count
     from equiprobe.reports import ProgressLine
-    from equiprobe.runs import RewardError, SimulatorError
+    from equiprobe.results.writing import as_path
+    from equiprobe.runs import RewardError, SimulatorError, StoreError
 
+    declared = constant_sum, symmetric, deterministic, horizon, simulator_version
+    described = Description(actions, players, reward_range, noise_scale, *declared)
     with reporting_errors():
         calls = None if budget is None else as_count(budget, "budget")
         output = Output(as_json=as_json, save=save, quiet=quiet)
-        sampled = find_game(game)
+        # The user's code may change the working directory.
+        store, warm_start = (path and str(as_path(path).absolute()) for path in (store, warm_start))
+        if store and save and as_path(store).resolve() == as_path(save).resolve():
+            raise InputError("--save would write over the store; name another file")
+        hints = warm_source(warm_start, log_actions, log_rewards, log_winner)
         try:
-            with nullcontext() if quiet else ProgressLine(calls) as progress:
+            with ExitStack() as cleanup:
+                sampled, pool = game_and_workers(
+                    cleanup, game, command, described, timeout, workers
+                )
                 result = learn_game(
                     sampled,
                     concept,
@@ -94,9 +170,15 @@ def learn(
                     delta=delta,
                     seed=seed,
                     budget=calls,
-                    progress=progress,
+                    max_in_flight=max_in_flight,
+                    batch_size=batch_size,
+                    store=store,
+                    warm_start=hints,
+                    executor=pool,
+                    retries=retries,
+                    progress=None if quiet else cleanup.enter_context(ProgressLine(calls)),
                 )
-        except (SimulatorError, RewardError) as error:
+        except (SimulatorError, RewardError, StoreError) as error:
             if error.result is not None:
                 output.salvage(error.result)
             raise

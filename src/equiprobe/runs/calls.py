@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.errors import AssumptionError, InputError
+from equiprobe.games.episodes import EpisodeError
 from equiprobe.learners import Dispatcher
 from equiprobe.results import Status
 from equiprobe.runs.errors import ContradictionError, RewardError, SimulatorError, StoreError
@@ -48,8 +49,10 @@ def deliver(dispatcher: Dispatcher, call: Call, returned: Any) -> None:
         raise RewardError(str(error), call.played, result) from None
 
 
-def failure(dispatcher: Dispatcher, call: Call, error: BaseException) -> SimulatorError:
+def failure(dispatcher: Dispatcher, call: Call, error: BaseException) -> Exception:
     """The error that ends a run whose simulator raised."""
+    if isinstance(error, EpisodeError):
+        return RewardError(str(error), call.played, dispatcher.result_if_stopped(Status.FAILED))
     where = f"at profile {call.played}" if call.batch_size is None else _in_batch(call.played)
     message = (
         f"the simulator failed {where}, with seed {call.seed}: {type(error).__name__}: {error}"

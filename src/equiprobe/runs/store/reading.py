@@ -30,7 +30,7 @@ def warm_samples(
     if source is None or (store is not None and _same_file(source, store)):
         return ()
     if isinstance(source, HasSamples):
-        return source.samples()
+        return _in_terms_of(actions, source.samples())
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"warm_start must be the path of a store, or a log from read_log, "
@@ -38,6 +38,22 @@ def warm_samples(
         )
     with Database(source, writing=False) as database:
         return Codec(actions).samples(database.distinct(database.calls))
+
+
+def _in_terms_of(actions: ActionSets, samples: Sequence[Sample]) -> list[Sample]:
+    """A log's samples with the game's own actions, of which a table holds only the text."""
+    named = [{str(action): action for action in own} for own in actions]
+    translated = [
+        sample._replace(played=tuple(map(dict.get, named, map(str, sample.played))))
+        for sample in samples
+        if len(sample.played) == len(named)
+        and all(str(name) in own for name, own in zip(sample.played, named, strict=True))
+    ]
+    if samples and not translated:
+        raise InputError(
+            f"no match in the warm start is a profile of the game; the first is {samples[0].played}"
+        )
+    return translated
 
 
 def export_samples(store: PathLike, path: PathLike) -> int:

@@ -1,5 +1,6 @@
 """Finds a policy and certifies it: scout until one looks worth an audit, then audit it."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates import Ledger
 from equiprobe.learners.method import Goal
 from equiprobe.learners.table.audit import Audit, Play, option_prior
-from equiprobe.learners.table.base import NO_CELLS, PATIENCE, TableMethod
+from equiprobe.learners.table.base import NO_CELLS, PATIENCE, SMALLEST_ROUND, TableMethod
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Design, Planner
 from equiprobe.learners.table.model import Model
@@ -30,6 +31,8 @@ STEERED_PESSIMISM = 0.35
 STEERING_HORIZON = 0.3
 # All the searches are compared each time the calls have grown by this factor.
 COMPARISON_GROWTH = 1.3
+# Likewise, the forecast of a long run is made afresh.
+FORECAST_GROWTH = 1.5
 
 
 class Candidate(NamedTuple):
@@ -47,7 +50,8 @@ class Finder(TableMethod):
         super().__init__(gaps, goal, purpose, searches)
         self._audit: Audit | None = None
         self._leader = searches[0]
-        self._compare_at = self._review_at = 0.0
+        self._compare_at = self._review_at = self._estimate_at = 0.0
+        self._estimate = math.inf
         self._sweep_calls = 0
 
     @property
@@ -58,7 +62,7 @@ class Finder(TableMethod):
 
     def aim_at(self, epsilon: float) -> None:
         super().aim_at(epsilon)
-        self._review_at = 0.0
+        self._review_at = self._estimate_at = 0.0
 
     def _next_round(self) -> Ints:
         model = self._model()
@@ -75,6 +79,22 @@ class Finder(TableMethod):
             self._leader = steering
         self._forecast(play)
         return self._advance(audit, play, design)
+
+    def _forecast(self, play: Play) -> None:
+        """The play's cost or, if that is less, the cost of auditing the model's own equilibrium.
+
+        Early plays are priced for errors in the model, which the calls to come will remove.
+        """
+        planned, cost = self._samples.planned, play.cost
+        if cost > planned:
+            if planned >= self._estimate_at:
+                model = play.planner.model
+                policy = copy.copy(self._searches[0]).propose(model)
+                design = self._fresh_planner(policy, model).reach(self._target)
+                self._estimate = math.inf if design is None else design.total
+                self._estimate_at = FORECAST_GROWTH * (planned + SMALLEST_ROUND)
+            cost = min(cost, self._estimate)
+        self.calls_left = None if math.isinf(cost) else round(cost)
 
     def _search_round(self, candidate: Candidate) -> Ints:
         play, planned = candidate.play, self._samples.planned

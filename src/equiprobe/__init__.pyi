@@ -34,3 +34,6 @@ from .results import Solution as Solution
 from .results import load as load
 from .runs import RewardError as RewardError
 from .runs import SimulatorError as SimulatorError
+from .runs import StoreError as StoreError
+from .runs.command import CommandSimulator as CommandSimulator
+from .runs.store.reading import export_samples as export_samples

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from equiprobe.cli.complexity import complexity
+from equiprobe.cli.export import export
 from equiprobe.cli.learn import learn
 
 app = typer.Typer(
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command(no_args_is_help=True)(learn)
 app.command(no_args_is_help=True)(complexity)
+app.command(no_args_is_help=True)(export)
 
 
 def _show_version(asked: bool) -> None:

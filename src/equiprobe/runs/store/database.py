@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Self
 
@@ -30,6 +30,8 @@ SCHEMA = (
 # A killed process loses nothing. A power cut can lose the samples of about this many seconds.
 SYNC_SECONDS = 5.0
 LOCK_SECONDS = 0.5
+# Each sample adds a page to the log, and folding the log into the file waits for the disk.
+PAGE_BYTES, LOG_PAGES = 1024, 16_384
 SMALLEST_DATABASE = 512
 
 
@@ -136,14 +138,19 @@ class Database:
             self._connection.execute(query, (*row, *row_end, leg.objection))
             self._sync()
 
-    def add(self, rows: Iterable[tuple[Any, ...]]) -> None:
-        """Write all of these samples, or none."""
-        with self._explained():
-            with self._connection as connection:
-                connection.execute("BEGIN")
-                query = "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?)"
-                added = connection.executemany(query, rows).rowcount
-            self.calls += added
+    def add(self, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Write all of these samples, each with the fields of a `Row`, or none."""
+        connection, query = self._connection, "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?)"
+        try:
+            if len(rows) == 1:
+                connection.execute(query, rows[0])
+            else:
+                with connection:
+                    connection.execute("BEGIN")
+                    connection.executemany(query, rows)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+        self.calls += len(rows)
         if time.monotonic() > self._synced + SYNC_SECONDS:
             # The samples are safe in the log; a full disk will show at the next write.
             with suppress(sqlite3.OperationalError):
@@ -154,6 +161,7 @@ class Database:
         if writing:
             # The lock dies with the process, and the log then needs no memory shared with others.
             execute("PRAGMA locking_mode = EXCLUSIVE")
+            execute(f"PRAGMA page_size = {PAGE_BYTES}")
         execute("BEGIN EXCLUSIVE" if writing else "BEGIN")
         owner = self._value("PRAGMA application_id")
         if writing and not owner and not self._value("SELECT count(*) FROM sqlite_master"):
@@ -170,6 +178,7 @@ class Database:
             execute("COMMIT")
             execute("PRAGMA journal_mode = WAL")
             execute("PRAGMA synchronous = NORMAL")
+            execute(f"PRAGMA wal_autocheckpoint = {LOG_PAGES}")
             self.close.detach()
             self.close = weakref.finalize(self, _close_as_one_file, self._connection)
 
@@ -188,15 +197,18 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
-            kind = getattr(error, "sqlite_errorname", "")
-            if kind.startswith("SQLITE_BUSY"):
-                raise StoreError(f"the store {self.name} is in use by another run") from None
-            if kind == "SQLITE_NOTADB":
-                raise self._foreign() from None
-            advice = ""
-            if kind.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-                advice = ". What it holds is safe: make room on its disk, and run again to go on"
-            raise StoreError(f"cannot use the store {self.name}: {error}{advice}") from error
+            raise self._explain(error) from error
+
+    def _explain(self, error: Exception) -> StoreError:
+        kind = getattr(error, "sqlite_errorname", "")
+        if kind.startswith("SQLITE_BUSY"):
+            return StoreError(f"the store {self.name} is in use by another run")
+        if kind == "SQLITE_NOTADB":
+            return self._foreign()
+        advice = ""
+        if kind.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            advice = ". What it holds is safe: make room on its disk, and run again to go on"
+        return StoreError(f"cannot use the store {self.name}: {error}{advice}")
 
 
 def _leg(number: int, release: str, game: str, options: str, seed: str, *rest: Any) -> Leg:

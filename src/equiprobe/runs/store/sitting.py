@@ -1,6 +1,5 @@
 """A dispatcher for one leg of a store: it replays what is there, and keeps what comes."""
 
-import itertools
 import json
 import math
 from collections.abc import Iterator
@@ -34,6 +33,7 @@ class Sitting(Dispatcher):
         self._leg, self._database, self._codec = leg, database, codec
         self._allowance = goal.allowance
         self._is_live = self._is_saved = False
+        self._texts: dict[int, list[str | None]] = {}
         super().__init__(method, goal, {step: own for step, own in leg.terms.items() if step})
         self._terms = leg.terms[max(leg.terms)]
 
@@ -138,17 +138,27 @@ class Sitting(Dispatcher):
         if not self._is_live:
             return
         self._record_shares()
-        self._database.add(
-            zip(
-                itertools.repeat(self._leg.number),
-                itertools.count(current.first_id + span.start),
-                itertools.count(self._database.calls),
-                current.seeds[span].tolist(),
-                map(self._codec.played, self._method.inputs(current.decisions[span])),
-                map(to_text, outcomes.tolist()),
-                itertools.repeat(current.gap_bound),
-            )
+        first_id, arrival = current.first_id + span.start, self._database.calls
+        observed = map(to_text, outcomes.tolist())
+        samples = zip(
+            current.seeds[span].tolist(), self._played(current, span), observed, strict=True
         )
+        self._database.add(
+            [
+                (self._leg.number, first_id + place, arrival + place, *sample, current.gap_bound)
+                for place, sample in enumerate(samples)
+            ]
+        )
+
+    def _played(self, current: Round, span: slice) -> list[str | None]:
+        """Part of a round's inputs as JSON. All are made at once, as that is far quicker."""
+        if current.first_id not in self._texts:
+            distinct, places = np.unique(current.decisions, return_inverse=True)
+            texts = list(map(self._codec.played, self._method.inputs(distinct)))
+            oldest = self._schedule.rounds[0].first_id
+            self._texts = {first: own for first, own in self._texts.items() if first >= oldest}
+            self._texts[current.first_id] = [texts[place] for place in places.tolist()]
+        return self._texts[current.first_id][span]
 
     def _record_shares(self) -> None:
         """Put the leg, its terms and its shares of delta on disk, before they cover a sample."""
@@ -181,7 +191,7 @@ class Sitting(Dispatcher):
         if rows[0].id >= self._schedule.planned:
             return False
         current, place = self._find_open(rows[0].id)
-        requests = self._requests(current, np.arange(place, place + len(rows)))
-        asked = [(request.seed, self._codec.played(request.profile)) for request in requests]
+        span = slice(place, place + len(rows))
+        asked = list(zip(current.seeds[span].tolist(), self._played(current, span), strict=True))
         same_bound = math.isclose(rows[0].gap_bound, current.gap_bound, rel_tol=ROUNDING)
         return same_bound and asked == [(row.seed, row.played) for row in rows]

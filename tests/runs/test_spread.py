@@ -1,0 +1,160 @@
+import itertools
+import os
+import pickle
+import signal
+import threading
+import time
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import equiprobe as ep
+from benchmarks.games import coin_game
+from equiprobe.runs import shipping
+from equiprobe.runs.calls import Call
+from equiprobe.runs.processes import Processes
+from tests.simulators import PENNIES, coins, same_result
+
+OPTIONS = {"epsilon": 0.45, "seed": 0, "max_in_flight": 8}
+
+
+def game_with(before_each_call):
+    honest = coins(PENNIES).play
+
+    def play(profile, rng):
+        before_each_call()
+        return honest(profile, rng)
+
+    return ep.SampledGame(play, [2, 2], (0, 1))
+
+
+def dying_once(marker):
+    """A game whose worker is killed outright in one call, well into the run."""
+    calls = itertools.count()
+
+    def die():
+        if next(calls) == 20 and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    return game_with(die)
+
+
+@pytest.mark.parametrize("game", [coins(PENNIES), coin_game(PENNIES)], ids=["plain", "batched"])
+@pytest.mark.parametrize("options", [OPTIONS | {"batch_size": 3}, {"epsilon": 0.45, "seed": 0}])
+def test_any_number_of_workers_gives_one_result(game, options):
+    alone = ep.learn(game, **options)
+    for workers in 1, 5:
+        with ThreadPoolExecutor(workers) as pool:
+            assert same_result(ep.learn(game, **options, executor=pool), alone)
+
+
+def test_calls_overlap_up_to_max_in_flight_and_no_further():
+    running, most, lock = [0], [0], threading.Lock()
+
+    def count():
+        for change in 1, -1:
+            with lock:
+                running[0] += change
+                most[0] = max(most[0], running[0])
+            time.sleep(0.005 * (change > 0))
+
+    with ThreadPoolExecutor(20) as pool:
+        ep.learn(game_with(count), **OPTIONS, budget=100, executor=pool)
+    assert 1 < most[0] <= 8
+
+
+def test_a_failure_keeps_the_calls_that_were_running(tmp_path):
+    started, all_running, store = itertools.count(), threading.Barrier(4), tmp_path / "run.db"
+
+    def fail_first():
+        turn = next(started)
+        all_running.wait(30)
+        if turn == 0:
+            raise OSError("no licence")
+        time.sleep(0.1)
+
+    options = OPTIONS | {"max_in_flight": 4, "budget": 4, "store": store}
+    with ThreadPoolExecutor(4) as pool, pytest.raises(ep.SimulatorError, match="licence") as caught:
+        ep.learn(game_with(fail_first), **options, executor=pool)
+    assert caught.value.result.calls == 3
+    calls = []
+    assert ep.learn(game_with(lambda: calls.append(1)), **options).calls == 4
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("threaded", [False, True])
+def test_a_retry_uses_the_calls_own_seed(threaded):
+    turns = itertools.count()
+    flaky = game_with(lambda: 1 / (next(turns) not in (3, 50)))
+    with ThreadPoolExecutor(2) as pool:
+        result = ep.learn(flaky, **OPTIONS, retries=2, executor=pool if threaded else None)
+    assert same_result(result, ep.learn(coins(PENNIES), **OPTIONS))
+
+
+class Pickling(Executor):
+    """Stands in for workers in other processes, and counts the bytes sent to them."""
+
+    sent = 0
+
+    def submit(self, function, job):
+        message, future = pickle.dumps(job), Future()
+        self.sent += len(message)
+        future.set_result(function(pickle.loads(message)))
+        return future
+
+
+def test_a_large_closure_is_sent_once_and_again_when_a_worker_lacks_it():
+    ballast, pool = np.ones(100_000), Pickling()
+
+    def replace_the_worker(progress):
+        if progress.calls and pool.sent < 1.5 * ballast.nbytes:
+            shipping._unpacked.clear()
+
+    game = game_with(lambda: ballast[0])
+    result = ep.learn(game, **OPTIONS, executor=pool, progress=replace_the_worker)
+    assert same_result(result, ep.learn(game, **OPTIONS))
+    assert 2 * ballast.nbytes < pool.sent < 3 * ballast.nbytes
+
+
+def test_a_large_plan_is_sent_once():
+    plan, shipper = {"table": np.ones(100_000)}, shipping.Shipper(lambda plan, rng: len(plan))
+    messages = [pickle.dumps(shipper.job(Call(n, plan, n), False)) for n in range(3)]
+    assert [len(message) > 100_000 for message in messages] == [True, False, False]
+    assert [shipping.perform(pickle.loads(message)) for message in messages] == [1, 1, 1]
+
+
+def test_what_is_no_executor_is_refused():
+    with pytest.raises(ep.InputError, match="executor must be"):
+        ep.learn(coins(PENNIES), executor=4)
+
+
+def test_processes_outlast_a_killed_worker_with_retries(tmp_path):
+    with Processes(2) as pool:
+        result = ep.learn(dying_once(tmp_path / "died"), **OPTIONS, executor=pool, retries=3)
+    assert (tmp_path / "died").exists()
+    assert same_result(result, ep.learn(coins(PENNIES), **OPTIONS))
+
+
+def test_a_dask_cluster_outlasts_a_killed_worker(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    # Even without a dashboard, Dask serves its health checks, by default on every interface.
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    options = OPTIONS | {"budget": 100}
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            scheduler_kwargs={"dashboard": False},
+            worker_dashboard_address="127.0.0.1:0",
+            dashboard=False,
+            local_directory=str(tmp_path),
+            **local,
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        game = dying_once(tmp_path / "died")
+        result = ep.learn(game, **options, executor=client, store=tmp_path / "run.db")
+    assert (tmp_path / "died").exists()
+    assert same_result(result, ep.learn(coins(PENNIES), **options))

@@ -8,6 +8,7 @@ import typer
 
 from equiprobe.cli.certify import certify
 from equiprobe.cli.complexity import complexity
+from equiprobe.cli.export import export
 from equiprobe.cli.learn import learn
 from equiprobe.cli.reproduce import reproduce
 
@@ -22,6 +23,7 @@ app.command(no_args_is_help=True)(learn)
 app.command(no_args_is_help=True)(certify)
 app.command(no_args_is_help=True)(complexity)
 app.command()(reproduce)
+app.command(no_args_is_help=True)(export)
 
 
 def _show_version(asked: bool) -> None:

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,33 @@ from numpy.typing import NDArray
 from equiprobe.arrays import Ints
 from equiprobe.certificates import Allowance
 from equiprobe.errors import InputError
+from equiprobe.games.samples import Sample
 from equiprobe.games.validation import as_count, as_number
+from equiprobe.learners.rounds import Terms
 from equiprobe.results import Result, Status
 
 SMALLEST_DELTA = 1e-100
 # Bounds closer together than this fraction of epsilon, yet on both sides of it, end the run.
 RESOLUTION = 0.1
+
+
+class Past(NamedTuple):
+    """What came before a run that does not start from nothing.
+
+    Attributes:
+        legs: The earlier legs in its store.
+        audits: The audits that those have spent delta on.
+        scouts: Likewise, their scouts.
+        samples: Their samples. These are the same simulator's, but a slow or failed call may be
+            missing, so a bound may rest on them only if the simulator is deterministic.
+        stream: Sets the run's random streams apart from those of all that it learns from.
+    """
+
+    legs: int = 0
+    audits: int = 0
+    scouts: int = 0
+    samples: Sequence[Sample] = ()
+    stream: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -29,6 +50,8 @@ class Goal:
     seed: int
     budget: int | None
     max_in_flight: int | None
+    batch_size: int | None = None
+    past: Past = field(default_factory=Past)
 
     @classmethod
     def checked(
@@ -38,6 +61,7 @@ class Goal:
         seed: int | None,
         budget: int | None,
         max_in_flight: int | None,
+        batch_size: int | None = None,
     ) -> Self:
         """A goal from a user's options. Without a seed, one is drawn."""
         epsilon, delta = as_number(epsilon, "epsilon"), as_number(delta, "delta")
@@ -56,16 +80,22 @@ class Goal:
             as_count(seed, "seed", least=0),
             None if budget is None else as_count(budget, "budget"),
             None if max_in_flight is None else as_count(max_in_flight, "max_in_flight"),
+            None if batch_size is None else as_count(batch_size, "batch_size"),
         )
+
+    @property
+    def terms(self) -> Terms:
+        """The options that the run starts with, of those that a store lets change."""
+        return Terms(self.epsilon, self.budget, self.max_in_flight, self.batch_size)
 
     @cached_property
     def allowance(self) -> Allowance:
         """Hands out the run's delta, and counts what has been spent."""
-        return Allowance(self.delta)
+        return Allowance(self.delta, self.past.audits, self.past.scouts, self.past.legs)
 
     def rng(self, purpose: int, *position: int) -> np.random.Generator:
         """A random stream of its own for each seed, purpose and position."""
-        key = (purpose, *position)
+        key = (*self.past.stream, purpose, *position)
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
 
@@ -93,6 +123,9 @@ class Method(Protocol):
     @property
     def gap_bound(self) -> float: ...
 
+    def warm_start(self, samples: Sequence[Sample]) -> None:
+        """Take samples from elsewhere, before the first `plan`. They never enter a bound."""
+
     def plan(self, least: int, most: int | None) -> Ints:
         """The next round's decisions: about `least` or more, and never more than `most`.
 
@@ -104,7 +137,10 @@ class Method(Protocol):
         """Take the next outcomes in the order planned, all from one round."""
 
     def read(self, decisions: Ints, returned: Any, batched: bool) -> NDArray[Any]:
-        """One outcome per decision from what the simulator returned, or an InputError."""
+        """One outcome per decision from what the simulator returned, or an InputError.
+
+        It also accepts an outcome of its own, after a round trip through JSON.
+        """
 
     def inputs(self, decisions: Ints) -> Sequence[Any]:
         """What the simulator is given for each decision."""
@@ -114,3 +150,11 @@ class Method(Protocol):
 
     def result(self, calls: int, status: Status) -> Result:
         """The best policy so far with its bounds. `status` stands unless it is certified."""
+
+
+@runtime_checkable
+class Adjustable(Protocol):
+    """A method that keeps its evidence when epsilon changes. Others start a new leg of a store."""
+
+    def aim_at(self, epsilon: float) -> None:
+        """Seek this gap from the next round on, even if there has been a verdict."""

@@ -1,0 +1,82 @@
+"""Bounds a symmetric policy's gap from both sides, until it is known to meet or miss epsilon."""
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.certificates.symmetric.claims import RoleClaim
+from equiprobe.certificates.symmetric.forms import Pool
+from equiprobe.certificates.symmetric.ledger import RoleLedger
+from equiprobe.games.symmetric import SampledSymmetricGame
+from equiprobe.learners.method import Goal
+from equiprobe.learners.symmetric.base import FURTHEST_HORIZON, SymmetricMethod, cost
+from equiprobe.learners.symmetric.design import Planner
+from equiprobe.learners.table.record import RESOLUTION
+from equiprobe.results import Status
+
+# While the policy looks exploitable, this share of the calls still looks for better deviations.
+SEARCH_SHARE = 0.3
+# A refutation is tried once the gap stands this many standard errors above epsilon.
+ERRORS = 1.0
+
+
+class SymmetricJudge(SymmetricMethod):
+    """The method behind `certify`."""
+
+    def __init__(
+        self, game: SampledSymmetricGame, concept: str, goal: Goal, purpose: int, point: Floats
+    ) -> None:
+        super().__init__(game, concept, goal, purpose, point)
+        self._above: RoleLedger | None = None
+        self._below: RoleLedger | None = None
+        self._refuting_calls = 0
+
+    @property
+    def verdict(self) -> Status | None:
+        epsilon, proof = self._goal.epsilon, self._best
+        if proof.upper <= epsilon:
+            return Status.CERTIFIED
+        if proof.lower > epsilon:
+            return Status.REFUTED
+        return Status.UNDECIDED if proof.upper - proof.lower <= RESOLUTION * epsilon else None
+
+    def _next_round(self) -> Ints:
+        pilot, allowance, known = (
+            self._pilot(self._point),
+            self._goal.allowance,
+            self._samples.known,
+        )
+        if self._above in self._ended:
+            self._above = None
+        ledger = self._above or RoleLedger(self._claim, self._point, allowance.next_audit)
+        above = self._planner(ledger, self._point, pilot)
+        # A gap very near epsilon is closed in on from both sides instead.
+        margin = 0.4 * RESOLUTION * self._target
+        ceiling, floor = (
+            max(self._target, above.gap + margin),
+            min(self._target, above.gap - margin),
+        )
+        exploitable = above.gap - ERRORS * above.doubt > self._target
+        if exploitable or self.gap_bound <= ceiling * self._stakes:
+            if self._refuting_calls <= (1 - SEARCH_SHARE) * self._samples.planned:
+                return self._refute(above, floor, pilot)
+            if self._above is None:
+                return self._scout(pilot)
+        design = above.reach(ceiling)
+        if self._above is None:
+            if min(cost(design), self._budget_left) > FURTHEST_HORIZON * known:
+                self._forecast(design)
+                return self._scout(pilot)
+            self._above = RoleLedger(self._claim, self._point, allowance.spend_on_audit())
+        return self._advance(self._above, above, design)
+
+    def _refute(self, above: Planner, floor: float, pilot: Pool) -> Ints:
+        """Audit one deviation from below, and keep to it for as long as it looks nearly the best."""
+        planner = None
+        if self._below is not None and self._below not in self._ended:
+            planner = self._planner(self._below, self._point, pilot)
+        if self._below is None or planner is None or -planner.gap < (above.gap + floor) / 2:
+            gains = self._roles.gains(self._point, self._model.payoffs(self._point))
+            claim = RoleClaim.against(self._game, gains)
+            self._below = RoleLedger(claim, self._point, self._goal.allowance.spend_on_audit())
+            planner = self._planner(self._below, self._point, pilot)
+        decisions = self._advance(self._below, planner, planner.reach(-floor))
+        self._refuting_calls += len(decisions)
+        return decisions

@@ -32,8 +32,10 @@ class Roles:
         names: The R roles.
         sizes: (R,), the players in each role.
         strategies: Per role, its strategies.
+        lengths: (R,), how many those are.
         owner: (S,), the role of each strategy.
         starts: (R,), each role's first strategy.
+        uniform: The point at which every role mixes evenly.
     """
 
     def __init__(self, players: PlayersLike, strategies: StrategiesLike) -> None:
@@ -55,8 +57,10 @@ class Roles:
                 f"limits are {MAX_PLAYERS:,} and {MAX_STRATEGIES:,}"
             )
         self.sizes: Ints = np.array(counts)
+        self.lengths: Ints = np.array(lengths)
         self.owner: Ints = np.repeat(np.arange(len(counts)), lengths)
         self.starts: Ints = np.cumsum(lengths) - lengths
+        self.uniform: Floats = 1 / self.lengths[self.owner]
 
     def __repr__(self) -> str:
         roles = zip(self.names, self.sizes, self.strategies, strict=True)
@@ -101,6 +105,11 @@ class Roles:
         parts = list(map(_divisions, self.sizes.tolist(), map(len, self.strategies)))
         rows = np.indices([len(part) for part in parts]).reshape(len(parts), -1)
         return np.hstack([part[row] for part, row in zip(parts, rows, strict=True)])
+
+    def is_profile(self, counts: Floats) -> bool:
+        """Whether these are whole counts, one per strategy, that add up to each role's players."""
+        whole = counts.shape == self.owner.shape and np.array_equal(counts, np.abs(counts.round()))
+        return whole and np.array_equal(self.sums(counts), self.sizes)
 
     def describe(self, counts: Ints) -> str:
         """A profile in words."""

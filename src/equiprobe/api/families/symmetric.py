@@ -1,16 +1,26 @@
 """Role-symmetric games: `SymmetricGame` and `SampledSymmetricGame`."""
 
-from equiprobe.api.families.problem import ACCEPTED_GAP, Known
+from equiprobe.api.families.problem import ACCEPTED_GAP, Known, Maker, Problem
 from equiprobe.arrays import Floats
+from equiprobe.certificates.symmetric.claims import role_stakes
 from equiprobe.concepts import Concept
 from equiprobe.concepts.symmetric import DeviationPayoffs, check_symmetric_concept
 from equiprobe.errors import InputError, NoEquilibriumError
 from equiprobe.games import PolicyLike
-from equiprobe.games.symmetric import SymmetricGame
+from equiprobe.games.symmetric import SampledSymmetricGame, SymmetricGame
 from equiprobe.games.symmetric_policy import SymmetricPolicy, as_symmetric_policy
+from equiprobe.learners.symmetric import finding_method, judging_method
 from equiprobe.results import Solution
 from equiprobe.solvers import Objective
 from equiprobe.solvers.symmetric import symmetric_equilibrium
+
+
+def problem(game: SampledSymmetricGame) -> Problem:
+    """How a `SampledSymmetricGame` is learned."""
+    methods: dict[str, Maker] = {"adaptive": finding_method}
+    # With the players' ranges added up, the default epsilon is a share of the range for each.
+    kind, width = "a SampledSymmetricGame", float(role_stakes(game).sum())
+    return Problem(kind, methods, game.actions, game.play, game.batched, width, judging_method)
 
 
 def _solve(game: SymmetricGame, concept: Concept, objective: Objective | None) -> Solution:

@@ -28,8 +28,6 @@ AUDIT_STEP = 0.35
 LEAST_AUDIT_GROWTH, MOST_AUDIT_GROWTH = 0.03, 0.35
 # No bet is tuned to more than this many times the calls so far: the margin is too unsure.
 FURTHEST_HORIZON = 20
-# An audit is dropped if a fresh start is this much better.
-PATIENCE = 1.5
 # The pilot has this many draws, and this many more for each strategy.
 PILOT_DRAWS, PILOT_DRAWS_EACH = 100, 20
 PLANNING_STREAM = 1

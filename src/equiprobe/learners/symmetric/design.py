@@ -84,7 +84,7 @@ class Planner:
             standing.totals[claim.choices],
         )
         self._move: tuple[Floats, Floats] | None = None
-        if self._weights.any() and point is not standing.point:
+        if self._weights.any() and not np.array_equal(point, standing.point):
             before = quantities(roles, standing.point, model.payoffs(standing.point)) @ picks
             self._totals = self._totals + self._weights * (self.gains - before)
             change = form.minus(pilot.form(standing.point))

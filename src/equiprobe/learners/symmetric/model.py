@@ -16,7 +16,7 @@ WAVES = np.arange(1, 6)
 LEVEL, CURVE, OWN_SLOPE, CROSS_SLOPE, LOCAL = range(5)
 FIRST_SPREADS = np.array([0.2, 0.05, 0.5, 0.3, 0.1])
 # Even where the model fits, a point's payoffs may differ from it by this share of the noise.
-LEAST_ROUGHNESS = 0.002
+LEAST_ROUGHNESS = 0.0003
 FIRST_NOISE = 0.2
 # The first spreads count for this many coefficients, and the first noise for this many payoffs.
 PRIOR_WEIGHT = 0.1
@@ -35,7 +35,7 @@ class Model:
     def __init__(self, roles: Roles) -> None:
         self.roles, self.calls = roles, 0
         count = len(roles.owner)
-        self._uniform = roles.normalised(np.ones(count))
+        self._uniform = roles.uniform
         self._rivals = roles.sizes[roles.owner] - 1
         # [s, t]: the other players in t's role, as seen by a player of s.
         self._others = roles.sizes[roles.owner] - (roles.owner[:, None] == roles.owner)
@@ -70,7 +70,7 @@ class Model:
 
     def fit(self) -> None:
         """Update the coefficients, and by MacKay's rule their priors and the noise."""
-        far = (1 + self.calls / GLOBAL_CALLS) ** -0.5
+        far = (1 + self.calls / GLOBAL_CALLS * FIRST_NOISE**2 / self._noise.mean()) ** -0.5
         elsewhere = far * self._all
         elsewhere[:, 1] = elsewhere[:, :, 1] = 0
         products = elsewhere + (1 - far) * self._near
@@ -145,7 +145,7 @@ class Model:
         for kind, first in (LEVEL, 0.5), (OWN_SLOPE, 0.0):
             where = self._kinds == kind
             totals = roles.sums(self._weights[where]) + PRIOR_WEIGHT * first
-            means = totals / (np.bincount(roles.owner) + PRIOR_WEIGHT)
+            means = totals / (roles.lengths + PRIOR_WEIGHT)
             self._prior_means[where] = means[roles.owner]
 
     def _wave_table(self) -> Floats:

@@ -23,6 +23,8 @@ from .games import PartialMonitoring as PartialMonitoring
 from .games import Policy as Policy
 from .games import ProductPolicy as ProductPolicy
 from .games import SampledGame as SampledGame
+from .games.symmetric import SampledSymmetricGame as SampledSymmetricGame
+from .games.symmetric import SymmetricGame as SymmetricGame
 from .learners import Request as Request
 from .learners.classes.e2d import E2DPlus as E2DPlus
 from .results import Progress as Progress

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from equiprobe.api.families import classes, tables
+from equiprobe.api.families import classes, symmetric, tables
 from equiprobe.api.families.problem import Known, Problem
 from equiprobe.errors import InputError
 from equiprobe.games import (
@@ -14,19 +14,22 @@ from equiprobe.games import (
     SampledGame,
     SampledMonitoring,
 )
+from equiprobe.games.symmetric import SampledSymmetricGame, SymmetricGame
 
 DEFAULT_METHOD = "adaptive"
 
-Sampled = SampledGame | SampledClass | SampledMonitoring
-KnownGame = NormalFormGame
+Sampled = SampledGame | SampledClass | SampledMonitoring | SampledSymmetricGame
+KnownGame = NormalFormGame | SymmetricGame
 
 KINDS: dict[type[Any], Callable[[Any], Problem]] = {
     SampledGame: tables.problem,
     SampledClass: classes.class_problem,
     SampledMonitoring: classes.monitoring_problem,
+    SampledSymmetricGame: symmetric.problem,
 }
 KNOWN_KINDS: dict[type[Any], Known] = {
     NormalFormGame: tables.KNOWN,
+    SymmetricGame: symmetric.KNOWN,
 }
 
 

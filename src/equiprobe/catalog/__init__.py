@@ -2,6 +2,7 @@
 
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
+from equiprobe.catalog.crowds import call_market
 from equiprobe.catalog.lookup import get, summaries
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.structured import (
@@ -14,6 +15,7 @@ from equiprobe.catalog.structured import (
 __all__ = [
     "auction",
     "blotto",
+    "call_market",
     "chicken",
     "dynamic_pricing",
     "get",

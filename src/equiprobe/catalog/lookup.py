@@ -7,6 +7,7 @@ from typing import Any
 from equiprobe.api.methods import Sampled
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
+from equiprobe.catalog.crowds import call_market
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.structured import (
     dynamic_pricing,
@@ -22,6 +23,7 @@ _MAKERS: dict[str, Callable[..., Sampled]] = {
         blotto,
         auction,
         market_entry,
+        call_market,
         chicken,
         rock_paper_scissors,
         needle_bandit,

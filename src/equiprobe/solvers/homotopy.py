@@ -71,7 +71,8 @@ def _correct(
         regrets = weights * np.exp(position[-1] - position[:size])
         matrix = game.indifference_matrix(slopes, actions, spare=1)
         matrix[:, :size] *= point
-        matrix[actions, actions], matrix[:size, -1], matrix[-1] = -regrets, regrets, tangent
+        matrix[actions, actions] -= regrets
+        matrix[:size, -1], matrix[-1] = regrets, tangent
         targets[:size, 0] = position[size:-1][game.owner] - payoffs - regrets
         targets[size:-1, 0] = 1 - game.membership @ point
         try:

@@ -66,10 +66,9 @@ class _Calls(NamedTuple):
     guessed: Floats
 
 
-def least_draws(roles: Roles, claim: RoleClaim, weights: Floats, moves: bool) -> float:
-    """The pool that makes it safe to stake these weights in one round."""
-    largest = float((weights * claim.picks.sum(axis=0)).max())
-    return largest * Pool.ceiling(roles, 1 + moves) / LARGEST_SURE_LOSS
+def largest_weight(roles: Roles, draws: float, moves: bool = False) -> float:
+    """The most weight that is safe to stake on a column in one round, with a pool of this size."""
+    return draws * LARGEST_SURE_LOSS / Pool.ceiling(roles, 1 + moves)
 
 
 class RoleBet:
@@ -95,7 +94,7 @@ class RoleBet:
         moves = bool(before.weights.any()) and not np.array_equal(before.point, wager.point)
         self._points = [wager.point, before.point][: 1 + moves]
         staked = self.weights if moves else wager.steps
-        draws = math.ceil(max(wager.draws, least_draws(roles, claim, staked, moves), 1))
+        draws = math.ceil(max(wager.draws, staked.max() / largest_weight(roles, 1, moves), 1))
         self._fresh = claim.picks * wager.steps / draws
         self._carried = claim.picks * before.weights / draws if moves else None
         centres = np.clip(wager.centres, 0, 1)

@@ -20,7 +20,7 @@ from equiprobe.learners.symmetric.samples import Samples
 from equiprobe.results import Result, Status
 
 SMALLEST_ROUND, LARGEST_ROUND = 6, 20_000
-# A round of scouting is this share of the calls so far, spread like an audit of this many times them.
+# A round of scouting is a share of the calls so far, spread like an audit of a multiple of them.
 SCOUT_GROWTH = 0.35
 SCOUT_HORIZON = 5
 # A round of an audit is a share of its forecast, kept between two shares of the calls so far.
@@ -91,8 +91,10 @@ class SymmetricMethod(ABC):
             self._history.append((self._samples.absorbed, proof.upper))
 
     def result(self, calls: int, status: Status) -> Result:
-        # A result may be asked for at any time, so it must leave the model as it is.
-        found = self._best.findings(self._concept, self._model.payoffs(self._best.point))
+        proof = self._best
+        if not self._history and not np.array_equal(proof.point, self._point):
+            proof = Proof(self._game, self._point)  # no bound speaks against the latest guess
+        found = proof.findings(self._concept, self._model.payoffs(proof.point))
         found = found._replace(effort=self._samples.effort())
         return found.result(self._goal, calls, status, self._history)
 

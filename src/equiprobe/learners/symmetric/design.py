@@ -10,7 +10,7 @@ from equiprobe.arrays import Floats
 from equiprobe.certificates.stakes import LARGEST_LOSS
 from equiprobe.certificates.symmetric.claims import RoleClaim
 from equiprobe.certificates.symmetric.forms import Form, Pool, quantities
-from equiprobe.certificates.symmetric.ledger import RoleStanding, Wager
+from equiprobe.certificates.symmetric.ledger import RoleStanding, Wager, largest_weight
 from equiprobe.learners.symmetric.model import Model
 
 BALANCING_STEPS = 8
@@ -21,9 +21,14 @@ PESSIMISM = 0.5
 EVEN_SHARE = 0.03
 # The pool has this many draws for each call, so that its own randomness costs little.
 DRAWS_PER_CALL = 12
+# Steps that would need a pool of more than this many times that, plus this many draws, are cut.
+MOST_DRAWS_FACTOR, SPARE_DRAWS = 20, 30_000
 # The intervals are bet on at most this many times as hard as the choices.
 INTERVAL_STEP = 1.5
-EXTRA = 0.7
+# Calls that a move adds to its round also serve the audit, so only this share is lost.
+WASTED_SHARE = 0.7
+# A choice that is done keeps this share of the largest need, in case its luck turns.
+LEAST_NEED = 0.02
 TINY = 1e-12
 
 
@@ -83,6 +88,8 @@ class Planner:
             standing.weights[claim.choices],
             standing.totals[claim.choices],
         )
+        # To deviate to what is played anyway gains exactly 0, which takes no bet.
+        self._real = (1 - point) @ squared_picks > 0
         self._move: tuple[Floats, Floats] | None = None
         if self._weights.any() and not np.array_equal(point, standing.point):
             before = quantities(roles, standing.point, model.payoffs(standing.point)) @ picks
@@ -113,7 +120,7 @@ class Planner:
             share * design.rates, (share * design.steps * self._reach + reach).max(1)
         )
         design = self._balance(needs + (1 / rates) @ variances / (2 * len(rates)), margins)
-        return design._replace(calls=design.calls + max(rates.mean() - round_calls, 0) * EXTRA)
+        return design._replace(calls=design.calls + max(rates.mean() - round_calls, 0) * WASTED_SHARE)
 
     def spend(self, calls: float) -> Design:
         """The design that brings the claim as low as about this many calls can."""
@@ -134,7 +141,9 @@ class Planner:
         steps[self.claim.choices] = design.steps
         wanted = partial(_wanted, self._noise @ design.prices * share**2, EVEN_SHARE * calls)
         draws = math.ceil(DRAWS_PER_CALL * calls)
-        return Wager(self.point, share * steps, self._centres, self._model.predict, wanted, draws)
+        most = largest_weight(self._model.roles, MOST_DRAWS_FACTOR * draws + SPARE_DRAWS)
+        steps = np.minimum(share * steps, most)
+        return Wager(self.point, steps, self._centres, self._model.predict, wanted, draws)
 
     def _targets(self, gains: Floats, room: float) -> Floats:
         """For each choice, its block's largest gain and its block's share of the room above."""
@@ -145,11 +154,10 @@ class Planner:
 
         Calls must also keep every step within its reach.
         """
-        # A choice that is done keeps a small stake, in case its luck turns.
-        needs = np.maximum(needs, 0.02 * max(needs.max(), 1.0))
+        needs = np.maximum(needs, LEAST_NEED * max(needs.max(), 1.0))
         count, allowed = len(self._variances), margins**2 / (2 * needs)
         prices = self._variances.mean(axis=0) / allowed**2 / len(needs) + TINY
-        steps = 1.5 * needs / margins
+        steps = 1.5 * needs / margins * self._real
         for _ in range(BALANCING_STEPS):
             rates = np.maximum(np.sqrt(self._variances @ prices), (steps * self._reach).max(axis=1))
             rates = np.maximum(rates, EVEN_SHARE * rates.mean() + TINY)

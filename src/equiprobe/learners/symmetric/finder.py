@@ -7,7 +7,7 @@ import numpy as np
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates.symmetric.forms import Pool
-from equiprobe.certificates.symmetric.ledger import RoleLedger, least_draws
+from equiprobe.certificates.symmetric.ledger import RoleLedger, largest_weight
 from equiprobe.games.symmetric import SampledSymmetricGame
 from equiprobe.learners.method import Goal
 from equiprobe.learners.symmetric import search
@@ -17,12 +17,12 @@ from equiprobe.learners.symmetric.model import overlap
 
 # The first round sees each strategy about this many times, at mixtures all over the simplex.
 SURVEY_CALLS = 8
-# A forecast is doubled for each this many targets of doubt in the gains.
-RISK = 0.5
+# Doubt in the gap of this share of the target is taken to halve the margin.
+RISK = 0.7
 # Another point must look this much better to replace the one being scouted,
 LOYALTY = 1.25
 # and this much better to end an audit.
-PATIENCE = 1.5
+PATIENCE = 2.0
 # An audit starts once its forecast is within this many times the calls so far.
 START_HORIZON = 12
 # Points whose profiles overlap this much are near: an audit may start at or move to the other.
@@ -33,8 +33,7 @@ STEERING_CONTROL = 1.5
 # The parts of the way to its aim that a steered audit weighs up.
 MOVES = (0.3, 1.0)
 # A move whose pool would have more entries than this takes too long to be worth it.
-MAX_MOVE_ENTRIES = 1e8
-LUCK = 1.0
+MAX_MOVE_ENTRIES = 3e7
 
 
 class Course(NamedTuple):
@@ -105,7 +104,7 @@ class SymmetricFinder(SymmetricMethod):
 
     def _risk(self, course: Course) -> float:
         """A forecast of the calls, raised for the chance that the model is wrong."""
-        return cost(course.design) * (1 + course.planner.doubt / self._target / RISK)
+        return cost(course.design) * (1 + course.planner.doubt / self._target / RISK) ** 2
 
     def _is_kept(self, going: Course, fresh: Course) -> bool:
         if min(cost(going.design), cost(fresh.design)) < self._budget_left:
@@ -124,16 +123,10 @@ class SymmetricFinder(SymmetricMethod):
     def _steer(self, audit: RoleLedger) -> Course:
         """Stay, or move so as to even out the choices' bounds if that saves more than it costs."""
         stay, weights = self._course(audit, self._point), audit.outlook().weights
-        entries = least_draws(self._roles, self._claim, weights, moves=True) * len(weights)
-        if not audit.steered or entries > MAX_MOVE_ENTRIES:
+        movable = largest_weight(self._roles, MAX_MOVE_ENTRIES / len(weights), moves=True)
+        if not audit.steered or not 0 < weights[self._claim.choices].max() <= movable:
             return stay
-        weight = weights[self._claim.choices].max()
-        final = weight + (
-            weight if stay.design is None else min(stay.design.steps.max(), 3 * weight)
-        )
-        aim = search.equilibrium(
-            self._model, self._point, LUCK * search.luck_offsets(stay.planner, final)
-        )
+        aim = search.equilibrium(self._model, self._point, search.luck_offsets(*stay))
         while overlap(self._roles, self._point, aim) < NEAR:
             aim = (self._point + aim) / 2
         pilot, size = self._pilot(self._point, aim), self._audit_round(cost(stay.design))

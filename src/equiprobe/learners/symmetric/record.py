@@ -33,6 +33,7 @@ class Proof:
         """Add what an audit of this point says."""
         bounds = standing.bounds()
         self._limits = np.minimum(self._limits, bounds[claim.choices.stop :] / claim.scales)
+        bounds = np.minimum(bounds, self._limits @ claim.picks)
         lower, upper = self._stakes @ self._role_gaps()
         audited = self._stakes.sum() * claim.maxima(bounds).sum()
         if claim.negated:
@@ -46,12 +47,13 @@ class Proof:
         """The bounds, with estimates from a guess at what each strategy pays against the point."""
         game, roles = self._game, self._game.roles
         widths, count = np.diff(game.reward_range)[:, 0], len(self.point)
+        units = np.concatenate([widths[roles.owner], widths])
         # The players of a role have equal gaps, which add up to at most the whole gap.
         most = self.upper / roles.sizes
-        intervals = self._intervals() * np.concatenate([widths[roles.owner], widths])[:, None]
+        intervals = self._intervals() * units[:, None]
         intervals[:count] = np.minimum(intervals[:count], most[roles.owner, None])
         guesses = np.split(quantities(roles, self.point, payoffs), 2)[0]
-        guesses = np.clip(guesses * np.concatenate([widths[roles.owner], widths]), *intervals.T)
+        guesses = np.clip(guesses * units, *intervals.T)
         gains, values = np.split(np.column_stack([guesses, intervals]), [count])
         values = (values + game.reward_range[:, :1])[roles.role_of_player]
         gaps = np.minimum(self._role_gaps() * widths[:, None], most[:, None])

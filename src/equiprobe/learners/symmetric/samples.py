@@ -20,8 +20,10 @@ from equiprobe.results import Effort
 NOISE_MEMORY = 0.85
 # The first guess at the noise counts for this many calls.
 FIRST_NOISE_CALLS = 4.0
+# A strategy's noise is drawn towards its role's with the weight of this many calls.
+ROLE_NOISE_CALLS = 20
 # Of the profiles counted for `Effort`, the rarer half is forgotten when there are this many.
-MAX_COUNTED = 200_000
+MAX_COUNTED = 50_000
 
 
 @dataclass
@@ -53,10 +55,9 @@ class Samples:
     @property
     def noise(self) -> Floats:
         """(S,): the variance that bets met in each gain, per unit of its squared weights."""
-        pooled = (self._roles.sums(self._noise_sums) / self._roles.sums(self._noise_calls))[
-            self._roles.owner
-        ]
-        return (self._noise_sums + 20 * pooled) / (self._noise_calls + 20)
+        roles, sums, calls = self._roles, self._noise_sums, self._noise_calls
+        pooled = (roles.sums(sums) / roles.sums(calls))[roles.owner]
+        return (sums + ROLE_NOISE_CALLS * pooled) / (calls + ROLE_NOISE_CALLS)
 
     def send(self, counts: Ints, stake: tuple[RoleLedger, RoleBet] | None = None) -> Ints:
         """Start a round, of which the first calls settle the bet, if there is one."""
@@ -86,9 +87,11 @@ class Samples:
         self.model.add(counts, current.payoffs[-1], point, current.weights[rows])
         self._count(counts)
         self.absorbed += len(outcomes)
-        if rows.stop < len(current.counts) or self._out.popleft().stake is None:
+        if rows.stop < len(current.counts):
             return None
-        assert current.stake is not None
+        self._out.popleft()
+        if current.stake is None:
+            return None
         ledger, bet = current.stake
         payoffs = np.concatenate(current.payoffs)[: len(bet.counts)]
         self._note_noise(bet, payoffs)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from equiprobe.arrays import Floats
-from equiprobe.learners.symmetric.design import Planner
+from equiprobe.learners.symmetric.design import Design, Planner
 from equiprobe.learners.symmetric.model import Model
 from equiprobe.solvers.symmetric import symmetric_equilibrium
 
@@ -29,14 +29,16 @@ def spread_points(model: Model, target: float) -> list[Floats]:
     return points[1:]
 
 
-def luck_offsets(planner: Planner, final_weight: float) -> Floats:
-    """(S,): how much better than it is each strategy will look at the end of a running audit."""
+def luck_offsets(planner: Planner, design: Design | None) -> Floats:
+    """(S,): how far above its gain each strategy's bound will be when a running audit ends."""
     claim, standing = planner.claim, planner.standing
     weights = standing.weights[claim.choices]
     luck = standing.totals[claim.choices] - weights * planner.gains
     shares = claim.picks[: len(planner.point), claim.choices]
     offsets: Floats = (shares @ (weights * luck)) / np.maximum(shares**2 @ weights, 1e-12)
-    return offsets / final_weight
+    weight = float(weights.max())
+    to_come = weight if design is None else min(float(design.steps.max()), 3 * weight)
+    return offsets / (weight + to_come)
 
 
 def control(model: Model, point: Floats) -> float:

@@ -11,10 +11,11 @@ from equiprobe.results.fields import (
     read_text,
     refuse,
 )
-from equiprobe.results.policies import tables
+from equiprobe.results.policies import symmetric, tables
 from equiprobe.results.policies.record import PolicyKind
 
 KINDS = (
+    symmetric.SYMMETRIC,  # before PRODUCT, of which it is a special case
     tables.PRODUCT,
     tables.JOINT,
 )

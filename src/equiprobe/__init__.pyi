@@ -33,6 +33,8 @@ from .games import SampledGame as SampledGame
 from .games import SampledMarkovGame as SampledMarkovGame
 from .games.linear_mixture import SampledLinearMixtureGame as SampledLinearMixtureGame
 from .games.logs import MatchLog as MatchLog
+from .games.symmetric import SampledSymmetricGame as SampledSymmetricGame
+from .games.symmetric import SymmetricGame as SymmetricGame
 from .learners import Request as Request
 from .learners.classes.e2d import E2DPlus as E2DPlus
 from .results import Progress as Progress

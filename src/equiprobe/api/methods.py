@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from equiprobe.api.families import classes, linear_mixture, markov, tables
+from equiprobe.api.families import classes, symmetric, tables
 from equiprobe.api.families.problem import Known, Problem
 from equiprobe.errors import InputError
 from equiprobe.games import (
@@ -22,6 +23,12 @@ DEFAULT_METHOD = "adaptive"
 
 Sampled = SampledGame | SampledClass | SampledMonitoring | SampledMarkovGame
 KnownGame = NormalFormGame | MarkovGame
+from equiprobe.games.symmetric import SampledSymmetricGame, SymmetricGame
+
+DEFAULT_METHOD = "adaptive"
+
+Sampled = SampledGame | SampledClass | SampledMonitoring | SampledSymmetricGame
+KnownGame = NormalFormGame | SymmetricGame
 
 KINDS: dict[type[Any], Callable[[Any], Problem]] = {
     SampledGame: tables.problem,
@@ -34,6 +41,11 @@ KINDS: dict[type[Any], Callable[[Any], Problem]] = {
 KNOWN_KINDS: dict[type[Any], Known] = {
     NormalFormGame: tables.KNOWN,
     MarkovGame: markov.KNOWN,
+    SampledSymmetricGame: symmetric.problem,
+}
+KNOWN_KINDS: dict[type[Any], Known] = {
+    NormalFormGame: tables.KNOWN,
+    SymmetricGame: symmetric.KNOWN,
 }
 
 

@@ -3,6 +3,7 @@
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
 from equiprobe.catalog.episodic import fishery, pursuit
+from equiprobe.catalog.crowds import call_market
 from equiprobe.catalog.lookup import get, summaries
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.roads import traffic
@@ -16,6 +17,7 @@ from equiprobe.catalog.structured import (
 __all__ = [
     "auction",
     "blotto",
+    "call_market",
     "chicken",
     "dynamic_pricing",
     "fishery",

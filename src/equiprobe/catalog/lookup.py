@@ -8,6 +8,7 @@ from equiprobe.api.methods import Sampled
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
 from equiprobe.catalog.episodic import fishery, pursuit
+from equiprobe.catalog.crowds import call_market
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.roads import traffic
 from equiprobe.catalog.structured import (
@@ -25,6 +26,7 @@ _MAKERS: dict[str, Callable[..., Sampled]] = {
         auction,
         market_entry,
         traffic,
+        call_market,
         chicken,
         rock_paper_scissors,
         needle_bandit,

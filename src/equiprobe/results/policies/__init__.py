@@ -13,9 +13,11 @@ from equiprobe.results.fields import (
 )
 from equiprobe.results.policies import markov, tables
 from equiprobe.results.policies import mixture, tables
+from equiprobe.results.policies import symmetric, tables
 from equiprobe.results.policies.record import PolicyKind
 
 KINDS = (
+    symmetric.SYMMETRIC,  # before PRODUCT, of which it is a special case
     tables.PRODUCT,
     tables.JOINT,
     markov.MARKOV,

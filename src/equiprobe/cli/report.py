@@ -1,0 +1,45 @@
+"""`equiprobe report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from equiprobe.cli.exits import reporting_errors, tell
+from equiprobe.errors import InputError
+
+
+def report(
+    file: Annotated[
+        str, Argument(metavar="RESULT", help="The JSON that another verb wrote with --save.")
+    ],
+    output: Annotated[
+        str | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="Where to write the page.  [default: beside RESULT, ending in .html]",
+        ),
+    ] = None,
+    title: Annotated[
+        str | None, Option(metavar="TEXT", help="The page's heading.  [default: RESULT's name]")
+    ] = None,
+) -> None:
+    """Write a saved result as one HTML page that needs no other file.
+
+    Exit status: 0 written, whatever the verdict, 2 bad input.
+    """
+    from equiprobe.cli.paths import check_output
+    from equiprobe.games import Policy
+    from equiprobe.reports.page import write_report
+    from equiprobe.results import load
+
+    with reporting_errors():
+        result = load(file)
+        if isinstance(result, Policy):
+            raise InputError(f"{file} holds only a policy; certify it, and report the result")
+        target = str(Path(file).with_suffix(".html")) if output is None else output
+        check_output(target, source=file)
+        write_report(result, target, title=Path(file).stem if title is None else title)
+        tell(f"Wrote the report to {target}")

@@ -1,0 +1,62 @@
+"""`equiprobe solve`."""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from equiprobe.cli.exits import ExitStatus, reporting_errors, tell
+from equiprobe.errors import NoEquilibriumError
+
+
+def solve(
+    file: Annotated[
+        str,
+        Argument(
+            metavar="FILE",
+            help="Gambit's .nfg, a payoff matrix as .csv, .tsv or .txt, NumPy's .npy or .npz, "
+            "or egtaonline's .json.",
+        ),
+    ],
+    concept: Annotated[str, Option(metavar="NAME", help="nash, pure-nash, ce or cce.")] = "nash",
+    objective: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Which equilibrium: that with the most welfare or entropy.  "
+            "[default: the quickest to find]",
+        ),
+    ] = None,
+    as_json: Annotated[
+        bool, Option("--json", help="Print the solution as one JSON object.")
+    ] = False,
+    save: Annotated[str | None, Option(metavar="PATH", help="Save the solution as JSON.")] = None,
+) -> None:
+    """Find an equilibrium of a game whose payoffs are in a file.
+
+    Exit status: 0 solved, 2 bad input, 3 no such equilibrium was found.
+    """
+    from equiprobe.api.known import solve as solve_game
+    from equiprobe.cli.paths import check_output
+    from equiprobe.formats import read_game
+    from equiprobe.reports.solution import print_solution
+    from equiprobe.results.solution import solution_json
+
+    unchecked_objective: Any = objective
+    with reporting_errors():
+        if save is not None:
+            check_output(save, source=file)
+        try:
+            solution = solve_game(read_game(file), concept, objective=unchecked_objective)
+        except NoEquilibriumError as error:
+            tell(f"Not solved: {error}")
+            raise typer.Exit(ExitStatus.NOT_CERTIFIED) from None
+        try:
+            if save is not None:
+                solution.save(save)
+                tell(f"Saved the solution to {save}")
+        finally:
+            if as_json:
+                print(solution_json(solution), end="")
+            else:
+                print_solution(solution)

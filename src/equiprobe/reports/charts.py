@@ -1,0 +1,134 @@
+"""The two charts that are not tables: the bound against calls, and a map of the samples."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from equiprobe.reports.drawing import BLUE, GREEN, shortened
+from equiprobe.reports.text import upper_bound
+from equiprobe.results import Result
+
+MAX_MAP_SIDE = 64
+# Matplotlib would otherwise read dollar signs in a name as mathematics, or hand it to TeX.
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_SHADES = LinearSegmentedColormap.from_list("samples", ["#e3edf8", "#6ea3d8", BLUE, "#10294a"])
+
+
+def draw_bound(figure: Figure, result: Result) -> bool:
+    """The bound on the gap as the calls add up. False if there never was one."""
+    points = [(calls, bound) for calls, bound in result.history if math.isfinite(bound)]
+    if not points or not math.isfinite(result.gap_bound):
+        return False
+    calls, bounds = zip(*points, (result.calls, result.gap_bound), strict=True)
+    figure.set_size_inches(8, 3.2)
+    axes = open_axes(figure)
+    axes.step(calls, bounds, where="post", color=BLUE, linewidth=2, label="bound on the gap")
+    axes.plot(calls[-1], bounds[-1], "o", color=BLUE, clip_on=False)
+    axes.annotate(
+        upper_bound(result.gap_bound),
+        (calls[-1], bounds[-1]),
+        (8, 0),
+        textcoords="offset points",
+        verticalalignment="center",
+        backgroundcolor="white",
+        color=BLUE,
+        fontweight="bold",
+    )
+    axes.axhline(result.epsilon, color=GREEN, linestyle="--", label=f"target, {result.epsilon:g}")
+    lowest, highest = min(*bounds, result.epsilon), max(*bounds, result.epsilon)
+    if lowest > 0 and highest > 8 * lowest:
+        axes.set(yscale="log", ylabel="gap (log scale)", ylim=(lowest / 1.6, highest * 1.3))
+        _label_logarithms(axes.yaxis, highest / lowest)
+    else:
+        axes.set(ylabel="gap", ylim=(0, 1.15 * highest or 1))
+    axes.set(xlabel="calls", xlim=(0, 1.09 * max(calls) or 1))
+    label_counts(axes.xaxis)
+    axes.grid(axis="y", alpha=0.25)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    return True
+
+
+def draw_map(figure: Figure, result: Result) -> bool:
+    """The samples at each pair of labels. False unless places are pairs, and few enough to read."""
+    effort = result.effort
+    if effort is None or len(effort.columns) != 2 or not any(effort.calls):
+        return False
+    rows, columns = (_axis_labels(result, side) for side in range(2))
+    if min(len(rows), len(columns)) < 2 or max(len(rows), len(columns)) > MAX_MAP_SIDE:
+        return False
+    counts = np.zeros((len(rows), len(columns)))
+    for (row, column), calls in zip(effort.labels, effort.calls, strict=True):
+        counts[rows.index(row), columns.index(column)] += calls
+    figure.set_size_inches(8, min(2 + 0.45 * len(rows), 2.2 + 0.135 * max(len(rows), 24)))
+    axes = figure.add_subplot()
+    least, most = counts[counts > 0].min(), counts.max()
+    scale = LogNorm(min(least, most / 10), most)
+    shown = np.ma.masked_equal(counts, 0)
+    image = axes.imshow(shown, _SHADES, scale, aspect="auto", interpolation="none")
+    _name_ticks(axes.yaxis, rows, effort.columns[0], is_slanted=False)
+    is_crowded = len(columns) * max(len(shortened(name, 22)) + 2 for name in columns) > 60
+    _name_ticks(axes.xaxis, columns, effort.columns[1], is_slanted=is_crowded)
+    axes.tick_params(length=0)
+    axes.spines[:].set_color("#d5dae0")
+    if max(counts.shape) <= 8:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if count and scale(count) > 0.5 else "black"
+            axes.text(column, row, f"{count:,.0f}", ha="center", va="center", color=colour)
+    else:
+        legend = figure.colorbar(image, label="samples (log scale)", aspect=35, shrink=0.7)
+        _label_logarithms(legend.ax.yaxis, max(most / least, 10))
+    return True
+
+
+def open_axes(figure: Figure, *place: SubplotSpec) -> Axes:
+    """Axes with no frame above or to the right."""
+    axes: Axes = figure.add_subplot(*place)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def label_counts(axis: Axis) -> None:
+    """Ticks at whole numbers, written out in full."""
+    axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter("{x:,.0f}")
+
+
+def _label_logarithms(axis: Axis, ratio: float) -> None:
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio < 500 else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axis.set_minor_locator(NullLocator())
+
+
+def _axis_labels(result: Result, side: int) -> list[str]:
+    """The labels on one side of the map: all of a player's actions, if that is what they are."""
+    assert result.effort is not None
+    seen = _once_each(labels[side] for labels in result.effort.labels)
+    if result.effort.columns == result.players:
+        own = result.policy.actions[side]
+        if len(own) <= MAX_MAP_SIDE and set(seen) <= set(map(str, own)):
+            return _once_each(map(str, own))
+    return seen
+
+
+def _once_each(labels: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(labels))
+
+
+def _name_ticks(axis: Axis, names: Sequence[str], title: str, *, is_slanted: bool) -> None:
+    angle = 45 if len(names) <= 20 else 90
+    slant = {"rotation": angle, "ha": "right", "va": "center", "rotation_mode": "anchor"}
+    axis.set_ticks(
+        range(len(names)),
+        [shortened(name, 22) for name in names],
+        fontsize=9 if len(names) <= 20 else 7,
+        **(AS_TEXT | slant if is_slanted else AS_TEXT),
+    )
+    axis.set_label_text(shortened(title, 30), **AS_TEXT)

@@ -1,0 +1,112 @@
+"""A result as HTML: a page that needs no other file, or a part of one for a notebook."""
+
+import io
+import math
+import warnings
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from equiprobe.reports import panels
+from equiprobe.reports.drawing import Span, shortened
+from equiprobe.reports.solution import solution_guarantee, solution_headline
+from equiprobe.reports.text import printable, upper_bound
+from equiprobe.reports.verdict import guarantee, headline
+from equiprobe.results import Result, Solution
+from equiprobe.results.writing import PathLike, write_atomically
+
+MAX_POLICY_PANELS = 40
+
+
+def write_report(result: Result | Solution, path: PathLike, *, title: str | None = None) -> None:
+    """Write one HTML page, with no scripts and no need of a network, replacing the file."""
+    panels.check_reportable(result, "write_report")
+    pictures = _pictures(result) if isinstance(result, Result) else {}
+    page = _render("page.html", result, pictures=pictures, title=title or "Equilibrium report")
+    write_atomically(path, page)
+
+
+def notebook_html(result: Result | Solution) -> str:
+    """The verdict and the main tables, in the notebook's own colours."""
+    return _render("notebook.html", result)
+
+
+def _render(template: str, result: Result | Solution, **more: Any) -> str:
+    policy = list(islice(panels.policy_panels(result), MAX_POLICY_PANELS + 1))
+    parts = {
+        "policy": policy[:MAX_POLICY_PANELS],
+        "is_policy_cut": len(policy) > MAX_POLICY_PANELS,
+        "values": panels.value_panel(result),
+    }
+    parts |= _result_parts(result) if isinstance(result, Result) else _solution_parts(result)
+    return _templates().get_template(template).render(parts | more)
+
+
+def _solution_parts(solution: Solution) -> dict[str, Any]:
+    return {
+        "is_good": True,
+        "headline": solution_headline(solution),
+        "guarantee": solution_guarantee(solution),
+        "result": None,
+    }
+
+
+def _result_parts(result: Result) -> dict[str, Any]:
+    is_bounded = math.isfinite(result.gap_bound)
+    figures = {
+        "bound on the gap": upper_bound(result.gap_bound) if is_bounded else "none",
+        "target (epsilon)": f"{result.epsilon:g}",
+        "confidence": f"{100 * (1 - result.delta):.15g}%",
+        "samples": f"{result.calls:,}",
+    }
+    if not is_bounded:
+        del figures["confidence"]
+    return {
+        "is_good": result.certified,
+        "headline": headline(result),
+        "guarantee": guarantee(result),
+        "result": result,
+        "figures": figures,
+        "gains": panels.gain_panel(result),
+        "effort": panels.effort_panel(result),
+    }
+
+
+def _pictures(result: Result) -> dict[str, Markup]:
+    """The charts that the result has data for, as SVG whose text the browser sets."""
+    # Matplotlib is slow to import, and a notebook's display does without it.
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    from equiprobe.reports import charts
+
+    pictures = {}
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "equiprobe"}
+    with style.context(["default", settings]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        for name, draw in {"bound": charts.draw_bound, "map": charts.draw_map}.items():
+            figure, file = Figure(layout="constrained"), io.StringIO()
+            if draw(figure, result):
+                no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+                figure.savefig(file, format="svg", metadata=no_metadata)
+                svg = file.getvalue()
+                # Matplotlib has escaped the texts in it.
+                pictures[name] = Markup(svg[svg.index("<svg") :])
+    return pictures
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("equiprobe.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"printable": printable, "shortened": shortened, "span": Span.around}
+    templates.tests |= {"finite": math.isfinite}
+    return templates

@@ -1,0 +1,51 @@
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import equiprobe as ep
+from equiprobe.cli.app import app
+
+CHICKEN = """NFG 1 R "" { "Ann" "[red]\x1b" } { { "swerve" "dare" } { "swerve" "dare" } }
+6 6 7 2 2 7 0 0"""
+
+
+@pytest.fixture
+def solve():
+    Path("chicken.nfg").write_text(CHICKEN)
+    Path("pennies.nfg").write_text('NFG 1 R "" { "a" "b" } { 2 2 } 1 -1 -1 1 -1 1 1 -1')
+    return lambda line: CliRunner().invoke(app, ["solve", *line.split()], catch_exceptions=False)
+
+
+def test_people_see_the_policy_and_the_payoffs(solve):
+    run = solve("chicken.nfg --concept ce --objective welfare")
+    assert run.exit_code == 0
+    lines = [line.split() for line in run.stdout.splitlines()]
+    assert lines[0] == ["Solved:", "a", "correlated", "equilibrium."]
+    assert ["swerve", "swerve", "50.0%"] in lines
+    assert ["[red]\\x1b", "5.25"] in [line[:2] for line in lines]
+
+
+def test_programs_get_what_is_saved(solve):
+    run = solve("pennies.nfg --json --save out.json")
+    assert json.loads(run.stdout) == json.loads(Path("out.json").read_text())
+    assert ep.load("out.json").policy.to_array() == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("pennies.nfg --concept pure-nash", 3, "Not solved"),
+        ("pennies.nfg --concept best", 2, "concept"),
+        ("pennies.nfg --objective most", 2, "objective must be"),
+        ("missing.nfg", 2, "cannot read missing.nfg"),
+        ("chicken.nfg --save no/out.json", 2, "there is no folder"),
+        ("chicken.nfg --save ./chicken.nfg", 2, "would replace the input"),
+    ],
+)
+def test_failures_leave_standard_output_empty(solve, line, status, message):
+    run = solve(line + " --json")
+    assert (run.exit_code, run.stdout) == (status, "")
+    assert message in run.stderr
+    assert Path("chicken.nfg").read_text() == CHICKEN

@@ -52,7 +52,7 @@ def draw_bound(figure: Figure, result: Result) -> bool:
     axes.set(xlabel="calls", xlim=(0, 1.09 * max(calls) or 1))
     label_counts(axes.xaxis)
     axes.grid(axis="y", alpha=0.25)
-    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    axes.legend(frameon=False)
     return True
 
 

@@ -53,7 +53,12 @@ def image(figure: Figure, width: float, height: float) -> Image.Image:
 def main() -> None:
     result = ep.learn(named_bots(), epsilon=0.05, seed=0)
     figures = ep.plots(result)
-    titles = {"policy": "What to play", "bound": "How the bound fell", "samples": "Where the samples went"}
+    titles = {
+        "policy": "What to play",
+        "bound": "How the bound fell",
+        "samples": "Where the samples went",
+    }
+    figures["policy"].axes[0].set_title("", loc="right")
     for name, title in titles.items():
         figures[name].axes[0].set_title(title, fontsize=12, fontweight="bold")
     page = Figure()

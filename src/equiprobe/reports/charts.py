@@ -50,7 +50,7 @@ def draw_bound(figure: Figure, result: Result) -> bool:
     else:
         axes.set(ylabel="gap", ylim=(0, 1.15 * highest or 1))
     axes.set(xlabel="calls", xlim=(0, 1.09 * max(calls) or 1))
-    label_counts(axes.xaxis)
+    _label_counts(axes.xaxis)
     axes.grid(axis="y", alpha=0.25)
     axes.legend(frameon=False)
     return True
@@ -95,8 +95,7 @@ def open_axes(figure: Figure, *place: SubplotSpec) -> Axes:
     return axes
 
 
-def label_counts(axis: Axis) -> None:
-    """Ticks at whole numbers, written out in full."""
+def _label_counts(axis: Axis) -> None:
     axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axis.set_major_formatter("{x:,.0f}")
 

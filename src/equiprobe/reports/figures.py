@@ -63,13 +63,17 @@ def _stacked(panels: Sequence[Panel]) -> Figure:
     figure = Plot(figsize=(8, 0.26 * sum(heights) + 0.9 * len(heights)))
     grid = figure.add_gridspec(len(heights), height_ratios=heights)
     for position, panel in enumerate(panels):
-        draw_panel(charts.open_axes(figure, grid[position]), panel)
+        _draw_panel(charts.open_axes(figure, grid[position]), panel)
+    # Bars of the same length should mean the same in every panel.
+    widest = max((axes.get_xlim() for axes in figure.axes), default=(0, 1))
+    for axes in figure.axes:
+        axes.set_xlim(widest)
     return figure
 
 
-def draw_panel(axes: Axes, panel: Panel, row_limit: int = MAX_PLOT_ROWS) -> None:
+def _draw_panel(axes: Axes, panel: Panel) -> None:
     """The panel's first rows, from the top down."""
-    rows = panel.rows[:row_limit]
+    rows = panel.rows[:MAX_PLOT_ROWS]
     places, values = range(len(rows)), [row.value for row in rows]
     if panel.mark == "bar":
         bars = axes.barh(places, values, 0.7, color=BLUE)
@@ -91,4 +95,8 @@ def draw_panel(axes: Axes, panel: Panel, row_limit: int = MAX_PLOT_ROWS) -> None
     axes.tick_params(axis="y", length=0)
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=panel.figures[0])
     part = f" (first {len(rows)} of {panel.row_count:,})" * (len(rows) < panel.row_count)
-    axes.set_title(shortened(panel.title, 50) + part, fontsize="medium", **charts.AS_TEXT)
+    title = shortened(panel.title, 90 - len(part)) + part
+    # A long title has room to the left, above the names.
+    axes.set_title(
+        title, loc="right" if len(title) > 50 else "center", fontsize="medium", **charts.AS_TEXT
+    )

@@ -15,7 +15,7 @@ from equiprobe.results import Result, Solution
 
 MAX_ROWS = 200
 # More labels than this, as in a profile of many players, share one column.
-MAX_COLUMNS = 4
+MAX_COLUMNS = 5
 
 
 class Row(NamedTuple):

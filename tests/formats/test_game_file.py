@@ -57,6 +57,21 @@ def test_archives_as_users_save_them():
     assert ep.read_game("named.npz").players == ("c", "b", "a")
 
 
+@pytest.mark.parametrize(("name", "gap"), [("g.csv", ","), ("g.tsv", "\t"), ("g.TXT", " ")])
+def test_a_matrix_in_text_is_the_same_game(name, gap):
+    np.savetxt(name, PAYOFFS[0, 0], delimiter=gap)
+    np.save("g.npy", PAYOFFS[0, 0])
+    assert np.array_equal(ep.read_game(name).payoffs, ep.read_game("g.npy").payoffs)
+
+
+@pytest.mark.parametrize("suffix", game_file.READERS)
+def test_an_error_names_the_file_once(suffix):
+    Path(f"faulty{suffix}").write_text("no game")
+    with pytest.raises(ep.InputError) as error:
+        ep.read_game(f"faulty{suffix}")
+    assert str(error.value).count(f"faulty{suffix}") == 1
+
+
 class Trap:
     def __reduce__(self):
         return Path.touch, (Path("sprung"),)

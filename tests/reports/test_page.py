@@ -11,6 +11,7 @@ from equiprobe.reports.drawing import Span, shortened
 from equiprobe.reports.panels import Row
 from equiprobe.reports.text import printable
 from equiprobe.results import DeviationGain, Effort
+from equiprobe.results.result import LogSummary, NextMatch, Rank
 from tests.results.samples import sample_result
 
 HOSTILE = [
@@ -113,6 +114,18 @@ def test_a_result_without_bounds_promises_nothing(page):
     assert "nan%" not in html
     assert "inf%" not in html
     ep.plots(result)["gains"].savefig(io.BytesIO(), format="svg")
+
+
+def test_a_log_shows_its_ranking_and_what_to_play_next(page):
+    result = sample_result(
+        log=LogSummary(rows=12_345, pairings=6, unmet=1),
+        ranking=(Rank("<b>", 0.61, 0.55, 0.7), Rank("low", 0.4, 0.1, 0.5)),
+        next_matches=(NextMatch(("<i>", "low"), 17, 4321),),
+    )
+    for html in (page(result), result._repr_html_()):
+        assert {"1. <b>", "[0.550, 0.700]", "<i>", "17", "4,321"} <= set(Page(html).texts)
+        assert "seed" not in html
+    assert list(ep.plots(result)["ranking"].axes[0].lines[-1].get_xdata()) == [0.61, 0.4]
 
 
 def test_many_players_give_a_page_of_bounded_size(page):

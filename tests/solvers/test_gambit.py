@@ -4,6 +4,7 @@ import json
 from fractions import Fraction
 
 import numpy as np
+import pytest
 
 import equiprobe as ep
 from tests.solvers.known_games import defined_gaps, same_rows
@@ -21,6 +22,21 @@ def test_every_game_is_solved(public_data):
         for concept, objective in [("nash", None), ("cce", "welfare"), ("ce", "entropy")]:
             policy = ep.solve(game, concept, objective=objective).policy
             assert defined_gaps(payoffs, policy.to_array()).sum() <= 1e-7 * np.ptp(payoffs)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("open_spiel/soccer.txt", (10, 10)),
+        ("open_spiel/bot_table_file.txt", (43, 43)),
+        ("egtaonline/hard_nash.json", 7),
+        ("egtaonline/data_game.json", 8),
+    ],
+)
+def test_the_games_in_other_formats_are_solved(public_data, name, shape):
+    game = ep.read_game(public_data / name)
+    assert (len(game.players) if name.endswith(".json") else game.actions.shape) == shape
+    assert ep.gap(game, ep.solve(game).policy) < 1e-6
 
 
 def test_the_equilibria_are_those_that_gambit_lists(public_data):

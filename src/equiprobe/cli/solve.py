@@ -14,8 +14,8 @@ def solve(
         str,
         Argument(
             metavar="FILE",
-            help="Gambit's .nfg, a payoff matrix as .csv, .tsv or .txt, NumPy's .npy or .npz, "
-            "or egtaonline's .json.",
+            help="Gambit's .nfg, a payoff matrix as .csv, .tsv, .txt or .xlsx, NumPy's .npy or "
+            ".npz, or EGTAOnline's .json.",
         ),
     ],
     concept: Annotated[str, Option(metavar="NAME", help="nash, pure-nash, ce or cce.")] = "nash",

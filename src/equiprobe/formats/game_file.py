@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from equiprobe.errors import InputError
+from equiprobe.formats.egtaonline import read_egtaonline
 from equiprobe.formats.nfg import nfg_bytes, read_nfg
 from equiprobe.formats.numpy_file import npy_bytes, npz_bytes, read_npy, read_npz
 from equiprobe.games import NormalFormGame
+from equiprobe.games.symmetric import SymmetricGame
 from equiprobe.results.writing import PathLike, as_path, write_atomically
 
 T = TypeVar("T")
@@ -16,16 +18,39 @@ T = TypeVar("T")
 # The largest table fits, with every payoff written out in full.
 MAX_FILE_BYTES = 2_600_000_000
 
-READERS: dict[str, Callable[[Path], NormalFormGame]] = {
-    ".nfg": read_nfg,
-    ".npy": read_npy,
-    ".npz": read_npz,
+
+def _naming_the_file(read: Callable[[Path], NormalFormGame]) -> Callable[[Path], NormalFormGame]:
+    def read_or_blame(file: Path) -> NormalFormGame:
+        try:
+            return read(file)
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
+
+    return read_or_blame
+
+
+def _read_matrix(file: Path) -> NormalFormGame:
+    # The table library is slow to import, and the other formats do without it.
+    from equiprobe.formats.matrix_file import read_matrix
+
+    return read_matrix(file)
+
+
+READERS: dict[str, Callable[[Path], NormalFormGame | SymmetricGame]] = {
+    ".nfg": _naming_the_file(read_nfg),
+    ".npy": _naming_the_file(read_npy),
+    ".npz": _naming_the_file(read_npz),
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".xlsx"], _read_matrix),
+    ".json": read_egtaonline,
 }
 WRITERS = {".nfg": nfg_bytes, ".npy": npy_bytes, ".npz": npz_bytes}
 
 
-def read_game(path: PathLike) -> NormalFormGame:
-    """Read a known game from Gambit's `.nfg` or NumPy's `.npy` or `.npz`.
+def read_game(path: PathLike) -> NormalFormGame | SymmetricGame:
+    """Read a known game, in the format that the file's suffix names.
+
+    Takes Gambit's `.nfg`, NumPy's `.npy` and `.npz`, a payoff matrix as `.csv`, `.tsv`, `.txt` or
+    `.xlsx`, and EGTAOnline's `.json`. Only the last gives a `SymmetricGame`.
 
     Raises:
         InputError: The file is unreadable, faulty or too large. The message gives the place.
@@ -35,14 +60,12 @@ def read_game(path: PathLike) -> NormalFormGame:
     try:
         facts = file.stat()
         if not stat.S_ISREG(facts.st_mode):
-            raise InputError("it is a folder or a device; name a file")
+            raise InputError(f"{path} is a folder or a device; name a file")
         if facts.st_size > MAX_FILE_BYTES:
-            raise InputError(f"it is over the limit of {MAX_FILE_BYTES:,} bytes")
+            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes")
         return read(file)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def write_game(game: NormalFormGame, path: PathLike) -> None:

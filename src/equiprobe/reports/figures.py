@@ -16,6 +16,7 @@ from equiprobe.reports.panels import (
     effort_panel,
     gain_panel,
     policy_panels,
+    ranking_panel,
 )
 from equiprobe.results import Result, Solution
 
@@ -38,7 +39,7 @@ class Plot(Figure):
 
 
 def plots(result: Result | Solution) -> dict[str, Figure]:
-    """The figures "policy", "gains", "bound" and "samples", as far as the result has their data.
+    """The figures "policy", "gains", "ranking", "bound" and "samples", where there is data.
 
     Example:
         >>> plots(result)["bound"].savefig("bound.pdf")
@@ -49,6 +50,8 @@ def plots(result: Result | Solution) -> dict[str, Figure]:
         return figures
     if gains := gain_panel(result):
         figures["gains"] = _stacked([gains])
+    if ranking := ranking_panel(result):
+        figures["ranking"] = _stacked([ranking])
     if charts.draw_bound(bound := Plot(), result):
         figures["bound"] = bound
     if charts.draw_map(samples := Plot(), result):

@@ -60,7 +60,7 @@ def _result_parts(result: Result) -> dict[str, Any]:
         "bound on the gap": upper_bound(result.gap_bound) if is_bounded else "none",
         "target (epsilon)": f"{result.epsilon:g}",
         "confidence": f"{100 * (1 - result.delta):.15g}%",
-        "samples": f"{result.calls:,}",
+        "calls" if result.log is None else "matches": f"{result.calls:,}",
     }
     if not is_bounded:
         del figures["confidence"]
@@ -71,6 +71,8 @@ def _result_parts(result: Result) -> dict[str, Any]:
         "result": result,
         "figures": figures,
         "gains": panels.gain_panel(result),
+        "ranking": panels.ranking_panel(result),
+        "next_matches": panels.next_match_panel(result),
         "effort": panels.effort_panel(result),
     }
 

@@ -95,6 +95,27 @@ def gain_panel(result: Result) -> Panel | None:
     return panel if changes else None
 
 
+def ranking_panel(result: Result) -> Panel | None:
+    """The agents of a symmetric log, the best first."""
+    rows = (
+        _interval_row([f"{place}. {agent}"], result.epsilon, *numbers)
+        for place, (agent, *numbers) in enumerate(result.ranking, start=1)
+    )
+    title, count = "Agents by their score against the policy", len(result.ranking)
+    return (
+        _panel(title, ["agent"], ["score", "interval"], rows, count, "interval") if count else None
+    )
+
+
+def next_match_panel(result: Result) -> Panel | None:
+    """The pairings that a log most lacks."""
+    rows = (
+        Row(actions, [f"{played:,}", f"{more:,}"]) for actions, played, more in result.next_matches
+    )
+    title, count = "Matches most worth playing next", len(result.next_matches)
+    return _panel(title, result.players, ["played", "more needed"], rows, count) if count else None
+
+
 def effort_panel(result: Result) -> Panel | None:
     """The places that were sampled, the most often first."""
     effort = result.effort

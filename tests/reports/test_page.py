@@ -96,10 +96,14 @@ def test_the_plots_draw_such_names_too():
 
 
 def test_the_plots_hold_the_results_numbers():
-    figures = ep.plots(sample_result())
+    assert "bound" not in ep.plots(sample_result())  # its only bound came at the end
+    figures = ep.plots(sample_result(history=((100, 0.5), (12_345, 0.04321))))
     assert [bar.get_width() for bar in figures["policy"].axes[0].patches] == [2 / 3, 1 / 3]
     assert list(figures["gains"].axes[0].lines[-1].get_xdata()) == [0.005, -0.01]
-    assert figures["bound"].axes[0].lines[0].get_xydata()[-1].tolist() == [12_345, 0.04321]
+    assert figures["bound"].axes[0].lines[0].get_xydata()[:2].tolist() == [
+        [100, 0.5],
+        [12_345, 0.04321],
+    ]
     effort = Effort(("Zoë", "Bo"), (("high", "0"), ("low", "2")), (5, 7))
     counts = ep.plots(sample_result(effort=effort))["samples"].axes[0].images[0].get_array()
     assert counts.filled(0).tolist() == [[0, 0, 7], [5, 0, 0]]

@@ -23,9 +23,9 @@ _SHADES = LinearSegmentedColormap.from_list("samples", ["#e3edf8", "#6ea3d8", BL
 
 
 def draw_bound(figure: Figure, result: Result) -> bool:
-    """The bound on the gap as the calls add up. False if there never was one."""
+    """The bound on the gap as the calls add up. False unless there was one before the end."""
     points = [(calls, bound) for calls, bound in result.history if math.isfinite(bound)]
-    if not points or not math.isfinite(result.gap_bound):
+    if not points or points[0][0] >= result.calls or not math.isfinite(result.gap_bound):
         return False
     calls, bounds = zip(*points, (result.calls, result.gap_bound), strict=True)
     figure.set_size_inches(8, 3.2)
@@ -127,7 +127,7 @@ def _name_ticks(axis: Axis, names: Sequence[str], title: str, *, is_slanted: boo
     axis.set_ticks(
         range(len(names)),
         [shortened(name, 22) for name in names],
-        fontsize=9 if len(names) <= 20 else 7,
+        fontsize=9 if len(names) <= 20 else min(7, 340 / len(names)),
         **(AS_TEXT | slant if is_slanted else AS_TEXT),
     )
     axis.set_label_text(shortened(title, 30), **AS_TEXT)

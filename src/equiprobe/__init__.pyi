@@ -13,8 +13,11 @@ from .concepts import Concept as Concept
 from .errors import AssumptionError as AssumptionError
 from .errors import InputError as InputError
 from .errors import NoEquilibriumError as NoEquilibriumError
+from .formats import convert as convert
 from .formats import read_class as read_class
+from .formats import read_game as read_game
 from .formats import write_class as write_class
+from .formats import write_game as write_game
 from .games import GameClass as GameClass
 from .games import JointPolicy as JointPolicy
 from .games import ModelClass as ModelClass
@@ -25,9 +28,12 @@ from .games import ProductPolicy as ProductPolicy
 from .games import SampledGame as SampledGame
 from .learners import Request as Request
 from .learners.classes.e2d import E2DPlus as E2DPlus
+from .reports.figures import plots as plots
+from .reports.page import write_report as write_report
 from .results import Progress as Progress
 from .results import Result as Result
 from .results import Solution as Solution
 from .results import load as load
+from .results.saving import save as save
 from .runs import RewardError as RewardError
 from .runs import SimulatorError as SimulatorError

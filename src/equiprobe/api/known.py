@@ -1,5 +1,6 @@
 """The verbs for a game whose payoffs are known."""
 
+from dataclasses import replace
 from typing import get_args
 
 from equiprobe.api.families.tables import verified
@@ -35,7 +36,7 @@ def solve(
     known, chosen = as_known(game, "solve", "learn(game)"), as_concept(concept)
     if objective not in (None, *get_args(Objective)):
         raise InputError(f'objective must be "welfare", "entropy" or None, not {objective!r}')
-    return known.solve(game, chosen, objective)
+    return replace(known.solve(game, chosen, objective), players=game.players)
 
 
 def equilibria(game: NormalFormGame, concept: str | Concept = "nash") -> list[Solution]:
@@ -50,7 +51,8 @@ def equilibria(game: NormalFormGame, concept: str | Concept = "nash") -> list[So
             f"equilibria needs a NormalFormGame, not a {type(game).__name__}; solve finds one"
         )
     chosen = as_concept(concept)
-    return [verified(game, policy, chosen) for policy in list_equilibria(game, chosen)]
+    found = (verified(game, policy, chosen) for policy in list_equilibria(game, chosen))
+    return [replace(solution, players=game.players) for solution in found]
 
 
 def gap(game: KnownGame, policy: PolicyLike, concept: str | Concept = "nash") -> float:

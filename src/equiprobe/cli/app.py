@@ -8,6 +8,8 @@ import typer
 
 from equiprobe.cli.complexity import complexity
 from equiprobe.cli.learn import learn
+from equiprobe.cli.report import report
+from equiprobe.cli.solve import solve
 
 app = typer.Typer(
     add_completion=False,
@@ -17,6 +19,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(no_args_is_help=True)(learn)
+app.command(no_args_is_help=True)(solve)
+app.command(no_args_is_help=True)(report)
 app.command(no_args_is_help=True)(complexity)
 
 

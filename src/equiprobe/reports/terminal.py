@@ -14,7 +14,7 @@ from rich.text import Text
 from equiprobe.games import Outline, Policy
 from equiprobe.reports.text import RewardFormat, percent, printable
 from equiprobe.reports.verdict import guarantee, headline
-from equiprobe.results import Result
+from equiprobe.results import DeviationGain, Result
 
 MAX_PLAYER_ROWS = 12
 MAX_POLICY_TABLES = 6
@@ -119,12 +119,18 @@ def _values(result: Result, rewards: RewardFormat) -> Iterator[RenderableType]:
     return section(title, table(columns, islice(rows, MAX_PLAYER_ROWS), numbers=3))
 
 
-def _deviations(result: Result, rewards: RewardFormat) -> Iterator[RenderableType]:
+def tempting_deviations(result: Result) -> list[DeviationGain]:
+    """The deviations that change something, in falling order of their estimated gain."""
     # A gain known to be exactly 0 is that of doing what the policy does anyway.
     changes = [row for row in result.deviation_gains if not row.lower == row.upper == 0]
+    changes.sort(key=lambda row: (math.isnan(row.gain), -np.nan_to_num(row.gain), -row.upper))
+    return changes
+
+
+def _deviations(result: Result, rewards: RewardFormat) -> Iterator[RenderableType]:
+    changes = tempting_deviations(result)
     if not changes:
         return
-    changes.sort(key=lambda row: (math.isnan(row.gain), -np.nan_to_num(row.gain), -row.upper))
     rows = [
         (result.players[player], name, rewards.estimate(gain), rewards.interval(lower, upper))
         for player, name, gain, lower, upper in changes[:MAX_DEVIATION_ROWS]

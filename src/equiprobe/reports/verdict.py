@@ -22,6 +22,11 @@ _ENDINGS = {
 }
 
 
+def equilibrium_name(concept: str) -> str:
+    """What a policy that meets the concept is called."""
+    return _EQUILIBRIA.get(concept, f'"{printable(concept)}" equilibrium')
+
+
 def headline(result: Result) -> str:
     """Whether the policy is certified and, if not, why."""
     calls = f"{result.calls:,} simulator call{'s' * (result.calls != 1)}"
@@ -35,7 +40,7 @@ def headline(result: Result) -> str:
         if reason and result.status in (Status.REFUTED, Status.UNDECIDED):
             return f"Not certified after {calls}.{reason}"
         return f"Not certified after {calls}: {_ENDINGS.get(result.status, result.status)}.{reason}"
-    kind = _EQUILIBRIA.get(result.concept, f'"{printable(result.concept)}" equilibrium')
+    kind = equilibrium_name(result.concept)
     return f"Certified: a {kind} to within {result.epsilon:g}, after {calls}."
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from equiprobe.errors import InputError
+from equiprobe.games import Policy
 from equiprobe.games.validation import as_count
 from equiprobe.results.effort import Effort
 from equiprobe.results.fields import (
@@ -26,24 +27,28 @@ from equiprobe.results.fields import (
 )
 from equiprobe.results.policies import read_policy
 from equiprobe.results.result import DeviationGain, LogSummary, NextMatch, Rank, Result, Status
+from equiprobe.results.saving import OTHER_READERS
+from equiprobe.results.solution import Solution
 from equiprobe.results.writing import FORMAT, FORMAT_VERSION, PathLike, as_path
 
 T = TypeVar("T")
 
 
-def load(path: PathLike) -> Result:
-    """Read a result that `result.save(path)` or `equiprobe learn --json` wrote.
+def load(path: PathLike) -> Result | Solution | Policy:
+    """Read a result, a solution or a policy that `save`, `--save` or `--json` wrote.
 
     Raises:
         InputError: The file is unreadable, not a result, damaged, or from a newer release.
     """
     record = read_json(path)
-    if not isinstance(record, dict) or record.get("format") != FORMAT:
+    readers: dict[str, Callable[[Any], Result | Solution | Policy]]
+    readers = {FORMAT: _result, **OTHER_READERS}
+    if not isinstance(record, dict) or record.get("format") not in list(readers):
         raise InputError(f'{path} is not a saved result: it lacks "format": "{FORMAT}"')
     try:
         version = read_field(record, "format_version", partial(as_count, what="it"))
         if version <= FORMAT_VERSION:
-            return _result(record)
+            return readers[record["format"]](record)
     except (InputError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
     raise InputError(

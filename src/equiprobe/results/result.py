@@ -150,3 +150,8 @@ class Result:
     def save(self, path: PathLike) -> None:
         """Write the result as JSON, for `load`. A failed save leaves an existing file as it was."""
         write_atomically(path, to_json(self))
+
+    def _repr_html_(self) -> str:
+        from equiprobe.reports.page import notebook_html
+
+        return notebook_html(self)

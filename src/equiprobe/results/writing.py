@@ -37,11 +37,11 @@ def record_text(record: dict[str, Any]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def write_atomically(path: PathLike, text: str) -> None:
+def write_atomically(path: PathLike, text: str | bytes) -> None:
     """Replace the file's content with the whole text, or else leave it as it was."""
     with _draft_beside(path) as (draft, target):
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
+        with draft.open("wb") as file:
+            file.write(text.encode() if isinstance(text, str) else text)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

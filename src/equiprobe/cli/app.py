@@ -11,6 +11,8 @@ from equiprobe.cli.complexity import complexity
 from equiprobe.cli.export import export
 from equiprobe.cli.learn import learn
 from equiprobe.cli.reproduce import reproduce
+from equiprobe.cli.report import report
+from equiprobe.cli.solve import solve
 
 app = typer.Typer(
     add_completion=False,
@@ -21,6 +23,8 @@ app = typer.Typer(
 )
 app.command(no_args_is_help=True)(learn)
 app.command(no_args_is_help=True)(certify)
+app.command(no_args_is_help=True)(solve)
+app.command(no_args_is_help=True)(report)
 app.command(no_args_is_help=True)(complexity)
 app.command()(reproduce)
 app.command(no_args_is_help=True)(export)

@@ -1,0 +1,1 @@
+"""Games whose mean rewards are concave in each player's own action."""

@@ -1,0 +1,1 @@
+"""Games whose mean rewards are multilinear in features."""

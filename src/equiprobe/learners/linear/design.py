@@ -1,0 +1,98 @@
+"""Optimal design: the few actions whose rewards tell the most about all the others."""
+
+import numpy as np
+from scipy import linalg
+
+from equiprobe.arrays import Floats, Ints
+
+# Directions this much thinner than the widest are rounding.
+RANK_TOLERANCE = 1e-12
+# The design stops once no action's variance is more than this many times the least possible.
+NEAR_OPTIMAL = 1.15
+TUNING_STEPS = 12
+# An action is dropped from a design below this share of an even weight on a basis.
+LEAST_WEIGHT = 0.03
+
+
+class Features:
+    """One player's features, in coordinates where the G-optimal design has unit covariance.
+
+    Attributes:
+        vectors: (A, rank).
+        basis: Some actions that span them all.
+        design: The actions of the G-optimal design, and `weights` their chances.
+    """
+
+    def __init__(self, features: Floats) -> None:
+        sizes = np.abs(features).max(axis=0)
+        scaled = features / np.where(sizes > 0, sizes, 1)
+        _, values, axes = linalg.svd(scaled, full_matrices=False)
+        kept = values > RANK_TOLERANCE * values[0]
+        vectors = scaled @ (axes[kept].T / values[kept])
+        self.rank = int(kept.sum())
+        self.basis: Ints = linalg.qr(vectors.T, mode="r", pivoting=True)[1][: self.rank].astype(int)
+        weights = _g_optimal(vectors, self.basis)
+        self.design = np.flatnonzero(weights)
+        self.weights = weights[self.design]
+        root = linalg.cholesky(_moment(vectors[self.design], self.weights), lower=True)
+        self.vectors: Floats = linalg.solve_triangular(root, vectors.T, lower=True).T
+
+    def probes(self, directions: Floats, rooms: Floats, favoured: Ints) -> tuple[Ints, Floats]:
+        """Actions to sample, so that no direction's variance is large beside its room.
+
+        Returns them with the matrix (rank, probes) that writes any vector as a sum of theirs.
+        """
+        pool = np.union1d(self.design, favoured)
+        targets = directions / np.sqrt(rooms / rooms.min())[:, None]
+        weights, prices = np.full(len(pool), 1 / len(pool)), np.ones(len(targets))
+        if targets.any():
+            weights, worth = self._tune(pool, weights, targets, prices)
+            usefulness = ((self.vectors @ worth) * self.vectors).sum(axis=1)
+            added = np.setdiff1d(np.argsort(-usefulness, kind="stable")[: self.rank], pool)
+            pool = np.append(pool, added)
+            weights = np.append(weights, np.full(len(added), 0.3 / self.rank))
+            weights, _ = self._tune(pool, weights, targets, prices)
+        least = LEAST_WEIGHT / self.rank
+        kept = (weights > least) | np.isin(pool, self.basis)
+        pool, weights = pool[kept], np.maximum(weights[kept], least)
+        vectors = self.vectors[pool]
+        return pool, np.linalg.solve(_moment(vectors, weights), vectors.T * weights)
+
+    def _tune(
+        self, pool: Ints, weights: Floats, targets: Floats, prices: Floats
+    ) -> tuple[Floats, Floats]:
+        """Shift `prices`, in place, to the worst-known targets, and weights to what informs them.
+
+        Also returns the quadratic form that says how much an action would inform them.
+        """
+        vectors = self.vectors[pool]
+        for _ in range(TUNING_STEPS):
+            solved = targets @ np.linalg.inv(_moment(vectors, weights))
+            variances = np.einsum("ij,ij->i", solved, targets)
+            prices *= (variances / variances.max()) ** 1.5 + 1e-3
+            prices /= prices.sum()
+            worth = _moment(solved, prices)
+            weights = weights * np.sqrt(np.abs(((vectors @ worth) * vectors).sum(axis=1)))
+            weights = weights / weights.sum() + 1e-4 / len(pool)
+        return weights, worth
+
+
+def _g_optimal(vectors: Floats, basis: Ints) -> Floats:
+    """Frank-Wolfe steps toward the design whose largest variance of a prediction is least."""
+    rank, weights = vectors.shape[1], np.zeros(len(vectors))
+    weights[basis] = 1 / rank
+    while True:
+        used = weights > 0
+        inverse = np.linalg.inv(_moment(vectors[used], weights[used]))
+        variances = np.einsum("ij,ij->i", vectors @ inverse, vectors)
+        worst = int(variances.argmax())
+        # By the theorem of Kiefer and Wolfowitz, the least is the rank.
+        if variances[worst] <= NEAR_OPTIMAL * rank:
+            return weights
+        step = 1.0 if rank == 1 else (variances[worst] / rank - 1) / (variances[worst] - 1)
+        weights *= 1 - step
+        weights[worst] += step
+
+
+def _moment(vectors: Floats, weights: Floats) -> Floats:
+    return (vectors.T * weights) @ vectors

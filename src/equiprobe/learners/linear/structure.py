@@ -1,0 +1,143 @@
+"""A linear game for the method: every deviation's gain is a sum over a few probe actions."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.optimize import nnls
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.certificates.arms import Slot
+from equiprobe.certificates.shapes import check_linear
+from equiprobe.certificates.tally import Moments
+from equiprobe.concepts import NASH, Concept, PolicySpace
+from equiprobe.errors import InputError
+from equiprobe.games import Policy, ProductPolicy, SampledLinearGame, as_policy
+from equiprobe.games.policies import check_same_actions
+from equiprobe.games.structured import Rows
+from equiprobe.learners.linear.design import Features
+from equiprobe.learners.linear.model import LinearModel, joint_features
+from equiprobe.learners.linear.search import choices, equilibrium
+from equiprobe.learners.structured.lottery import Lottery
+from equiprobe.learners.structured.structure import has_swaps
+
+# The model factorises a square matrix of this side in every round.
+MAX_PARAMETERS = 4_096
+SEARCH_TOLERANCE = 0.02
+QUICK_NASH_PLAYERS = 3
+# The share of exploring that ignores the design, so that all actions are held to linearity.
+STRAYING = 0.15
+
+
+class LinearStructure:
+    """Implements `Structure`."""
+
+    assumptions: tuple[str, ...] = (
+        "Every mean reward is linear in each player's features, given the others' actions.",
+    )
+
+    def __init__(self, game: SampledLinearGame, concept: Concept) -> None:
+        if not concept.is_nash_on_products:
+            raise InputError('a linear game takes "nash", "ce" or "cce", not a concept of your own')
+        self.game, self._concept = game, concept
+        parameters = math.prod(min(own.shape) for own in game.features)
+        if parameters > MAX_PARAMETERS:
+            raise InputError(
+                f"the product of the players' numbers of features is {parameters:,}, and the limit "
+                f"is {MAX_PARAMETERS:,}; use fewer features, or a SampledGame"
+            )
+        self._features = [Features(own) for own in game.features]
+        self.first_calls = 4 * parameters + 16
+
+    def start(self) -> Lottery:
+        if self._concept.space is PolicySpace.PURE:
+            raise InputError('learn finds no "pure-nash" in a linear game; use "nash"')
+        return Lottery.pure(np.zeros(len(self._features), dtype=np.intp))
+
+    def read(self, policy: Any) -> tuple[Policy, Lottery]:
+        if isinstance(policy, Mapping):
+            lottery = Lottery.of_mapping(policy, self.game)
+            return lottery.policy(self.game), lottery
+        read = policy if isinstance(policy, Policy) else as_policy(policy, self.game.actions)
+        check_same_actions(read.actions, self.game.actions)
+        if not isinstance(read, ProductPolicy):
+            return read, Lottery.of_policy(read)
+        # Independent players meet only each other's mean features, which few actions can match.
+        mixtures = read.marginals()
+        if self._concept.space is not PolicySpace.PURE:
+            mixtures = list(map(_fewest_actions, self._features, mixtures))
+        return ProductPolicy(read.marginals(), self.game.actions), Lottery.product(mixtures)
+
+    def explore(self, size: int, around: Lottery | None, rng: np.random.Generator) -> Rows:
+        designed = [rng.choice(own.design, size, p=own.weights) for own in self._features]
+        # Strays repeat, since a misfit shows only in a mean of several calls.
+        strays = rng.integers(self.game.actions.shape, size=(math.isqrt(size) + 1, len(designed)))
+        rows: Rows = np.column_stack(designed)
+        count = int(STRAYING * size)
+        rows[:count] = np.resize(strays, (count, len(designed)))
+        return rows
+
+    def fit(self, rows: Rows, seen: Moments, noise: Floats) -> LinearModel:
+        return LinearModel(self._features, rows, seen, noise)
+
+    def search(self, model: LinearModel, previous: Lottery, margin: float) -> list[Lottery]:
+        concepts = [self._concept]
+        # A Nash equilibrium serves every concept, and is often the cheapest to audit.
+        if self._concept.space is PolicySpace.JOINT and len(self._features) <= QUICK_NASH_PLAYERS:
+            concepts.insert(0, NASH)
+        return [equilibrium(model, each, previous, SEARCH_TOLERANCE * margin) for each in concepts]
+
+    def slots(self, policy: Lottery, model: LinearModel, margin: float) -> list[Slot]:
+        share = margin / (2 * len(self._features))
+        # A recommendation tells an independent player nothing, so one slot serves for them all.
+        swaps = has_swaps(self._concept) and not policy.independent(self.game)
+        return [
+            self._slot(player, chance, given, model.gains(player, given), share, swaps)
+            for player in range(len(self._features))
+            for chance, given in choices(policy, player, swaps)
+        ]
+
+    def check(self, rows: Rows, seen: Moments, fresh: Ints) -> None:
+        check_linear(self.game, rows, joint_features(self._features, rows), seen)
+
+    def _slot(
+        self, player: int, mass: float, policy: Lottery, gains: Floats, room: float, swaps: bool
+    ) -> Slot:
+        """The choice of one action to play in place of a policy that applies with chance `mass`."""
+        own, names = self._features[player], self.game.actions[player]
+        played = policy.rows[:, player]
+        # A player who is independent of the rest earns what their mean features would.
+        apart = len(np.unique(played)) == 1 or policy.independent(self.game)
+        first = own.vectors[played[0]]
+        mean = apart * (first + policy.chances @ (own.vectors[played] - first))
+        favoured = np.append(played, np.argsort(-gains, kind="stable")[: own.rank])
+        rooms = gains.max(initial=0) - gains + room
+        probes, as_probes = own.probes(own.vectors - mean, rooms, favoured)
+        options, value = (own.vectors - mean) @ as_probes, mean @ as_probes
+        if not apart:
+            options, value = np.column_stack([options, -np.ones(len(gains))]), np.append(value, 1)
+        prefix = f"when told {names[played[0]]}, " * swaps
+        return Slot(
+            player,
+            *policy.arms(self.game.columns(player), probes[:, None], follow=not apart),
+            options=mass * options,
+            slack=np.zeros(len(options)),
+            exact=len(options),
+            value=mass * value,
+            describe=lambda action: f"{prefix}play {names[action]}",
+        )
+
+
+def _fewest_actions(features: Features, mixture: Floats) -> Floats:
+    """A mixture of at most rank + 1 actions with the same mean features (Caratheodory)."""
+    played = np.flatnonzero(mixture)
+    if len(played) <= features.rank + 1:
+        return mixture
+    columns = np.vstack([features.vectors[played].T, np.ones(len(played))])
+    weights, residual = nnls(columns, columns @ mixture[played])
+    if residual > 1e-12:
+        return mixture
+    fewer = np.zeros(len(mixture))
+    fewer[played] = weights / weights.sum()
+    return fewer

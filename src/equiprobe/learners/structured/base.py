@@ -1,0 +1,127 @@
+"""The `Method` interface for linear and concave games: rounds out, rewards in, and the result."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.certificates import RewardReader, declared_assumptions
+from equiprobe.certificates.shapes import check_noise
+from equiprobe.concepts import Concept
+from equiprobe.games import Policy, Profile, Sample
+from equiprobe.learners.findings import Findings
+from equiprobe.learners.method import Goal
+from equiprobe.learners.structured.audit import Audit
+from equiprobe.learners.structured.lottery import Lottery
+from equiprobe.learners.structured.places import Places
+from equiprobe.learners.structured.record import Record
+from equiprobe.learners.structured.structure import Model, Structure
+from equiprobe.results import Effort, Result, Status
+
+
+class _Round(NamedTuple):
+    decisions: Ints
+    audit: Audit | None
+    rewards: list[Floats]
+
+
+class Rounds:
+    """All of a `Method` but `plan`.
+
+    Args:
+        given: The policy to judge, with its lottery. None to find one.
+    """
+
+    def __init__(
+        self,
+        structure: Structure,
+        concept: Concept,
+        goal: Goal,
+        purpose: int,
+        given: tuple[Policy, Lottery] | None,
+    ) -> None:
+        self.purpose = purpose
+        self.calls_left: int | None = None
+        self._structure, self._concept, self._goal, self._given = structure, concept, goal, given
+        self._game = game = structure.game
+        self._latest = structure.start() if given is None else given[1]
+        self._places = Places(game, self._latest.rows)
+        self._record = Record(game.declared, goal.epsilon, self._latest, given is not None)
+        self._reader = RewardReader(game.declared, lambda one: self.inputs(np.array([one]))[0])
+        self._rounds: deque[_Round] = deque()
+        self._planned = self._absorbed = 0
+        self._dead_end: str | None = None
+
+    @property
+    def verdict(self) -> Status | None:
+        return self._record.verdict or (Status.UNDECIDED if self._dead_end else None)
+
+    @property
+    def gap_bound(self) -> float:
+        return self._record.best[0]
+
+    def warm_start(self, samples: Sequence[Sample]) -> None:
+        """Take samples from elsewhere. They shape the model, and enter no bound."""
+        self._places.add_earlier(samples)
+
+    def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
+        return self._reader.read(decisions, returned, batched)
+
+    def inputs(self, decisions: Ints) -> list[Profile]:
+        distinct, index = np.unique(decisions, return_inverse=True)
+        profiles = self._game.profiles(self._places.rows[distinct]) if len(distinct) else []
+        return [profiles[each] for each in index.tolist()]
+
+    def batch(self, decisions: Ints) -> NDArray[Any]:
+        distinct, index = np.unique(decisions, return_inverse=True)
+        batch: NDArray[Any] = self._game.batch(self._places.rows[distinct])[index]
+        return batch
+
+    def absorb(self, outcomes: Floats) -> None:
+        decisions, audit, rewards = self._rounds[0]
+        first = sum(map(len, rewards))
+        self._places.add(decisions[first : first + len(outcomes)], outcomes)
+        rewards.append(outcomes)
+        self._absorbed += len(outcomes)
+        if first + len(outcomes) < len(decisions):
+            return
+        self._rounds.popleft()
+        sampled, seen = self._places.sampled(with_earlier=False)
+        check_noise(self._game, seen)
+        fresh = np.searchsorted(sampled, np.unique(decisions))
+        self._structure.check(self._places.rows[sampled], seen, fresh)
+        if audit is not None:
+            audit.settle(np.vstack(rewards))
+            self._record.note(audit.policy, audit.account, self._absorbed)
+
+    def result(self, calls: int, status: Status) -> Result:
+        bound, best, account = self._record.best
+        lottery, game = self._latest if account is None else best, self._game
+        findings = Findings(
+            concept=self._concept.name,
+            policy=lottery.policy(game) if self._given is None else self._given[0],
+            gap_bound=bound,
+            gap_lower_bound=self._record.lower_bound(),
+            players=game.players,
+            assumptions=declared_assumptions(game.declared) + self._structure.assumptions,
+            simulator_version=game.version,
+            effort=Effort.of(game.players, self._places.seen.counts, self.inputs),
+            **self._record.estimates(lottery, self._model())._asdict(),
+        )
+        return findings.result(self._goal, calls, status, self._record.history, self._dead_end)
+
+    def _model(self) -> Model | None:
+        sampled, seen = self._places.sampled(with_earlier=True)
+        if not len(sampled):
+            return None
+        model: Model = self._structure.fit(self._places.rows[sampled], seen, self._places.noise())
+        return model
+
+    def _send(self, decisions: Ints, audit: Audit | None) -> Ints:
+        """Open a round. With an audit, its first calls are those of the audit's latest bet."""
+        self._rounds.append(_Round(decisions, audit, []))
+        self._planned += len(decisions)
+        return decisions

@@ -1,0 +1,119 @@
+"""A policy as a short list of profiles."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints, sum_by
+from equiprobe.errors import InputError
+from equiprobe.games import MixturePolicy, Policy, ProductPolicy
+from equiprobe.games.policies import product_table
+from equiprobe.games.structured import Rows, StructuredGame
+from equiprobe.games.validation import as_distribution
+
+MAX_PROFILES = 20_000
+
+
+class Lottery(NamedTuple):
+    """Distinct profiles, and the chance of each."""
+
+    rows: Rows
+    chances: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, weights: Floats) -> Self:
+        """From rows that may repeat, and weights that may be 0 and need not add up to 1."""
+        played = weights > 0
+        distinct, index = np.unique(rows[played], axis=0, return_inverse=True)
+        chances = sum_by(index.ravel(), weights[played], len(distinct))
+        return cls(distinct, chances / chances.sum())
+
+    @classmethod
+    def pure(cls, row: Rows) -> Self:
+        """One profile for certain."""
+        return cls(row[None], np.ones(1))
+
+    @classmethod
+    def product(cls, mixtures: Sequence[Floats]) -> Self:
+        """Action indices, drawn independently."""
+        played = [np.flatnonzero(mixture) for mixture in mixtures]
+        _check_size(math.prod(map(len, played)))
+        chances = product_table(mixture[mixture > 0] for mixture in mixtures)
+        return cls(grid(played), chances.ravel())
+
+    @classmethod
+    def of_policy(cls, policy: Policy) -> Self:
+        """Indices into the policy's own actions."""
+        if isinstance(policy, ProductPolicy):
+            return cls.product(policy.marginals())
+        if not isinstance(policy, MixturePolicy):
+            table = policy.to_array()
+            _check_size(int(np.count_nonzero(table)))
+            return cls.of(np.argwhere(table), table[table > 0])
+        sizes = np.prod([(rows > 0).sum(axis=1) for rows in policy.mixtures], axis=0, dtype=float)
+        _check_size(int(sizes.sum()))
+        parts = [cls.product(component) for component in zip(*policy.mixtures, strict=True)]
+        chances = [
+            weight * part.chances for weight, part in zip(policy.weights, parts, strict=True)
+        ]
+        return cls.of(np.vstack([part.rows for part in parts]), np.concatenate(chances))
+
+    @classmethod
+    def of_mapping(cls, chances: Mapping[Any, float], game: StructuredGame) -> Self:
+        """From a user's `{profile: probability}`."""
+        _check_size(len(chances))
+        weights = as_distribution(list(chances.values()), "the policy's probabilities")
+        return cls.of(np.array([game.row(profile) for profile in chances]), weights)
+
+    def others(self, columns: slice) -> "Lottery":
+        """What everyone plays but the player in these columns, which are set to 0."""
+        rows = self.rows.copy()
+        rows[:, columns] = 0
+        return Lottery.of(rows, self.chances)
+
+    def against(self, columns: slice, actions: Rows) -> Rows:
+        """Each of some actions (n, width) in these columns, with each of the profiles in turn."""
+        rows = np.tile(self.rows, (len(actions), 1))
+        rows[:, columns] = np.repeat(actions, len(self.rows), axis=0)
+        return rows
+
+    def arms(self, columns: slice, actions: Rows, follow: bool) -> tuple[Rows, Ints, Floats]:
+        """An arm for each action against the others and, with `follow`, one for the policy.
+
+        Returns the profiles, with each one's arm and its chance there.
+        """
+        others = self.others(columns)
+        rows, chances = others.against(columns, actions), np.tile(others.chances, len(actions))
+        arms = np.repeat(np.arange(len(actions)), len(others.rows))
+        if not follow:
+            return rows, arms, chances
+        last = np.full(len(self.rows), len(actions))
+        return np.vstack([rows, self.rows]), np.append(arms, last), np.append(chances, self.chances)
+
+    def independent(self, game: StructuredGame) -> bool:
+        """Whether the lottery is, to rounding, the product of its marginals."""
+        actions, indices = game.indexed(self.rows)
+        pairs = zip(indices.T, actions.shape, strict=True)
+        product = np.prod([sum_by(own, self.chances, count)[own] for own, count in pairs], axis=0)
+        return bool(np.abs(product - self.chances).sum() + 1 - product.sum() < 1e-10)
+
+    def policy(self, game: StructuredGame) -> Policy:
+        """The lottery as a user gets it."""
+        actions, indices = game.indexed(self.rows)
+        mixture = MixturePolicy.of_profiles(self.chances, indices, actions)
+        return ProductPolicy(mixture.marginals(), actions) if self.independent(game) else mixture
+
+
+def grid(actions: Iterable[Rows]) -> Rows:
+    """Every profile of some action indices per player, with player 0 changing slowest."""
+    axes = np.meshgrid(*actions, indexing="ij")
+    return np.column_stack([axis.ravel() for axis in axes])
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_PROFILES:
+        raise InputError(
+            f"the policy plays {count:,} profiles, and the limit for an audit is {MAX_PROFILES:,}"
+        )

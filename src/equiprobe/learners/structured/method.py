@@ -1,0 +1,208 @@
+"""When to scout, when to audit and when to give up, in linear and concave games."""
+
+import hashlib
+import math
+from typing import Any
+
+import numpy as np
+
+from equiprobe.arrays import Ints
+from equiprobe.concepts import Concept, PolicySpace
+from equiprobe.errors import InputError
+from equiprobe.learners.method import Goal
+from equiprobe.learners.structured.audit import Audit, Prospect
+from equiprobe.learners.structured.base import Rounds
+from equiprobe.learners.structured.plan import Plan, Standing
+from equiprobe.learners.structured.structure import Model, Structure
+from equiprobe.learners.table import LEARNING
+from equiprobe.learners.table.base import LARGEST_ROUND, NO_CELLS, PLANNING_STREAM, SMALLEST_ROUND
+from equiprobe.learners.table.record import RESOLUTION
+
+# A round of scouting is this share of the calls so far, and this share of it explores.
+SCOUT_GROWTH = 0.5
+EXPLORING = 0.3
+# Standard errors added to each gain when an audit is planned.
+PESSIMISM = 0.7
+# No audit starts that would take more than this many times the calls so far.
+FURTHEST_HORIZON = 12
+# A round of an audit is a share of its forecast, and at least a share of the calls so far.
+AUDIT_STEP = 0.5
+LEAST_AUDIT_GROWTH = 0.03
+# An audit is compared with a fresh start once it has grown this much dearer than forecast. It is
+# dropped if the fresh start is this much better (more so each time), or if that has happened too often.
+PATIENCE = 1.4
+EXCUSES = 4
+# The budget goes to a last audit once it is down to this many times the calls so far.
+LAST_CHANCE = 2.0
+HOPELESS_ROUNDS = 3
+
+
+class StructuredMethod(Rounds):
+    """Finds and certifies an equilibrium or, with a `policy`, bounds that one's gap."""
+
+    def __init__(
+        self, structure: Structure, concept: Concept, goal: Goal, policy: Any = None
+    ) -> None:
+        given, purpose = None, LEARNING
+        if policy is not None:
+            given = _, lottery = structure.read(policy)
+            _check_space(concept, len(lottery.rows) > 1, lottery.independent(structure.game))
+            # The samples that chose a policy must never audit it, even under the same seed.
+            digest = hashlib.sha256(lottery.rows.tobytes() + lottery.chances.tobytes()).digest()
+            purpose = 1 + int.from_bytes(digest[:16])
+        super().__init__(structure, concept, goal, purpose, given)
+        self._rng = goal.rng(purpose, PLANNING_STREAM)
+        self._audit: Audit | None = None
+        self._allowed, self._excuses = 0.0, EXCUSES
+        self._patience = PATIENCE
+        self._margin = goal.epsilon
+        self._hopeless_rounds = 0
+
+    def plan(self, least: int, most: int | None) -> Ints:
+        self._least = max(least, SMALLEST_ROUND)
+        self._left = math.inf if most is None else most
+        model = self._model()
+        if model is None or self._known < self._structure.first_calls:
+            size = int(min(max(self._structure.first_calls, least), self._left))
+            return self._send(self._explore(size, first=True), None)
+        if self._audit is not None:
+            return self._go_on(self._audit, model)
+        return self._start(self._prospect(model))
+
+    @property
+    def _known(self) -> int:
+        return self._planned + self._places.earlier_calls
+
+    def _prospect(self, model: Model) -> Prospect:
+        """The most promising policy, stated as finely as the model's doubt is worth."""
+        structure, epsilon, policies = self._structure, self._goal.epsilon, [self._latest]
+        if self._given is None:
+            policies = structure.search(model, self._latest, epsilon)
+        prospects = [
+            Prospect(self._game.declared, policy, slots, model, self._places)
+            for policy in policies
+            for slots in [structure.slots(policy, model, self._margin)]
+        ]
+        best = min(prospects, key=self._promise) if len(prospects) > 1 else prospects[0]
+        self._latest = best.policy
+        self._margin = max(abs(epsilon - best.real_gap), best.doubt / 2, 0.4 * RESOLUTION * epsilon)
+        return best
+
+    def _promise(self, prospect: Prospect) -> tuple[float, float]:
+        """Ranks policies by the calls that they would take were the model nearly right."""
+        target = max(self._goal.epsilon, 1.5 * self._margin)
+        return self._fresh_cost(prospect, target), prospect.gap
+
+    def _fresh_cost(self, prospect: Prospect, target: float) -> float:
+        return prospect.plan(self._fresh(prospect), target, PESSIMISM).cost(target)
+
+    def _fresh(self, prospect: Prospect) -> Standing:
+        """Where an audit would start."""
+        return Audit(prospect, self._goal.allowance.next_audit).outlook()
+
+    def _target(self, prospect: Prospect) -> float:
+        """Epsilon; or, for a given policy near or above it, a bound that a verdict comes with."""
+        epsilon = self._goal.epsilon
+        if self._given is None:
+            return epsilon
+        # A lower bound costs more than an upper one of the same width.
+        width = max((prospect.real_gap - epsilon) / 2, 0.25 * RESOLUTION * epsilon)
+        return max(epsilon, prospect.gap + width)
+
+    def _start(self, prospect: Prospect) -> Ints:
+        """Audit the policy, unless another round of scouting would save more than it costs."""
+        if prospect.least_round > self._left or self._is_hopeless(prospect):
+            return NO_CELLS
+        allowance, target, standing = (
+            self._goal.allowance,
+            self._target(prospect),
+            self._fresh(prospect),
+        )
+        plan = prospect.plan(standing, target, PESSIMISM)
+        cost, step = plan.cost(target), SCOUT_GROWTH * self._known
+        self.calls_left = None if math.isinf(cost) else round(cost)
+        ripe = cost <= FURTHEST_HORIZON * self._known
+        if ripe and cost > step:
+            wiser = prospect.plan(standing, target, PESSIMISM / math.sqrt(1 + SCOUT_GROWTH))
+            ripe = cost <= step + wiser.cost(target)
+        if ripe or self._left <= LAST_CHANCE * self._planned:
+            self._audit = Audit(prospect, allowance.spend_on_audit())
+            self._allowed, self._excuses = PATIENCE * max(cost, prospect.least_round), EXCUSES
+            return self._advance(self._audit, prospect, plan, cost)
+        scout = Audit(prospect, allowance.spend_on_scout())
+        size = self._size((1 - EXPLORING) * step, prospect)
+        exploring = int(min(EXPLORING * step, size, self._left - size))
+        decisions = self._bet(scout, prospect, plan, size, size)
+        return self._send(np.append(decisions, self._explore(exploring)), scout)
+
+    def _go_on(self, audit: Audit, model: Model) -> Ints:
+        """The audit's next round, or the first round of something better."""
+        slots = audit.account.slots
+        prospect = Prospect(self._game.declared, audit.policy, slots, model, self._places)
+        if prospect.least_round > self._left:
+            return NO_CELLS
+        target = self._target(prospect)
+        plan = prospect.plan(audit.outlook(), target, PESSIMISM / 2)
+        cost = plan.cost(target)
+        if cost < 2 and target > self._goal.epsilon:
+            cost = audit.calls  # The target is met, but the lower bound needs more.
+        if audit.calls + cost > self._allowed and self._left > audit.calls:
+            rival = self._prospect(model)
+            fresh = self._fresh_cost(rival, self._target(rival))
+            if cost >= self._patience * fresh or self._excuses == 0:
+                self._audit, self._patience = None, self._patience * PATIENCE
+                return self._start(rival)
+            self._allowed, self._excuses = PATIENCE * (audit.calls + cost), self._excuses - 1
+        self.calls_left = None if math.isinf(cost) else round(cost)
+        return self._advance(audit, prospect, plan, cost)
+
+    def _advance(self, audit: Audit, prospect: Prospect, plan: Plan, cost: float) -> Ints:
+        """An audit's next round: small near its end, so as not to overshoot."""
+        size = max(min(AUDIT_STEP * cost, self._known), LEAST_AUDIT_GROWTH * self._planned)
+        size = self._size(size, prospect)
+        horizon = min(max(cost, size, audit.calls / 4), self._left)
+        return self._send(self._bet(audit, prospect, plan, size, horizon), audit)
+
+    def _bet(self, audit: Audit, prospect: Prospect, plan: Plan, size: int, horizon: float) -> Ints:
+        """Place `size` calls, as boldly as suits an audit that ends after `horizon` more."""
+        bet = audit.bet(prospect, plan.stake(horizon), size, self._rng)
+        called, index = np.unique(bet.positions, return_inverse=True)
+        profiles = np.vstack([slot.profiles for slot in prospect.slots])
+        decisions: Ints = self._places.number(profiles[called])[index]
+        return decisions
+
+    def _size(self, wanted: float, prospect: Prospect) -> int:
+        size = max(min(wanted, LARGEST_ROUND), self._least, prospect.least_round)
+        return int(min(size, self._left))
+
+    def _explore(self, size: int, first: bool = False) -> Ints:
+        rows = self._structure.explore(size, None if first else self._latest, self._rng)
+        return self._places.number(rows)
+
+    def _is_hopeless(self, prospect: Prospect) -> bool:
+        """Whether a model that is sure of itself has, time and again, no policy to certify."""
+        epsilon, gap = self._goal.epsilon, prospect.gap
+        if self._given is None:
+            stuck = gap > 0.9 * epsilon and prospect.doubt < RESOLUTION * gap
+        else:
+            loose = gap - prospect.real_gap > RESOLUTION * epsilon + 10 * prospect.doubt
+            stuck = loose and prospect.real_gap < epsilon < gap
+        self._hopeless_rounds = self._hopeless_rounds + 1 if stuck else 0
+        if self._hopeless_rounds > HOPELESS_ROUNDS:
+            hint = ' or "cce"' * (self._given is None and self._concept.space != PolicySpace.JOINT)
+            self._dead_end = (
+                f"More calls would not bring the bound below about {gap:.3g} for any policy "
+                f"that was tried; try a larger epsilon{hint}."
+            )
+        return self._dead_end is not None
+
+
+def _check_space(concept: Concept, mixed: bool, independent: bool) -> None:
+    if concept.space is PolicySpace.PURE and mixed:
+        raise InputError(
+            f'the policy mixes, but {concept.name!r} needs one action each; use "nash"'
+        )
+    if concept.space is PolicySpace.PRODUCT and not independent:
+        raise InputError(
+            f'the policy is correlated, but {concept.name!r} needs independent players; use "cce"'
+        )

@@ -1,0 +1,165 @@
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import equiprobe as ep
+from benchmarks.structured_games import Linear
+from equiprobe.concepts import as_concept
+from equiprobe.games import Sample
+from equiprobe.learners import Dispatcher, Goal
+from equiprobe.learners.linear.design import Features
+from equiprobe.learners.linear.structure import LinearStructure
+from equiprobe.learners.structured.method import StructuredMethod
+from equiprobe.runs import run
+
+
+def random_game(actions=12, dimension=3, **options):
+    return Linear(np.random.default_rng(0), actions, dimension, **options)
+
+
+def as_table(known):
+    shape = [len(own) for own in known.features]
+    means = known.means(np.argwhere(np.ones(shape)))
+    return ep.NormalFormGame(means.T.reshape(-1, *shape))
+
+
+@pytest.mark.parametrize("concept", ["nash", "cce", "ce"])
+@pytest.mark.parametrize("players", [1, 2, 4])
+def test_the_exact_gap_of_the_table_is_under_the_bound(concept, players):
+    known = random_game(6, players=players)
+    result = ep.learn(known.game(0.05), concept, epsilon=0.05, seed=1)
+    assert result.certified
+    assert ep.gap(as_table(known), result.policy, concept) <= result.gap_bound + 1e-12
+    assert "linear" in result.assumptions[-1]
+
+
+@pytest.mark.parametrize("concept", ["cce", "ce"])
+def test_without_noise_both_bounds_close_in_on_a_correlated_policy(concept):
+    known = random_game(5)
+    policy = np.random.default_rng(1).dirichlet(np.ones(25)).reshape(5, 5)
+    gap = ep.gap(as_table(known), policy, concept)
+    for epsilon, status in (1.1 * gap, "certified"), (0.9 * gap, "refuted"):
+        result = ep.certify(known.game(1e-7), concept, policy=policy, epsilon=epsilon, seed=0)
+        assert result.status == status
+        assert result.gap_lower_bound <= gap <= result.gap_bound
+
+
+def test_ten_billion_profiles_take_little_memory_even_if_all_are_played():
+    known = random_game(100_000)
+    game, evenly = known.game(), np.full((2, 100_000), 1e-5)
+    means = [own.mean(axis=0) for own in known.features]
+    slopes = known.tensors[0] @ means[1], means[0] @ known.tensors[1]
+    parts = zip(known.features, means, slopes, strict=True)
+    gap = sum(((own - mean) @ slope).max() for own, mean, slope in parts)
+    tracemalloc.start()
+    result = ep.certify(game, policy=evenly, epsilon=gap + 0.6, seed=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert result.gap_lower_bound <= gap <= result.gap_bound <= gap + 0.6
+    assert peak < 300e6
+
+
+def test_the_design_is_nearly_optimal_whatever_the_units_and_the_redundant_features():
+    features = np.random.default_rng(0).normal(size=(500, 4)) * [1e-8, 1, 1, 1e8]
+    own = Features(np.column_stack([features, features[:, 1] - features[:, 2], np.zeros(500)]))
+    assert own.rank == 4
+    assert 4 - 1e-9 <= (own.vectors**2).sum(axis=1).max() <= 1.15 * 4
+    probes, as_probes = own.probes(own.vectors, np.linspace(1, 9, 500), np.array([7]))
+    assert np.allclose(
+        own.vectors @ as_probes @ features[probes] / features.std(0), features / features.std(0)
+    )
+
+
+def test_rewards_that_are_not_linear_end_the_run_without_bounds():
+    grid = np.column_stack([np.ones(21), np.linspace(-1, 1, 21)])
+
+    def play(profile, rng):
+        return [float(rng.random() < 1 - own[1] ** 2) for own in profile]
+
+    with pytest.raises(ep.AssumptionError, match="not linear in the features") as caught:
+        ep.learn(ep.SampledLinearGame(play, [grid, grid], (0, 1)), seed=0)
+    assert caught.value.result.gap_bound == np.inf
+
+
+def test_noise_above_its_scale_is_reported():
+    known = random_game()
+    game = ep.SampledLinearGame(
+        known.game(1.0).play,
+        [dict(enumerate(own)) for own in known.features],
+        batched=True,
+        noise_scale=0.2,
+    )
+    with pytest.raises(ep.AssumptionError, match=r"against noise_scale=0\.2"):
+        ep.learn(game, epsilon=0.05, seed=0)
+
+
+@pytest.mark.parametrize("noise", [None, 0.3])
+@pytest.mark.parametrize("budget", [1, 55, 90, 700])
+def test_a_budget_is_kept_and_the_result_survives_saving(budget, noise, tmp_path):
+    result = ep.learn(random_game().game(noise), "cce", epsilon=0.01, seed=0, budget=budget)
+    assert result.status == "budget"
+    assert sum(result.effort.calls) == result.calls <= budget
+    result.save(tmp_path / "result.json")
+    loaded = ep.load(tmp_path / "result.json")
+    assert loaded.gap_bound == result.gap_bound
+    assert np.array_equal(loaded.policy.to_array(), result.policy.to_array())
+
+
+def test_the_order_of_telling_changes_nothing():
+    game = random_game().game()
+
+    def learn(step):
+        learner = ep.Learner(game, epsilon=0.2, seed=3, max_in_flight=8)
+        assert learner.result().gap_bound == np.inf
+        while not learner.done:
+            for request in learner.ask()[::step]:
+                profile = np.array([json.loads(json.dumps(request.profile))])
+                learner.tell(request, game.play(profile, request.rng())[0].tolist())
+        return learner.result()
+
+    forward, backward = learn(1), learn(-1)
+    assert forward.certified
+    assert forward.history == backward.history
+
+
+def test_earlier_samples_guide_the_start_but_even_false_ones_enter_no_bound():
+    known, nash = random_game(), as_concept("nash")
+    game, profiles = known.game(), np.argwhere(np.ones((12, 12)))
+    lies = [
+        Sample(tuple(row), 1 - own, 30)
+        for row, own in zip(profiles, known.means(profiles), strict=True)
+    ]
+    goal = Goal.checked(0.1, 0.05, 0, None, None)
+    method = StructuredMethod(LinearStructure(game, nash), nash, goal)
+    method.warm_start([*lies, Sample(("unknown", 0), (0, 0)), Sample((0, 0), "text")])
+    misled = method.result(0, None)
+    assert misled.gap_bound == np.inf
+    assert np.isfinite(misled.values).all()
+    result = run(Dispatcher(method, goal), game.play, True, None)
+    assert ep.gap(as_table(known), result.policy, "nash") <= result.gap_bound <= 0.1
+
+
+def test_what_cannot_be_done_is_refused():
+    game = random_game().game()
+    with pytest.raises(ep.InputError, match="pure-nash"):
+        ep.learn(game, "pure-nash")
+    with pytest.raises(ep.InputError, match="of your own"):
+        ep.learn(game, ep.Concept([[], []]))
+    with pytest.raises(ep.InputError, match="correlated"):
+        ep.certify(game, "nash", policy={(0, 0): 0.5, (1, 1): 0.5})
+    with pytest.raises(ep.InputError, match="not a profile"):
+        ep.certify(game, policy={(0, 99): 1})
+    with pytest.raises(ep.InputError, match="limit is 4,096"):
+        ep.learn(ep.SampledLinearGame(None, [np.eye(9)] * 4, (0, 1)))
+
+
+def test_the_security_game_matches_its_table():
+    game = ep.catalog.security(guards=3, sites={"bank": 4, "shop": 2, "park": 1})
+    damage = 0.7 ** np.array(game.actions[0]) * [4, 2, 1]
+    result = ep.learn(game, epsilon=0.3, seed=0)
+    table = ep.NormalFormGame([-damage, damage])
+    assert ep.gap(table, result.policy.marginals(), "nash") <= result.gap_bound <= 0.3
+    low, high = result.value_intervals[1]
+    assert low <= np.vdot(damage, result.policy.to_array()) <= high

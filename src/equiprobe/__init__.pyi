@@ -15,6 +15,8 @@ from .errors import InputError as InputError
 from .errors import NoEquilibriumError as NoEquilibriumError
 from .formats import read_class as read_class
 from .formats import write_class as write_class
+from .games import Ball as Ball
+from .games import Box as Box
 from .games import GameClass as GameClass
 from .games import JointPolicy as JointPolicy
 from .games import ModelClass as ModelClass
@@ -22,7 +24,10 @@ from .games import NormalFormGame as NormalFormGame
 from .games import PartialMonitoring as PartialMonitoring
 from .games import Policy as Policy
 from .games import ProductPolicy as ProductPolicy
+from .games import SampledConcaveGame as SampledConcaveGame
 from .games import SampledGame as SampledGame
+from .games import SampledLinearGame as SampledLinearGame
+from .games import Simplex as Simplex
 from .learners import Request as Request
 from .learners.classes.e2d import E2DPlus as E2DPlus
 from .results import Progress as Progress

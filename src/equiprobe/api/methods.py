@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from equiprobe.api.families import classes, tables
+from equiprobe.api.families import classes, structured, tables
 from equiprobe.api.families.problem import Known, Problem
 from equiprobe.errors import InputError
 from equiprobe.games import (
@@ -11,19 +11,23 @@ from equiprobe.games import (
     NormalFormGame,
     PartialMonitoring,
     SampledClass,
+    SampledConcaveGame,
     SampledGame,
+    SampledLinearGame,
     SampledMonitoring,
 )
 
 DEFAULT_METHOD = "adaptive"
 
-Sampled = SampledGame | SampledClass | SampledMonitoring
+Sampled = SampledGame | SampledClass | SampledMonitoring | SampledLinearGame | SampledConcaveGame
 KnownGame = NormalFormGame
 
 KINDS: dict[type[Any], Callable[[Any], Problem]] = {
     SampledGame: tables.problem,
     SampledClass: classes.class_problem,
     SampledMonitoring: classes.monitoring_problem,
+    SampledLinearGame: structured.linear_problem,
+    SampledConcaveGame: structured.concave_problem,
 }
 KNOWN_KINDS: dict[type[Any], Known] = {
     NormalFormGame: tables.KNOWN,

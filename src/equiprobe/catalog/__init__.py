@@ -4,6 +4,7 @@ from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
 from equiprobe.catalog.lookup import get, summaries
 from equiprobe.catalog.markets import auction, market_entry
+from equiprobe.catalog.shaped import cournot, security
 from equiprobe.catalog.structured import (
     dynamic_pricing,
     hidden_edge,
@@ -15,6 +16,7 @@ __all__ = [
     "auction",
     "blotto",
     "chicken",
+    "cournot",
     "dynamic_pricing",
     "get",
     "hidden_edge",
@@ -22,5 +24,6 @@ __all__ = [
     "needle_bandit",
     "revealing_action",
     "rock_paper_scissors",
+    "security",
     "summaries",
 ]

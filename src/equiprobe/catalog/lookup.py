@@ -8,6 +8,7 @@ from equiprobe.api.methods import Sampled
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
 from equiprobe.catalog.markets import auction, market_entry
+from equiprobe.catalog.shaped import cournot, security
 from equiprobe.catalog.structured import (
     dynamic_pricing,
     hidden_edge,
@@ -24,6 +25,8 @@ _MAKERS: dict[str, Callable[..., Sampled]] = {
         market_entry,
         chicken,
         rock_paper_scissors,
+        security,
+        cournot,
         needle_bandit,
         revealing_action,
         hidden_edge,

@@ -98,7 +98,8 @@ class ArmAccount:
         """An upper bound on the policy's gap."""
         if self.weight == 0:
             return math.inf
-        score = float(best_choice(self.slots, [own.scores for own in self.totals]))
+        pairs = zip(self.slots, self.totals, strict=True)
+        score = float(best_choice([own.scores[slot.moving] for slot, own in pairs]))
         return max((score + self.price) / self.weight, 0.0)
 
     def settled(self, bet: ArmBet, rewards: Floats) -> Self:
@@ -127,7 +128,8 @@ class ArmAccount:
         bounded = self.game.noise_scale is None
         # Half for the options' intervals, and half for the overall ones.
         radii = sum_radii(squares, reach, bounded, INTERVALS_SHARE * self.delta / 2)
-        return np.column_stack([sums - radii, sums + radii]) / self.weight
+        ends: Floats = np.column_stack([sums - radii, sums + radii]) / self.weight
+        return ends
 
     def _after(self, index: int, bet: ArmBet, rewards: Floats) -> Totals:
         slot, before, guess = self.slots[index], self.totals[index], bet.guesses[index]

@@ -79,12 +79,11 @@ class Slot:
         return least
 
 
-def best_choice(slots: Sequence[Slot], scores: Sequence[Floats]) -> Floats:
+def best_choice(scores: Sequence[Floats]) -> Floats:
     """The largest sum of one score, or 0, per slot, over choices in which someone moves.
 
-    The options run along each array's last axis. With nothing to move to, it is minus infinity.
+    Each slot's moving options run along the last axis. With none at all, it is minus infinity.
     """
-    pairs = zip(slots, scores, strict=True)
-    best = np.array([own.max(axis=-1, where=slot.moving, initial=-np.inf) for slot, own in pairs])
+    best = np.array([own.max(axis=-1, initial=-np.inf) for own in scores])
     total: Floats = np.maximum(best, 0).sum(axis=0) + np.minimum(best.max(axis=0), 0)
     return total

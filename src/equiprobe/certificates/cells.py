@@ -47,10 +47,15 @@ def mean_radii(game: SampledGame, moments: Moments, delta: float) -> Floats:
     if game.noise_scale is not None:
         radii[:] = game.noise_scale * np.sqrt(2 * level / counts)
     if game.reward_range is not None:
-        width = np.diff(game.reward_range)
-        freedom = np.maximum(counts - 1, 1)
-        hoeffding = width * np.sqrt(level / (2 * counts))
-        bernstein = np.sqrt(2 * moments.squares * level / (freedom * counts))
-        bernstein += 7 * width * level / (3 * freedom)
+        hoeffding = np.diff(game.reward_range) * np.sqrt(level / (2 * counts))
+        bernstein = bernstein_radii(game.reward_range, moments, level)
         radii = np.minimum(radii, np.minimum(hoeffding, bernstein))
+    return radii
+
+
+def bernstein_radii(reward_range: Floats, moments: Moments, level: Floats) -> Floats:
+    """(K, n): the empirical Bernstein bound, which fails with chance 4 exp(-level) at most."""
+    freedom = np.maximum(moments.counts - 1, 1)
+    radii: Floats = np.sqrt(2 * moments.squares * level / (freedom * moments.counts))
+    radii += 7 * np.diff(reward_range) * level / (3 * freedom)
     return radii

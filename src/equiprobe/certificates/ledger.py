@@ -51,15 +51,21 @@ class Account:
 
     def intervals(self) -> Floats:
         """(forms, 2): bounds on `factor` times each option's gain, then on each player's value."""
-        level = math.log(2 * len(self.sums) * len(INTERVAL_BETS) / (INTERVALS_SHARE * self.delta))
-        radii = np.full(len(self.sums), np.inf)
-        for bet in INTERVAL_BETS:
-            loss = np.clip(bet * self.reach, 1e-4, 1 - 1e-9)
-            curvature = -(np.log1p(-loss) + loss) / loss**2 if self.bounded else 0.5
-            radius = bet * curvature * np.maximum(self.squares, 0) + level / bet
-            radii = np.where(bet * self.reach < 1 - 1e-9, np.minimum(radii, radius), radii)
+        radii = sum_radii(self.squares, self.reach, self.bounded, INTERVALS_SHARE * self.delta)
         centres, radii = self.sums / self.standing.weight, radii / self.standing.weight
         return np.column_stack([centres - radii, centres + radii])
+
+
+def sum_radii(squares: Floats, reach: Floats, bounded: bool, delta: float) -> Floats:
+    """How far some sums of charges may lie from their means, all at once and at all times."""
+    level = math.log(2 * len(squares) * len(INTERVAL_BETS) / delta)
+    radii = np.full(len(squares), np.inf)
+    for bet in INTERVAL_BETS:
+        loss = np.clip(bet * reach, 1e-4, 1 - 1e-9)
+        curvature = -(np.log1p(-loss) + loss) / loss**2 if bounded else 0.5
+        radius = bet * curvature * np.maximum(squares, 0) + level / bet
+        radii = np.where(bet * reach < 1 - 1e-9, np.minimum(radii, radius), radii)
+    return radii
 
 
 class Bet:

@@ -1,6 +1,9 @@
 """What is played, and policies: data and validation, no algorithms."""
 
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
+from equiprobe.games.concave import SampledConcaveGame
+from equiprobe.games.linear import SampledLinearGame
+from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.games.model_classes import FiniteClass, GameClass, ModelClass, SampledClass
 from equiprobe.games.monitoring import PartialMonitoring, SampledMonitoring
 from equiprobe.games.normal_form import NormalFormGame
@@ -8,13 +11,17 @@ from equiprobe.games.outlines import Outline
 from equiprobe.games.policies import JointPolicy, Policy, PolicyLike, ProductPolicy, as_policy
 from equiprobe.games.sampled import SampledGame
 from equiprobe.games.samples import Sample
+from equiprobe.games.spaces import Ball, Box, Simplex
 
 __all__ = [
     "ActionSets",
     "ActionsLike",
+    "Ball",
+    "Box",
     "FiniteClass",
     "GameClass",
     "JointPolicy",
+    "MixturePolicy",
     "ModelClass",
     "NormalFormGame",
     "Outline",
@@ -25,7 +32,10 @@ __all__ = [
     "Profile",
     "Sample",
     "SampledClass",
+    "SampledConcaveGame",
     "SampledGame",
+    "SampledLinearGame",
     "SampledMonitoring",
+    "Simplex",
     "as_policy",
 ]

@@ -69,10 +69,12 @@ class Box(Space):
         super().__init__((self.low + self.high) / 2, self.high - self.low, len(self.low), scalar)
 
     def project(self, points: Floats) -> Floats:
-        return np.minimum(np.maximum(points, self.low), self.high)
+        nearest: Floats = np.minimum(np.maximum(points, self.low), self.high)
+        return nearest
 
     def hull(self, low: Floats, high: Floats) -> Floats:
-        return self.low + self.widths * _corners(low, high)
+        corners: Floats = self.low + self.widths * _corners(low, high)
+        return corners
 
     def __repr__(self) -> str:
         low, high = self.actions(np.array([self.low, self.high]))

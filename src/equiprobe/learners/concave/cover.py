@@ -124,7 +124,8 @@ class Cover:
         rays = space.directions()
         last, seeds = np.tile(best, (len(rays), 1)), [best[None]]
         for _ in range(SEEDS_PER_RAY):
-            ends = space.project(np.vstack(last[:, None] + rays[:, None] * SEED_DISTANCES[:, None]))
+            ends = last[:, None] + rays[:, None] * SEED_DISTANCES[:, None]
+            ends = space.project(ends.reshape(-1, len(best)))
             starts = np.repeat(last, len(SEED_DISTANCES), axis=0)
             before = np.repeat(earnings(last), len(SEED_DISTANCES))
             bends = 2 * earnings((starts + ends) / 2) - earnings(ends) - before

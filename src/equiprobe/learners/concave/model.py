@@ -48,8 +48,11 @@ class ConcaveModel:
     def means(self, rows: Rows) -> Floats:
         points, step = self._unit(rows), CHUNK // len(self._points)
         parts = [points[first : first + step] for first in range(0, len(points), step)]
-        means = np.vstack([self._kernel(part, self._points) @ self._weights for part in parts])
-        return np.add(means, self._levels)
+        means: Floats = np.vstack(
+            [self._kernel(part, self._points) @ self._weights for part in parts]
+        )
+        means += self._levels
+        return means
 
     def against(self, player: int, others: Lottery, points: Floats) -> Floats:
         """What a player earns at some points, against a lottery of the others'."""

@@ -87,8 +87,12 @@ class Search:
             moved: Floats = (inside + strides * slopes - row) / widths
             return moved
 
-        options = {"xtol": 1e-5, "eps": 1e-8, "maxfev": 20 * (len(start) + 2), "factor": 0.3}
-        found = root(movement, np.ones(len(start)), method="hybr", options=options).x
+        found = root(
+            movement,
+            np.ones(len(start)),
+            method="hybr",
+            options={"xtol": 1e-5, "eps": 1e-8, "maxfev": 20 * (len(start) + 2), "factor": 0.3},
+        ).x
         return Lottery.pure(self._game.project(((found - 1) * widths + start)[None])[0])
 
     def _coarse(self, start: Lottery) -> Lottery:

@@ -41,6 +41,8 @@ class ConcaveStructure:
         self.game, self._concept = game, concept
         self._centre = np.concatenate([space.centre for space in game.spaces])
         self._widths = np.concatenate([space.widths for space in game.spaces])
+        # The probes themselves test concavity.
+        self.sentinels: Rows = np.zeros((0, len(self._centre)))
         # Twice the coefficients of a quadratic.
         self.first_calls = (len(self._centre) + 1) * (len(self._centre) + 2)
         limits = [f"{limit:g}" for limit in game.lipschitz]

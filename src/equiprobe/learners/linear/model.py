@@ -33,7 +33,7 @@ class LinearModel:
 
     def covariance(self, slot: Slot) -> Floats:
         lotteries = sparse.csr_array((slot.chance, (slot.arm, np.arange(len(slot.arm)))))
-        arms = lotteries @ joint_features(self._features, slot.profiles)
+        arms = np.asarray(lotteries @ joint_features(self._features, slot.profiles))
         covariance: Floats = (
             self._noise[slot.player] * arms @ linalg.cho_solve(self._factor, arms.T)
         )

@@ -26,8 +26,7 @@ from equiprobe.learners.structured.structure import has_swaps
 MAX_PARAMETERS = 4_096
 SEARCH_TOLERANCE = 0.02
 QUICK_NASH_PLAYERS = 3
-# The share of exploring that ignores the design, so that all actions are held to linearity.
-STRAYING = 0.15
+SENTINELS = 4
 
 
 class LinearStructure:
@@ -48,6 +47,10 @@ class LinearStructure:
                 f"is {MAX_PARAMETERS:,}; use fewer features, or a SampledGame"
             )
         self._features = [Features(own) for own in game.features]
+        # The first is the innermost profile, where a bend shows most against the design.
+        size = SENTINELS, len(game.players)
+        self.sentinels: Rows = np.random.default_rng(0).integers(game.actions.shape, size=size)
+        self.sentinels[0] = [(own.vectors**2).sum(axis=1).argmin() for own in self._features]
         self.first_calls = 4 * parameters + 16
 
     def start(self) -> Lottery:
@@ -71,12 +74,7 @@ class LinearStructure:
 
     def explore(self, size: int, around: Lottery | None, rng: np.random.Generator) -> Rows:
         designed = [rng.choice(own.design, size, p=own.weights) for own in self._features]
-        # Strays repeat, since a misfit shows only in a mean of several calls.
-        strays = rng.integers(self.game.actions.shape, size=(math.isqrt(size) + 1, len(designed)))
-        rows: Rows = np.column_stack(designed)
-        count = int(STRAYING * size)
-        rows[:count] = np.resize(strays, (count, len(designed)))
-        return rows
+        return np.column_stack(designed)
 
     def fit(self, rows: Rows, seen: Moments, noise: Floats) -> LinearModel:
         return LinearModel(self._features, rows, seen, noise)

@@ -22,19 +22,20 @@ from equiprobe.learners.table.record import RESOLUTION
 SCOUT_GROWTH = 0.5
 EXPLORING = 0.3
 # Standard errors added to each gain when an audit is planned.
-PESSIMISM = 0.7
+PESSIMISM = 0.8
 # No audit starts that would take more than this many times the calls so far.
 FURTHEST_HORIZON = 12
 # A round of an audit is a share of its forecast, and at least a share of the calls so far.
 AUDIT_STEP = 0.5
 LEAST_AUDIT_GROWTH = 0.03
 # An audit is compared with a fresh start once it has grown this much dearer than forecast. It is
-# dropped if the fresh start is this much better (more so each time), or if that has happened too often.
+# dropped if that is this much better (more so each time), or after too many comparisons.
 PATIENCE = 1.4
 EXCUSES = 4
 # The budget goes to a last audit once it is down to this many times the calls so far.
 LAST_CHANCE = 2.0
 HOPELESS_ROUNDS = 3
+SENTINEL_SHARE = 0.04
 
 
 class StructuredMethod(Rounds):
@@ -131,8 +132,8 @@ class StructuredMethod(Rounds):
             return self._advance(self._audit, prospect, plan, cost)
         scout = Audit(prospect, allowance.spend_on_scout())
         size = self._size((1 - EXPLORING) * step, prospect)
-        exploring = int(min(EXPLORING * step, size, self._left - size))
         decisions = self._bet(scout, prospect, plan, size, size)
+        exploring = int(min(EXPLORING * step, size, self._left - len(decisions)))
         return self._send(np.append(decisions, self._explore(exploring)), scout)
 
     def _go_on(self, audit: Audit, model: Model) -> Ints:
@@ -169,7 +170,9 @@ class StructuredMethod(Rounds):
         called, index = np.unique(bet.positions, return_inverse=True)
         profiles = np.vstack([slot.profiles for slot in prospect.slots])
         decisions: Ints = self._places.number(profiles[called])[index]
-        return decisions
+        sentinels = self._places.number(self._structure.sentinels)
+        count = int(min(SENTINEL_SHARE * size, self._left - size)) * bool(len(sentinels))
+        return np.append(decisions, np.resize(sentinels, count))
 
     def _size(self, wanted: float, prospect: Prospect) -> int:
         size = max(min(wanted, LARGEST_ROUND), self._least, prospect.least_round)

@@ -14,8 +14,12 @@ BALANCING_STEPS = 32
 LEAST_CHANGE = 0.4
 # The calls per unit of weight to choose among, relative to those that balancing finds.
 BOLDNESS = 2.0 ** np.arange(-4, 4.1, 0.5)
-# A charge is a little more than half a variance.
-CURVATURE = 0.55
+# A charge is a little more than half a variance, while its usual size is below this.
+CURVATURE = 0.65
+USUAL_CHARGE = 0.5
+# The share of its lag behind the best that an option may spend on variance. The rest is for luck.
+LAG_SPENT = 0.3
+LEADERS = 30
 # Every profile gets this share of an even spread, so that the players' values are bounded too.
 EVEN_SHARE = 0.02
 MOST_CALLS = 1e15
@@ -40,7 +44,7 @@ class Standing(NamedTuple):
     """An audit's bound is `(price + best_choice(scores)) / weight`."""
 
     price: float
-    scores: Sequence[Floats | float]
+    scores: Sequence[Floats]
     weight: float
 
 
@@ -67,15 +71,18 @@ class Plan:
         margin: float,
         standing: Standing,
     ) -> None:
-        self._slots, self._standing = slots, standing
-        balanced = _balanced(slots, guesses, gains, margin)
+        self._standing = standing
+        floors = list(map(_floors, slots, guesses))
+        balanced = _balanced(slots, guesses, floors, gains, margin)
         even = EVEN_SHARE * np.concatenate(balanced).mean() + 1e-20 * margin
-        self._calls, self._levels = [], []
-        for slot, guess, own, calls in zip(slots, guesses, gains, balanced, strict=True):
-            choices = np.maximum(BOLDNESS[:, None] * np.maximum(calls, even), guess.least_calls)
-            spreads = np.array([slot.by_arm(slot.chance * guess.variances / c) for c in choices])
-            self._calls.append(choices)
-            self._levels.append(own + CURVATURE * spreads @ slot.squares.T)
+        self._calls, self._levels, self._contenders = [], [], []
+        for index, (slot, guess) in enumerate(zip(slots, guesses, strict=True)):
+            calls = np.maximum(BOLDNESS[:, None] * np.maximum(balanced[index], even), floors[index])
+            spreads = np.array([slot.by_arm(slot.chance * guess.variances / own) for own in calls])
+            levels = gains[index] + CURVATURE * spreads @ slot.squares.T
+            self._calls.append(calls)
+            self._levels.append(levels)
+            self._contenders.append(_contenders(slot, standing.scores[index], levels))
         self._totals = np.hstack(self._calls).sum(axis=1)
 
     def cost(self, target: float) -> float:
@@ -95,11 +102,9 @@ class Plan:
         return Stake([own[best] for own in self._calls], [own[best] for own in self._levels])
 
     def _bounds(self, calls: float) -> Floats:
-        price, scores, weight = self._standing
         added = calls / self._totals
-        pairs = zip(scores, self._levels, strict=True)
-        after = best_choice(self._slots, [now + added[:, None] * level for now, level in pairs])
-        bounds: Floats = (price + after) / (weight + added)
+        after = best_choice([now + added[:, None] * levels for now, levels in self._contenders])
+        bounds: Floats = (self._standing.price + after) / (self._standing.weight + added)
         return bounds
 
 
@@ -108,7 +113,42 @@ def gap_of(gains: Sequence[Floats]) -> float:
     return float(sum(own.max(initial=0) for own in gains))
 
 
-def fewest_calls(
+def _floors(slot: Slot, guess: Guess) -> Floats:
+    """The calls that the proof needs, or more where charges would grow faster than variance."""
+    spreads = np.maximum(*slot.extremes)[slot.arm] * slot.chance * np.sqrt(guess.variances)
+    return np.maximum(guess.least_calls, (guess.least_calls > 0) * spreads / USUAL_CHARGE)
+
+
+def _contenders(slot: Slot, scores: Floats, levels: Floats) -> tuple[Floats, Floats]:
+    """The scores and levels of the moving options that lead in either, to keep forecasts quick."""
+    kept = np.flatnonzero(slot.moving)
+    if len(kept) > 20 * LEADERS:
+        leaders = np.argpartition(-np.vstack([scores, levels])[:, kept], LEADERS)[:, :LEADERS]
+        kept = kept[np.unique(leaders)]
+    return scores[kept], levels[:, kept]
+
+
+def _balanced(
+    slots: Sequence[Slot],
+    guesses: Sequence[Guess],
+    floors: Sequence[Floats],
+    gains: Sequence[Floats],
+    margin: float,
+) -> list[Floats]:
+    """Per slot, the calls at each profile such that variance takes half of the margin."""
+    loads, free, portions = [], [], []
+    for slot, guess, floor in zip(slots, guesses, floors, strict=True):
+        spreads = np.sqrt(guess.variances)
+        of_arms = slot.by_arm(spreads)
+        loads.append(CURVATURE * slot.squares * (of_arms / margin) ** 2)
+        free.append(sum_by(slot.arm, floor, len(of_arms)) / margin)
+        portions.append(slot.chance * spreads / of_arms[slot.arm])
+    behind = [LAG_SPENT * (own.max(initial=0) - own) / margin for own in gains]
+    parts = zip(slots, _fewest_calls(loads, free, behind), portions, strict=True)
+    return [margin * on_arms[slot.arm] * portion for slot, on_arms, portion in parts]
+
+
+def _fewest_calls(
     loads: Sequence[Floats], floors: Sequence[Floats], behind: Sequence[Floats]
 ) -> list[Floats]:
     """Per slot, calls on each arm with `loads @ (1 / calls) <= behind + share` for every option.
@@ -131,19 +171,3 @@ def fewest_calls(
             shares = np.maximum(shares * (totals / totals.max()) ** 0.1, 1e-3 * shares.max())
             shares *= 0.5 / shares.sum()
     return [np.sqrt(price @ load) for price, load in zip(prices, loads, strict=True)]
-
-
-def _balanced(
-    slots: Sequence[Slot], guesses: Sequence[Guess], gains: Sequence[Floats], margin: float
-) -> list[Floats]:
-    """Per slot, the calls at each profile such that variance takes half of the margin."""
-    loads, floors, portions = [], [], []
-    for slot, guess in zip(slots, guesses, strict=True):
-        spreads = np.sqrt(guess.variances)
-        of_arms = slot.by_arm(spreads)
-        loads.append(CURVATURE * slot.squares * (of_arms / margin) ** 2)
-        floors.append(sum_by(slot.arm, guess.least_calls, len(of_arms)) / margin)
-        portions.append(slot.chance * spreads / of_arms[slot.arm])
-    calls = fewest_calls(loads, floors, [(own.max(initial=0) - own) / margin for own in gains])
-    parts = zip(slots, calls, portions, strict=True)
-    return [margin * on_arms[slot.arm] * portion for slot, on_arms, portion in parts]

@@ -30,10 +30,12 @@ class Structure(Protocol):
     Attributes:
         assumptions: The shape, in plain words.
         first_calls: The calls to explore with before there is a model.
+        sentinels: Profiles that get a few calls in every round, only to test the shape.
     """
 
     assumptions: tuple[str, ...]
     first_calls: int
+    sentinels: Rows
 
     @property
     def game(self) -> StructuredGame: ...

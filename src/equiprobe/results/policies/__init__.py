@@ -11,12 +11,13 @@ from equiprobe.results.fields import (
     read_text,
     refuse,
 )
-from equiprobe.results.policies import tables
+from equiprobe.results.policies import mixture, tables
 from equiprobe.results.policies.record import PolicyKind
 
 KINDS = (
     tables.PRODUCT,
     tables.JOINT,
+    mixture.MIXTURE,
 )
 
 

@@ -22,6 +22,8 @@ from .formats.openspiel_markov import openspiel_episodes as openspiel_episodes
 from .formats.pettingzoo_markov import pettingzoo_episodes as pettingzoo_episodes
 from .formats.logs import read_log as read_log
 from .formats import write_game as write_game
+from .games import Ball as Ball
+from .games import Box as Box
 from .games import GameClass as GameClass
 from .games import JointPolicy as JointPolicy
 from .games import MarkovGame as MarkovGame
@@ -32,12 +34,15 @@ from .games import NormalFormGame as NormalFormGame
 from .games import PartialMonitoring as PartialMonitoring
 from .games import Policy as Policy
 from .games import ProductPolicy as ProductPolicy
+from .games import SampledConcaveGame as SampledConcaveGame
 from .games import SampledGame as SampledGame
 from .games import SampledMarkovGame as SampledMarkovGame
 from .games.linear_mixture import SampledLinearMixtureGame as SampledLinearMixtureGame
 from .games.logs import MatchLog as MatchLog
 from .games.symmetric import SampledSymmetricGame as SampledSymmetricGame
 from .games.symmetric import SymmetricGame as SymmetricGame
+from .games import SampledLinearGame as SampledLinearGame
+from .games import Simplex as Simplex
 from .learners import Request as Request
 from .learners.classes.e2d import E2DPlus as E2DPlus
 from .reports.figures import plots as plots

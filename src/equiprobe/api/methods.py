@@ -5,6 +5,7 @@ from typing import Any
 
 from equiprobe.api.families import classes, linear_mixture, markov, tables
 from equiprobe.api.families import classes, symmetric, tables
+from equiprobe.api.families import classes, structured, tables
 from equiprobe.api.families.problem import Known, Problem
 from equiprobe.errors import InputError
 from equiprobe.games import (
@@ -13,8 +14,10 @@ from equiprobe.games import (
     NormalFormGame,
     PartialMonitoring,
     SampledClass,
+    SampledConcaveGame,
     SampledGame,
     SampledMarkovGame,
+    SampledLinearGame,
     SampledMonitoring,
 )
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
@@ -29,6 +32,8 @@ DEFAULT_METHOD = "adaptive"
 
 Sampled = SampledGame | SampledClass | SampledMonitoring | SampledSymmetricGame
 KnownGame = NormalFormGame | SymmetricGame
+Sampled = SampledGame | SampledClass | SampledMonitoring | SampledLinearGame | SampledConcaveGame
+KnownGame = NormalFormGame
 
 KINDS: dict[type[Any], Callable[[Any], Problem]] = {
     SampledGame: tables.problem,
@@ -37,6 +42,8 @@ KINDS: dict[type[Any], Callable[[Any], Problem]] = {
     # It is a SampledMarkovGame too, so it comes first.
     SampledLinearMixtureGame: linear_mixture.problem,
     SampledMarkovGame: markov.problem,
+    SampledLinearGame: structured.linear_problem,
+    SampledConcaveGame: structured.concave_problem,
 }
 KNOWN_KINDS: dict[type[Any], Known] = {
     NormalFormGame: tables.KNOWN,

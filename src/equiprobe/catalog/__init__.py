@@ -7,6 +7,7 @@ from equiprobe.catalog.crowds import call_market
 from equiprobe.catalog.lookup import get, summaries
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.roads import traffic
+from equiprobe.catalog.shaped import cournot, security
 from equiprobe.catalog.structured import (
     dynamic_pricing,
     hidden_edge,
@@ -19,6 +20,7 @@ __all__ = [
     "blotto",
     "call_market",
     "chicken",
+    "cournot",
     "dynamic_pricing",
     "fishery",
     "get",
@@ -28,6 +30,7 @@ __all__ = [
     "pursuit",
     "revealing_action",
     "rock_paper_scissors",
+    "security",
     "summaries",
     "traffic",
 ]

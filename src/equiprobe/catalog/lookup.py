@@ -11,6 +11,7 @@ from equiprobe.catalog.episodic import fishery, pursuit
 from equiprobe.catalog.crowds import call_market
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.roads import traffic
+from equiprobe.catalog.shaped import cournot, security
 from equiprobe.catalog.structured import (
     dynamic_pricing,
     hidden_edge,
@@ -29,6 +30,8 @@ _MAKERS: dict[str, Callable[..., Sampled]] = {
         call_market,
         chicken,
         rock_paper_scissors,
+        security,
+        cournot,
         needle_bandit,
         revealing_action,
         hidden_edge,

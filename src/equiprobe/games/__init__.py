@@ -3,6 +3,8 @@
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
 from equiprobe.games.markov import MarkovGame
 from equiprobe.games.markov_policy import MarkovPolicy
+from equiprobe.games.concave import SampledConcaveGame
+from equiprobe.games.linear import SampledLinearGame
 from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.games.model_classes import FiniteClass, GameClass, ModelClass, SampledClass
 from equiprobe.games.monitoring import PartialMonitoring, SampledMonitoring
@@ -12,10 +14,13 @@ from equiprobe.games.policies import JointPolicy, Policy, PolicyLike, ProductPol
 from equiprobe.games.sampled import SampledGame
 from equiprobe.games.sampled_markov import SampledMarkovGame
 from equiprobe.games.samples import Sample
+from equiprobe.games.spaces import Ball, Box, Simplex
 
 __all__ = [
     "ActionSets",
     "ActionsLike",
+    "Ball",
+    "Box",
     "FiniteClass",
     "GameClass",
     "JointPolicy",
@@ -32,8 +37,11 @@ __all__ = [
     "Profile",
     "Sample",
     "SampledClass",
+    "SampledConcaveGame",
     "SampledGame",
     "SampledMarkovGame",
+    "SampledLinearGame",
     "SampledMonitoring",
+    "Simplex",
     "as_policy",
 ]

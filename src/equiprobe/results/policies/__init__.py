@@ -14,6 +14,7 @@ from equiprobe.results.fields import (
 from equiprobe.results.policies import markov, tables
 from equiprobe.results.policies import mixture, tables
 from equiprobe.results.policies import symmetric, tables
+from equiprobe.results.policies import mixture, tables
 from equiprobe.results.policies.record import PolicyKind
 
 KINDS = (

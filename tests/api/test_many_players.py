@@ -174,7 +174,12 @@ def test_a_mixture_is_not_audited_as_a_nash_equilibrium(learned):
 
 @pytest.mark.parametrize(
     ("players", "concept", "each", "with_table"),
-    [(4, "cce", 0.1, True), (14, "cce", 0.1, False), (14, "cce", 0.001, True), (12, "nash", 0.1, True)],
+    [
+        (4, "cce", 0.1, True),
+        (14, "cce", 0.1, False),
+        (14, "cce", 0.001, True),
+        (12, "nash", 0.1, True),
+    ],
 )
 def test_the_method_follows_the_size(players, concept, each, with_table):
     game = ring(players, 2, np.random.default_rng(0)).game()

@@ -8,7 +8,6 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-import equiprobe as ep
 from equiprobe.certificates.pooled import TO_JUDGE, PooledLedger, option_sums
 from equiprobe.certificates.wagers import EVERYONE, Draws, Wager
 from equiprobe.concepts import as_concept
@@ -27,9 +26,13 @@ def random_wager(rng, swaps, with_solos):
 
 def every_draw(wager):
     """Each component, soloist and profile, with its chance."""
-    for component, soloist, *profile in itertools.product((0, 1), (EVERYONE, 0, 1), *[range(3)] * 2):
+    for component, soloist, *profile in itertools.product(
+        (0, 1), (EVERYONE, 0, 1), *[range(3)] * 2
+    ):
         chances = [
-            wager.solos[player, action] if player == soloist else wager.components[component, player, action]
+            wager.solos[player, action]
+            if player == soloist
+            else wager.components[component, player, action]
             for player, action in enumerate(profile)
         ]
         together = 1 - wager.solos.sum() if soloist == EVERYONE else 1
@@ -63,9 +66,14 @@ def test_draws_have_the_chances_that_the_stakes_assume():
     rng = np.random.default_rng(0)
     wager = random_wager(rng, False, True)
     rows, counts = np.unique(np.column_stack(wager.draw(100_000, rng)), axis=0, return_counts=True)
-    seen, expected = dict(zip(map(tuple, rows), counts / 100_000, strict=True)), dict(every_draw(wager))
+    seen, expected = (
+        dict(zip(map(tuple, rows), counts / 100_000, strict=True)),
+        dict(every_draw(wager)),
+    )
     assert seen.keys() <= expected.keys()
-    assert all(abs(seen.get(row, 0) - p) < 4.5 * (p / 1e5) ** 0.5 + 2e-5 for row, p in expected.items())
+    assert all(
+        abs(seen.get(row, 0) - p) < 4.5 * (p / 1e5) ** 0.5 + 2e-5 for row, p in expected.items()
+    )
 
 
 @pytest.mark.parametrize("frozen", [True, False])
@@ -76,7 +84,9 @@ def test_the_bound_is_the_most_that_the_capital_allows(concept, frozen):
     wager = replace(wager, components=rng.dirichlet(np.full(3, 9.0), (2, 2)))
     draws = wager.draw(3000, rng)
     seen = wager.sight(draws, (rng.random((3000, 2)) < 0.5).astype(float))
-    ledger = PooledLedger.open(np.ones((2, 3), bool), widths, TO_JUDGE, 0.05, 1e-3, swaps=swaps, frozen=frozen)
+    ledger = PooledLedger.open(
+        np.ones((2, 3), bool), widths, TO_JUDGE, 0.05, 1e-3, swaps=swaps, frozen=frozen
+    )
     ledger = ledger.after(wager, seen)
     charges = option_sums(*ledger.charges).reshape(-1, 3, len(ledger.rates))
     options, slots = ledger.options.reshape(-1, 3), len(charges) // 2
@@ -88,8 +98,8 @@ def test_the_bound_is_the_most_that_the_capital_allows(concept, frozen):
         cheapest = np.where(options, each, np.inf).min(axis=1)
         return -np.log(TO_JUDGE.upper * 0.05) - logsumexp(cheapest, b=priors)
 
-    best = minimize(lambda gains: -scales @ gains, 0 * scales, constraints={"type": "ineq", "fun": room})
+    best = minimize(
+        lambda gains: -scales @ gains, 0 * scales, constraints={"type": "ineq", "fun": room}
+    )
     assert room(best.x) > -1e-4
     assert -best.fun - 1e-5 <= ledger.gap_bound() <= -1.03 * best.fun
-
-

@@ -79,7 +79,12 @@ def test_a_time_out_ends_the_program_with_its_children_and_the_next_call_starts_
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["./absent"], "no program"), ([""], "empty"), (["a 'b"], "quotation"), (["sh", 0], "positive")],
+    [
+        (["./absent"], "no program"),
+        ([""], "empty"),
+        (["a 'b"], "quotation"),
+        (["sh", 0], "positive"),
+    ],
 )
 def test_a_bad_command_is_refused_at_once(arguments, cause):
     with pytest.raises(ep.InputError, match=cause):

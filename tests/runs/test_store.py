@@ -320,7 +320,9 @@ def test_a_store_of_version_1_still_opens(store, tmp_path):
     shutil.copy(Path(__file__).parent / "version_1" / "pennies.db", store)
     assert ep.export_samples(store, tmp_path / "samples.csv") == 40
     first = pl.read_csv(tmp_path / "samples.csv").row(0, named=True)
-    assert list(first)[3:] == [f"player {n} {what}" for what in ("action", "reward") for n in (0, 1)]
+    assert list(first)[3:] == [
+        f"player {n} {what}" for what in ("action", "reward") for n in (0, 1)
+    ]
     play = Counted(PENNIES)
     result = ep.learn(play.game(), **OPTIONS, store=store)
     assert (result.certified, result.calls) == (True, 40 + play.calls)

@@ -32,7 +32,9 @@ def test_a_good_warm_start_saves_calls():
 def test_a_false_warm_start_enters_no_bound_and_is_outgrown():
     start = log_of(1 - MEANS, calls=10**7)
     assert ep.Learner(coin_game(MEANS), warm_start=start).result().gap_bound >= 1
-    result = ep.learn(coin_game(MEANS), "cce", epsilon=0.15, seed=0, warm_start=start, budget=20_000)
+    result = ep.learn(
+        coin_game(MEANS), "cce", epsilon=0.15, seed=0, warm_start=start, budget=20_000
+    )
     assert result.certified
     assert_honest(MEANS, result)
 
@@ -55,7 +57,9 @@ def test_the_same_seed_does_not_draw_the_warm_starts_samples_again(tmp_path):
 
 
 def test_a_logs_text_names_the_games_actions():
-    table = pl.DataFrame({"a": ["0", "1", "7"], "b": ["1", "1", "1"], "x": [1.0] * 3, "y": [0.0] * 3})
+    table = pl.DataFrame(
+        {"a": ["0", "1", "7"], "b": ["1", "1", "1"], "x": [1.0] * 3, "y": [0.0] * 3}
+    )
     log = read_log(table, "a,b", rewards="x,y")
     assert ep.Learner(coins(PENNIES), warm_start=log).result().values[0] > 0.9
     with pytest.raises(ep.InputError, match="no match in the warm start is a profile"):

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from equiprobe.api.families import classes, linear_mixture, markov, tables
-from equiprobe.api.families import classes, symmetric, tables
-from equiprobe.api.families import classes, structured, tables
+from equiprobe.api.families import classes, linear_mixture, markov, structured, symmetric, tables
 from equiprobe.api.families.problem import Known, Problem
 from equiprobe.errors import InputError
 from equiprobe.games import (
@@ -16,24 +14,25 @@ from equiprobe.games import (
     SampledClass,
     SampledConcaveGame,
     SampledGame,
-    SampledMarkovGame,
     SampledLinearGame,
+    SampledMarkovGame,
     SampledMonitoring,
 )
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
-
-DEFAULT_METHOD = "adaptive"
-
-Sampled = SampledGame | SampledClass | SampledMonitoring | SampledMarkovGame
-KnownGame = NormalFormGame | MarkovGame
 from equiprobe.games.symmetric import SampledSymmetricGame, SymmetricGame
 
 DEFAULT_METHOD = "adaptive"
 
-Sampled = SampledGame | SampledClass | SampledMonitoring | SampledSymmetricGame
-KnownGame = NormalFormGame | SymmetricGame
-Sampled = SampledGame | SampledClass | SampledMonitoring | SampledLinearGame | SampledConcaveGame
-KnownGame = NormalFormGame
+Sampled = (
+    SampledGame
+    | SampledClass
+    | SampledMonitoring
+    | SampledMarkovGame
+    | SampledSymmetricGame
+    | SampledLinearGame
+    | SampledConcaveGame
+)
+KnownGame = NormalFormGame | MarkovGame | SymmetricGame
 
 KINDS: dict[type[Any], Callable[[Any], Problem]] = {
     SampledGame: tables.problem,
@@ -42,16 +41,13 @@ KINDS: dict[type[Any], Callable[[Any], Problem]] = {
     # It is a SampledMarkovGame too, so it comes first.
     SampledLinearMixtureGame: linear_mixture.problem,
     SampledMarkovGame: markov.problem,
+    SampledSymmetricGame: symmetric.problem,
     SampledLinearGame: structured.linear_problem,
     SampledConcaveGame: structured.concave_problem,
 }
 KNOWN_KINDS: dict[type[Any], Known] = {
     NormalFormGame: tables.KNOWN,
     MarkovGame: markov.KNOWN,
-    SampledSymmetricGame: symmetric.problem,
-}
-KNOWN_KINDS: dict[type[Any], Known] = {
-    NormalFormGame: tables.KNOWN,
     SymmetricGame: symmetric.KNOWN,
 }
 

@@ -2,8 +2,8 @@
 
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
-from equiprobe.catalog.episodic import fishery, pursuit
 from equiprobe.catalog.crowds import call_market
+from equiprobe.catalog.episodic import fishery, pursuit
 from equiprobe.catalog.lookup import get, summaries
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.roads import traffic

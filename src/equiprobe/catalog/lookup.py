@@ -7,8 +7,8 @@ from typing import Any
 from equiprobe.api.methods import Sampled
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
-from equiprobe.catalog.episodic import fishery, pursuit
 from equiprobe.catalog.crowds import call_market
+from equiprobe.catalog.episodic import fishery, pursuit
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.roads import traffic
 from equiprobe.catalog.shaped import cournot, security

@@ -10,8 +10,8 @@ from equiprobe.cli.certify import certify
 from equiprobe.cli.complexity import complexity
 from equiprobe.cli.export import export
 from equiprobe.cli.learn import learn
-from equiprobe.cli.reproduce import reproduce
 from equiprobe.cli.report import report
+from equiprobe.cli.reproduce import reproduce
 from equiprobe.cli.solve import solve
 
 app = typer.Typer(

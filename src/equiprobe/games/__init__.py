@@ -1,10 +1,10 @@
 """What is played, and policies: data and validation, no algorithms."""
 
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
-from equiprobe.games.markov import MarkovGame
-from equiprobe.games.markov_policy import MarkovPolicy
 from equiprobe.games.concave import SampledConcaveGame
 from equiprobe.games.linear import SampledLinearGame
+from equiprobe.games.markov import MarkovGame
+from equiprobe.games.markov_policy import MarkovPolicy
 from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.games.model_classes import FiniteClass, GameClass, ModelClass, SampledClass
 from equiprobe.games.monitoring import PartialMonitoring, SampledMonitoring
@@ -39,8 +39,8 @@ __all__ = [
     "SampledClass",
     "SampledConcaveGame",
     "SampledGame",
-    "SampledMarkovGame",
     "SampledLinearGame",
+    "SampledMarkovGame",
     "SampledMonitoring",
     "Simplex",
     "as_policy",

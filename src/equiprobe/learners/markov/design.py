@@ -116,7 +116,10 @@ class Designer:
         plan = self._shares(wanted)
         for _ in range(COVERING_ITERATIONS):
             visits = self._visits(plan, episodes, fresh)
-            plan = self._steered(plan, [(want / (count + 0.1)) ** 2 for want, count in zip(wanted, visits, strict=True)])
+            plan = self._steered(
+                plan,
+                [(want / (count + 0.1)) ** 2 for want, count in zip(wanted, visits, strict=True)],
+            )
         return Design(plan, episodes, self._first_stake(seen))
 
     def _visits(self, plan: list[Floats], episodes: float, fresh: bool) -> list[Floats]:

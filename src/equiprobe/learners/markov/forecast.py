@@ -116,7 +116,12 @@ class Forecast:
             options = responses.options(estimate.means)
             chances = responses.signals.sum(axis=2, keepdims=True) + TINY
             shortfalls = (options.max(axis=2, keepdims=True) - options) / chances
-            shares.append(responses.played(tolerance / (shortfalls + tolerance)) * most.sum(axis=1, keepdims=True) / (responses.most_played().sum(axis=1, keepdims=True)) + TINY * responses.most_played())
+            shares.append(
+                responses.played(tolerance / (shortfalls + tolerance))
+                * most.sum(axis=1, keepdims=True)
+                / (responses.most_played().sum(axis=1, keepdims=True))
+                + TINY * responses.most_played()
+            )
         return shares
 
     def predict(
@@ -127,13 +132,19 @@ class Forecast:
         excess: Floats = np.zeros(0)
         locals_: list[_Local] = []
         for index, layer in reversed(list(enumerate(self._layers))):
-            excess, local = _back_up(layer, growths[index] * weights[index], visits[index], excess, fresh)
+            excess, local = _back_up(
+                layer, growths[index] * weights[index], visits[index], excess, fresh
+            )
             locals_.insert(0, local)
         flow, slope, variance, pressures = np.ones((1, 1)), 0.0, 0.0, []
-        for layer, local, growth, most in zip(self._layers, locals_, growths, self.most_flows, strict=True):
+        for layer, local, growth, most in zip(
+            self._layers, locals_, growths, self.most_flows, strict=True
+        ):
             slope += (1 + math.log(growth)) * (flow * local.stake_slopes).sum()
             variance += ((flow * local.flows) ** 2 * layer.estimate.doubts).sum()
-            pressures.append(flow * local.pressures + COVER * most / (most.sum() + TINY) * local.urgencies)
+            pressures.append(
+                flow * local.pressures + COVER * most / (most.sum() + TINY) * local.urgencies
+            )
             flow = layer.model.arrivals(flow * local.onward)[:, None]
         return Prediction(self.value + float(excess[0]), variance**0.5, slope, pressures)
 
@@ -195,7 +206,9 @@ def _back_up(
     price_slope = seen * np.maximum(price_slope, 0.0)
     urgencies = price_slope / counts + (1 - seen) * np.maximum(headroom - price, 0.0)
     pressures = flows * urgencies + CALIBRATION * squared.played(noise_slopes) * noise / counts
-    return best - values, _Local(flows, flows * seen * kept, flows * price_slope, pressures, urgencies)
+    return best - values, _Local(
+        flows, flows * seen * kept, flows * price_slope, pressures, urgencies
+    )
 
 
 def _expected_best(means: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:

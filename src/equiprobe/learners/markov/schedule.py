@@ -72,7 +72,9 @@ class Schedule:
         rest = audit.stops[min(1, len(audit.stops) - 1)].episodes - audit.planned
         self.calls_left = None if self._to_come is None else round(rest + self._to_come)
 
-    def goes_on(self, audit: Audit, evidence: Evidence, case_of: Callable[[Candidate], Case]) -> bool:
+    def goes_on(
+        self, audit: Audit, evidence: Evidence, case_of: Callable[[Candidate], Case]
+    ) -> bool:
         """Whether an audit should go on to its next look."""
         if audit.target is None or evidence.bound <= audit.target:
             return False

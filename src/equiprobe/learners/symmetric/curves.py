@@ -27,7 +27,9 @@ class Curves:
         ways = gammaln(self._rivals + 1) - gammaln(self._hits + 1) - gammaln(self._misses + 1)
         self._log_ways = np.where(crowds <= self._rivals, ways, -np.inf)
         angles = np.pi * np.sqrt(self._hits / np.maximum(self._rivals, 1))
-        self.waves: Floats = np.sin(angles[..., None] * WAVES) / WAVES * (self._rivals > 1)[..., None]
+        self.waves: Floats = (
+            np.sin(angles[..., None] * WAVES) / WAVES * (self._rivals > 1)[..., None]
+        )
 
     def chances(self, point: Floats) -> Floats:
         """(S, crowds): the chance of each crowd."""

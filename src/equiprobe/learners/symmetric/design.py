@@ -120,7 +120,9 @@ class Planner:
             share * design.rates, (share * design.steps * self._reach + reach).max(1)
         )
         design = self._balance(needs + (1 / rates) @ variances / (2 * len(rates)), margins)
-        return design._replace(calls=design.calls + max(rates.mean() - round_calls, 0) * WASTED_SHARE)
+        return design._replace(
+            calls=design.calls + max(rates.mean() - round_calls, 0) * WASTED_SHARE
+        )
 
     def spend(self, calls: float) -> Design:
         """The design that brings the claim as low as about this many calls can."""

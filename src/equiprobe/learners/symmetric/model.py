@@ -127,14 +127,18 @@ class Model:
         self._weights: Floats = np.einsum("sij,sj->si", self._covariance, pull)
         # The strategies of a role are expected to be alike in level and in own slope.
         for where in self._kinds == LEVEL, self._kinds == OWN_SLOPE:
-            self._prior_means[where] = (roles.sums(self._weights[where]) / roles.lengths)[roles.owner]
+            self._prior_means[where] = (roles.sums(self._weights[where]) / roles.lengths)[
+                roles.owner
+            ]
 
         learned = np.maximum(1 - self._covariance[:, diagonal, diagonal] / variances, 0)
         squares, coefficients = (
             sum_by(self._kinds.ravel(), values.ravel(), len(FIRST_SPREADS))
             for values in ((self._weights - self._prior_means) ** 2, learned)
         )
-        self._variances = (squares + PRIOR_WEIGHT * FIRST_SPREADS**2) / (coefficients + PRIOR_WEIGHT)
+        self._variances = (squares + PRIOR_WEIGHT * FIRST_SPREADS**2) / (
+            coefficients + PRIOR_WEIGHT
+        )
         errors = np.column_stack([-self._weights, np.ones(len(gram))])
         residual = np.maximum(np.einsum("si,sij,sj->s", errors, products, errors), 0)
         freedom = np.maximum(gram[:, LEVEL, LEVEL] - learned.sum(axis=1), 0)

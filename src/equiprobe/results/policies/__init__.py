@@ -11,10 +11,7 @@ from equiprobe.results.fields import (
     read_text,
     refuse,
 )
-from equiprobe.results.policies import markov, tables
-from equiprobe.results.policies import mixture, tables
-from equiprobe.results.policies import symmetric, tables
-from equiprobe.results.policies import mixture, tables
+from equiprobe.results.policies import markov, mixture, symmetric, tables
 from equiprobe.results.policies.record import PolicyKind
 
 KINDS = (

@@ -62,7 +62,7 @@ def test_a_saved_mixture_is_the_same_and_can_be_audited_from_both_sides(learned,
     assert np.array_equal(policy.mixtures, learned.policy.mixtures)
     gap = true_gap(learned)
     for epsilon, status in (EPSILON, "certified"), (gap / 4, "refuted"):
-        audit = ep.certify(RING.game(), policy=policy, epsilon=epsilon, seed=0)
+        audit = ep.certify(RING.game(), "cce", policy=policy, epsilon=epsilon, seed=0)
         assert audit.status == status
         assert audit.gap_lower_bound <= gap <= audit.gap_bound
 

@@ -41,6 +41,9 @@ def problem(game: SampledGame) -> Problem:
         "maexo": partial(many.finding_method, dynamics=ClosedForms),
     }
     concept = "nash" if fits_table(game) else "cce"
+    if width is not None and not fits_table(game):
+        # A default epsilon shared among a crowd would take calls in proportion to its square.
+        width *= len(game.actions)
     return Problem(
         "a SampledGame",
         methods,

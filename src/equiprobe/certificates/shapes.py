@@ -62,7 +62,7 @@ def check_concave(game: SampledConcaveGame, rows: Rows, seen: Moments, fresh: In
     for player, (lower, upper) in enumerate(
         zip(seen.means - radii, seen.means + radii, strict=True)
     ):
-        others = np.delete(rows, game.columns(player), axis=1)
+        others = np.delete(rows, game.own_columns(player), axis=1)
         line = np.unique(others, axis=0, return_inverse=True)[1].ravel()
         for each in np.unique(line[fresh]):
             on = np.flatnonzero(line == each)
@@ -74,7 +74,7 @@ def check_concave(game: SampledConcaveGame, rows: Rows, seen: Moments, fresh: In
 def _check_slopes(
     game: SampledConcaveGame, player: int, rows: Rows, lower: Floats, upper: Floats
 ) -> None:
-    points = rows[:, game.columns(player)]
+    points = rows[:, game.own_columns(player)]
     distances = np.linalg.norm(points[:, None] - points, axis=2)
     slopes = (lower[:, None] - upper) / np.maximum(distances, 1e-100)
     if slopes.max() > game.lipschitz[player]:
@@ -92,7 +92,7 @@ def _check_chords(
 ) -> None:
     """No point may earn less than a lottery over the others that averages to it."""
     space, spread = game.spaces[player], lower.max() - upper.min()
-    free = ((rows[:, game.columns(player)] - space.centre) / space.widths)[:, : space.dimension]
+    free = ((rows[:, game.own_columns(player)] - space.centre) / space.widths)[:, : space.dimension]
     points = np.column_stack([free, np.ones(len(rows))])
     suspects = np.flatnonzero(upper < lower.max())
     # One program finds the best such lottery for every suspect.

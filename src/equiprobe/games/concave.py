@@ -60,7 +60,7 @@ class SampledConcaveGame(StructuredGame):
         self._starts = np.cumsum([0, *(len(space.centre) for space in self.spaces)]).tolist()
         super().__init__(play, reward_range, batched, constant_sum, noise_scale, players, version)
 
-    def columns(self, player: int) -> slice:
+    def own_columns(self, player: int) -> slice:
         return slice(self._starts[player], self._starts[player + 1])
 
     def row(self, profile: Any) -> Rows:
@@ -72,7 +72,9 @@ class SampledConcaveGame(StructuredGame):
     def indexed(self, rows: Rows) -> tuple[ActionSets, Rows]:
         actions, indices = [], []
         for player, space in enumerate(self.spaces):
-            points, index = np.unique(rows[:, self.columns(player)], axis=0, return_inverse=True)
+            points, index = np.unique(
+                rows[:, self.own_columns(player)], axis=0, return_inverse=True
+            )
             actions.append(space.actions(points))
             indices.append(index.ravel())
         return ActionSets(actions), np.column_stack(indices)
@@ -80,7 +82,9 @@ class SampledConcaveGame(StructuredGame):
     def project(self, rows: Rows) -> Rows:
         """The profiles nearest to some rows."""
         parts = enumerate(self.spaces)
-        return np.hstack([space.project(rows[:, self.columns(player)]) for player, space in parts])
+        return np.hstack(
+            [space.project(rows[:, self.own_columns(player)]) for player, space in parts]
+        )
 
     def __repr__(self) -> str:
         return f"SampledConcaveGame({' x '.join(map(repr, self.spaces))})"

@@ -47,7 +47,7 @@ class SampledLinearGame(StructuredGame):
         self.features = tuple(features for _, features in described)
         super().__init__(play, reward_range, batched, constant_sum, noise_scale, players, version)
 
-    def columns(self, player: int) -> slice:
+    def own_columns(self, player: int) -> slice:
         return slice(player, player + 1)
 
     def row(self, profile: Any) -> Rows:

@@ -60,7 +60,7 @@ class StructuredGame(ABC):
         self.version = declared.version
 
     @abstractmethod
-    def columns(self, player: int) -> slice:
+    def own_columns(self, player: int) -> slice:
         """Where a player's action stands in a row."""
 
     @abstractmethod

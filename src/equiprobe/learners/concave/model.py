@@ -56,7 +56,7 @@ class ConcaveModel:
 
     def against(self, player: int, others: Lottery, points: Floats) -> Floats:
         """What a player earns at some points, against a lottery of the others'."""
-        means = self.means(others.against(self._game.columns(player), points))[:, player]
+        means = self.means(others.against(self._game.own_columns(player), points))[:, player]
         return means.reshape(len(points), -1) @ others.chances
 
     def covariance(self, slot: Slot) -> Floats:

@@ -40,7 +40,7 @@ class Search:
 
     def __init__(self, game: SampledConcaveGame, model: ConcaveModel, tolerance: float) -> None:
         self._game, self._model, self._tolerance = game, model, tolerance
-        self._columns = [game.columns(player) for player in range(len(game.spaces))]
+        self._columns = [game.own_columns(player) for player in range(len(game.spaces))]
 
     def equilibrium(self, start: Lottery, may_correlate: bool) -> Lottery:
         """The first policy that will do, or else the best that was met."""

@@ -93,7 +93,7 @@ class ConcaveStructure:
         check_concave(self.game, rows, seen, fresh)
 
     def _slot(self, player: int, policy: Lottery, model: ConcaveModel, room: float) -> Slot:
-        space, own = self.game.spaces[player], self.game.columns(player)
+        space, own = self.game.spaces[player], self.game.own_columns(player)
         earnings = partial(model.against, player, policy.others(own))
         played = np.unique(policy.rows[:, own], axis=0)
         value = float(policy.chances @ model.means(policy.rows)[:, player])

@@ -118,7 +118,7 @@ class LinearStructure:
         prefix = f"when told {names[played[0]]}, " * swaps
         return Slot(
             player,
-            *policy.arms(self.game.columns(player), probes[:, None], follow=not apart),
+            *policy.arms(self.game.own_columns(player), probes[:, None], follow=not apart),
             options=mass * options,
             slack=np.zeros(len(options)),
             exact=len(options),

@@ -1,6 +1,5 @@
 """When to scout, when to audit and when to give up, in linear and concave games."""
 
-import hashlib
 import math
 from typing import Any
 
@@ -9,15 +8,15 @@ import numpy as np
 from equiprobe.arrays import Ints
 from equiprobe.concepts import Concept, PolicySpace
 from equiprobe.errors import InputError
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import RESOLUTION, Goal, purpose_of
 from equiprobe.learners.structured.audit import Audit, Prospect
 from equiprobe.learners.structured.base import Rounds
 from equiprobe.learners.structured.plan import Plan, Standing
 from equiprobe.learners.structured.structure import Model, Structure
-from equiprobe.learners.table import LEARNING
-from equiprobe.learners.table.base import LARGEST_ROUND, NO_CELLS, PLANNING_STREAM, SMALLEST_ROUND
-from equiprobe.learners.table.record import RESOLUTION
 
+LEARNING, PLANNING_STREAM = 0, 1
+SMALLEST_ROUND, LARGEST_ROUND = 12, 1_000_000
+NO_CALLS = np.zeros(0, dtype=np.intp)
 # A round of scouting is this share of the calls so far, and this share of it explores.
 SCOUT_GROWTH = 0.5
 EXPLORING = 0.3
@@ -48,9 +47,7 @@ class StructuredMethod(Rounds):
         if policy is not None:
             given = _, lottery = structure.read(policy)
             _check_space(concept, len(lottery.rows) > 1, lottery.independent(structure.game))
-            # The samples that chose a policy must never audit it, even under the same seed.
-            digest = hashlib.sha256(lottery.rows.tobytes() + lottery.chances.tobytes()).digest()
-            purpose = 1 + int.from_bytes(digest[:16])
+            purpose = purpose_of(lottery.rows.tobytes() + lottery.chances.tobytes())
         super().__init__(structure, concept, goal, purpose, given)
         self._rng = goal.rng(purpose, PLANNING_STREAM)
         self._audit: Audit | None = None
@@ -113,7 +110,7 @@ class StructuredMethod(Rounds):
     def _start(self, prospect: Prospect) -> Ints:
         """Audit the policy, unless another round of scouting would save more than it costs."""
         if prospect.least_round > self._left or self._is_hopeless(prospect):
-            return NO_CELLS
+            return NO_CALLS
         allowance, target, standing = (
             self._goal.allowance,
             self._target(prospect),
@@ -141,7 +138,7 @@ class StructuredMethod(Rounds):
         slots = audit.account.slots
         prospect = Prospect(self._game.declared, audit.policy, slots, model, self._places)
         if prospect.least_round > self._left:
-            return NO_CELLS
+            return NO_CALLS
         target = self._target(prospect)
         plan = prospect.plan(audit.outlook(), target, PESSIMISM / 2)
         cost = plan.cost(target)

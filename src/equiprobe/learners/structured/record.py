@@ -9,9 +9,9 @@ from equiprobe.arrays import Floats
 from equiprobe.certificates.arm_ledger import ArmAccount
 from equiprobe.certificates.arms import Slot
 from equiprobe.games import SampledGame
+from equiprobe.learners.method import RESOLUTION
 from equiprobe.learners.structured.lottery import Lottery
 from equiprobe.learners.structured.structure import Model
-from equiprobe.learners.table.record import RESOLUTION
 from equiprobe.results import DeviationGain, Status
 
 LISTED_PER_SLOT = 20

@@ -10,7 +10,7 @@ from equiprobe.complexity.products import independent
 from equiprobe.complexity.separation import separating_design
 from equiprobe.concepts import PolicySpace
 from equiprobe.learners.classes.base import ClassLearner
-from equiprobe.learners.classes.findings import Claim, claim_over
+from equiprobe.learners.classes.findings import Guarantee, guarantee_over
 from equiprobe.results import Status
 from equiprobe.solvers.lp import LinearProgram
 
@@ -33,8 +33,8 @@ class UniformLearner(ClassLearner[None]):
             return self._send_shares(self._design(apart), least, most)
         if not (self._fit.confirmed or len(survivors) == len(self._everyone)):
             return self._send_shares(self._uniform, least, most)
-        # The last claim may have skipped the search for the best policy.
-        self._claim = super()._safest_claim(survivors)
+        # The last guarantee may have skipped the search for the best policy.
+        self._guarantee = super()._safest_guarantee(survivors)
         self._report()
         if is_hopeless:
             self._end(Status.REFUTED, self._dead_ends.reason(survivors))
@@ -47,18 +47,18 @@ class UniformLearner(ClassLearner[None]):
         return self._uniform
 
     def _learn(self, decisions: Ints, outcomes: Ints, plan: None) -> None:
-        if not np.array_equal(self._fit.survivors, self._claim.members):
-            self._claim = self._safest_claim(self._fit.survivors)
+        if not np.array_equal(self._fit.survivors, self._guarantee.members):
+            self._guarantee = self._safest_guarantee(self._fit.survivors)
 
-    def _safest_claim(self, members: Ints) -> Claim:
+    def _safest_guarantee(self, members: Ints) -> Guarantee:
         instance = self._instance
         if instance.space is PolicySpace.PRODUCT:
             # The search over products is slow, and of no use while a mediator could not succeed.
             relaxed = minimax(instance.relaxation.of(members))
             if relaxed.lower > self._goal.epsilon:
                 joint = independent(relaxed.point, self._actions.shape)
-                return claim_over(instance, joint, members)
-        return super()._safest_claim(members)
+                return guarantee_over(instance, joint, members)
+        return super()._safest_guarantee(members)
 
     def _from_leader(self) -> Floats:
         laws = self._instance.laws

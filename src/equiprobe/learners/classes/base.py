@@ -14,7 +14,7 @@ from equiprobe.concepts import Concept
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games import ModelClass, SampledClass
 from equiprobe.learners.classes.dead_ends import DeadEnds
-from equiprobe.learners.classes.findings import Claim, claim_over, describe
+from equiprobe.learners.classes.findings import Guarantee, describe, guarantee_over
 from equiprobe.learners.counting import CountingMethod, Plan
 from equiprobe.learners.method import Goal
 from equiprobe.results import Result, Status
@@ -26,9 +26,9 @@ CHECK_GROWTH = 1.05
 
 
 class ClassLearner(CountingMethod[Plan]):
-    """A `Method` that certifies only once its claim meets epsilon and the class fits the samples.
+    """A `Method` that certifies only once its bound meets epsilon and the class fits the samples.
 
-    A subclass explores, and keeps `_claim` up to date.
+    A subclass explores, and keeps `_guarantee` up to date.
     """
 
     def __init__(
@@ -43,8 +43,8 @@ class ClassLearner(CountingMethod[Plan]):
         self._fit, self._weighed = self._evidence.weigh(self._counts), 0
         self._premise = f"The simulator follows one of the {len(instance.laws):,} models."
         self._dead_ends = DeadEnds(instance, goal.epsilon)
-        self._claim = self._first_claim()
-        self._reported = self._claim._replace(bound=np.inf)
+        self._guarantee = self._first_guarantee()
+        self._reported = self._guarantee._replace(bound=np.inf)
         self._report()
 
     @property
@@ -54,10 +54,10 @@ class ClassLearner(CountingMethod[Plan]):
 
     def plan(self, least: int, most: int | None) -> Ints:
         """The next round: to explore or, once that is done, to check the fit."""
-        if self._claim.bound > self._goal.epsilon:
+        if self._guarantee.bound > self._goal.epsilon:
             return self._explore(least, most)
         played = self._counts.sum(axis=1) + self._uniform
-        shares = CHECKING_SHARES @ [played / played.sum(), self._claim.joint, self._uniform]
+        shares = CHECKING_SHARES @ [played / played.sum(), self._guarantee.joint, self._uniform]
         return self._send_shares(shares, least, most)
 
     def absorb(self, outcomes: Ints) -> None:
@@ -88,14 +88,16 @@ class ClassLearner(CountingMethod[Plan]):
 
     def result(self, calls: int, status: Status) -> Result:
         """The best policy so far with its bounds."""
-        claim = self._reported
+        guarantee = self._reported
         assumptions = (self._premise, "Calls are independent, given what is played.")
-        findings = describe(self._instance, claim, self._fit.posterior, assumptions, self._version)
+        findings = describe(
+            self._instance, guarantee, self._fit.posterior, assumptions, self._version
+        )
         return self._result(findings, calls, status)
 
     @abstractmethod
     def _explore(self, least: int, most: int | None) -> Ints:
-        """Send the next round, while the claim misses epsilon."""
+        """Send the next round, while the guarantee misses epsilon."""
 
     @abstractmethod
     def _learn(self, decisions: Ints, outcomes: Ints, plan: Plan | None) -> None:
@@ -106,7 +108,7 @@ class ClassLearner(CountingMethod[Plan]):
         if self._reopen(epsilon):
             self._record(self._reported.bound)
         else:
-            self._reported = self._claim._replace(bound=np.inf)
+            self._reported = self._guarantee._replace(bound=np.inf)
         self._dead_ends = DeadEnds(self._instance, epsilon)
         if self.verdict is None:
             self._report()
@@ -120,12 +122,12 @@ class ClassLearner(CountingMethod[Plan]):
         belief[survivors] += 1e-9 * self._fit.posterior[survivors]
         return np.asarray(belief / belief.sum())
 
-    def _first_claim(self) -> Claim:
+    def _first_guarantee(self) -> Guarantee:
         """What holds before any sample."""
-        return self._safest_claim(self._everyone)
+        return self._safest_guarantee(self._everyone)
 
-    def _safest_claim(self, members: Ints) -> Claim:
-        return claim_over(self._instance, safest_policy(self._instance, members).joint, members)
+    def _safest_guarantee(self, members: Ints) -> Guarantee:
+        return guarantee_over(self._instance, safest_policy(self._instance, members).joint, members)
 
     def _weigh(self) -> None:
         self._fit, self._weighed = self._evidence.weigh(self._counts), self._absorbed
@@ -133,11 +135,11 @@ class ClassLearner(CountingMethod[Plan]):
             raise AssumptionError(self._misfit_message())
 
     def _report(self) -> None:
-        if self._claim.bound <= self._goal.epsilon and self._weighed < self._absorbed:
+        if self._guarantee.bound <= self._goal.epsilon and self._weighed < self._absorbed:
             self._weigh()
-        bound = self._withheld(self._claim.bound, self._fit.confirmed)
+        bound = self._withheld(self._guarantee.bound, self._fit.confirmed)
         if bound <= self._reported.bound:
-            self._reported = self._claim._replace(bound=bound)
+            self._reported = self._guarantee._replace(bound=bound)
             self._record(bound)
 
     def _give_up(self, reason: str, status: Status = Status.UNDECIDED) -> None:

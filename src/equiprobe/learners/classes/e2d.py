@@ -18,7 +18,7 @@ from equiprobe.concepts import Concept
 from equiprobe.errors import InputError
 from equiprobe.games import SampledClass
 from equiprobe.learners.classes.base import ClassLearner
-from equiprobe.learners.classes.findings import Claim
+from equiprobe.learners.classes.findings import Guarantee
 from equiprobe.learners.classes.oracles import Oracle, as_oracle
 from equiprobe.learners.counting import capped
 from equiprobe.learners.method import Goal
@@ -163,18 +163,18 @@ class E2DLearner(ClassLearner[int]):
         near = np.flatnonzero(self._near(chosen.estimate, chosen.explore))
         # The DEC of no models is 0, but a run that ends there has failed and proves nothing.
         if len(near):
-            self._claim = self._safest_claim(near)
-        if self._claim.bound > self._goal.epsilon:
+            self._guarantee = self._safest_guarantee(near)
+        if self._guarantee.bound > self._goal.epsilon:
             # The phases use up a budget, but for what is left from dividing it among them.
             is_spent = (self._goal.budget or np.inf) - self._absorbed <= self._checks
             status = Status.BUDGET if is_spent else Status.UNDECIDED
             self._give_up("E2D+ ended its two phases without reaching epsilon.", status)
 
-    def _safest_claim(self, members: Ints) -> Claim:
-        claim, oracle = super()._safest_claim(members), self._oracle
+    def _safest_guarantee(self, members: Ints) -> Guarantee:
+        guarantee, oracle = super()._safest_guarantee(members), self._oracle
         if oracle.cover_radius or oracle.gap_error:
-            return Claim(claim.joint, claim.bound + oracle.gap_error, members[:0])
-        return claim
+            return Guarantee(guarantee.joint, guarantee.bound + oracle.gap_error, members[:0])
+        return guarantee
 
 
 def _check_size(instance: Instance) -> None:

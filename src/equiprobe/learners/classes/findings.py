@@ -16,7 +16,7 @@ from equiprobe.results import DeviationGain
 ROUNDING = 1e-12
 
 
-class Claim(NamedTuple):
+class Guarantee(NamedTuple):
     """The gap of `joint` (flat) is at most `bound`, and the truth is one of the `members`.
 
     Where the class only covers the truth, there are no members.
@@ -27,28 +27,28 @@ class Claim(NamedTuple):
     members: Ints
 
 
-def claim_over(instance: Instance, joint: Floats, members: Ints) -> Claim:
-    """The claim that follows from the truth being among these models."""
+def guarantee_over(instance: Instance, joint: Floats, members: Ints) -> Guarantee:
+    """The guarantee that follows from the truth being among these models."""
     worst = float(instance.gaps(joint)[members].max())
-    return Claim(joint, worst + ROUNDING * instance.table.scale, members)
+    return Guarantee(joint, worst + ROUNDING * instance.table.scale, members)
 
 
 def describe(
     instance: Instance,
-    claim: Claim,
+    guarantee: Guarantee,
     posterior: Floats,
     assumptions: tuple[str, ...],
     version: str | None,
 ) -> Findings:
     """Estimates are posterior means over the members, and intervals their least and greatest."""
     models, deviations = instance.models, instance.deviations
-    is_bounded = len(claim.members) > 0
-    members = claim.members if is_bounded else np.arange(len(models))
+    is_bounded = len(guarantee.members) > 0
+    members = guarantee.members if is_bounded else np.arange(len(models))
     weights = posterior[members] + 1e-300
     weights /= weights.sum()
-    joint = claim.joint.reshape(models.actions.shape)
+    joint = guarantee.joint.reshape(models.actions.shape)
     payoffs = models.payoffs[members]
-    values = payoffs.reshape(*payoffs.shape[:2], -1) @ claim.joint
+    values = payoffs.reshape(*payoffs.shape[:2], -1) @ guarantee.joint
     gains = np.array([deviations.gains(table, joint) for table in payoffs])
     gaps = np.array([deviations.player_gaps(row) for row in gains])
 
@@ -67,16 +67,16 @@ def describe(
         policy=(
             ProductPolicy([joint], models.actions)
             if is_alone
-            else as_policy_of(instance, claim.joint)
+            else as_policy_of(instance, guarantee.joint)
         ),
-        gap_bound=claim.bound,
+        gap_bound=guarantee.bound,
         gap_lower_bound=float(
-            np.clip(spans(gaps.sum(axis=1, keepdims=True))[0, 0], 0, claim.bound)
+            np.clip(spans(gaps.sum(axis=1, keepdims=True))[0, 0], 0, guarantee.bound)
         ),
         players=models.players,
         values=weights @ values,
         value_intervals=spans(values),
-        player_gap_intervals=np.clip(spans(gaps), 0.0, claim.bound),
+        player_gap_intervals=np.clip(spans(gaps), 0.0, guarantee.bound),
         deviation_gains=tuple(
             DeviationGain(player, deviations.describe(option, models.actions), *rows[option])
             for option, player in enumerate(deviations.option_player.tolist())

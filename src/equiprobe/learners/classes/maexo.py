@@ -11,7 +11,7 @@ from equiprobe.complexity.estimation import ExplorationProgram, Round
 from equiprobe.concepts import Concept
 from equiprobe.games import SampledClass
 from equiprobe.learners.classes.base import ClassLearner
-from equiprobe.learners.classes.findings import claim_over
+from equiprobe.learners.classes.findings import guarantee_over
 from equiprobe.learners.counting import capped
 from equiprobe.learners.method import Goal
 
@@ -115,7 +115,7 @@ class Maexo(ClassLearner[Block]):
         return Block(rate, solution, rate * (self._goal.epsilon - solution.achieved))
 
     def _learn(self, decisions: Ints, outcomes: Ints, plan: Block | None) -> None:
-        if plan is None or self._claim.bound <= self._goal.epsilon:
+        if plan is None or self._guarantee.bound <= self._goal.epsilon:
             return
         solution, weight = plan.solution, plan.rate * len(decisions)
         self._estimates += solution.estimates[:, decisions, outcomes].sum(axis=1)
@@ -126,9 +126,9 @@ class Maexo(ClassLearner[Block]):
             self._objective, self._estimates, self._agents.counts, total, self._delta
         )
         self.calls_left = int(total * max(bound - self._goal.epsilon, 0) / plan.headway)
-        claim = claim_over(self._instance, self._played / total, self._everyone)
-        members = np.flatnonzero(self._instance.gaps(claim.joint) <= bound)
+        guarantee = guarantee_over(self._instance, self._played / total, self._everyone)
+        members = np.flatnonzero(self._instance.gaps(guarantee.joint) <= bound)
         # A bound that no model meets has failed, and is not used.
-        if bound < claim.bound and len(members):
-            claim = claim._replace(bound=bound, members=members)
-        self._claim = claim
+        if bound < guarantee.bound and len(members):
+            guarantee = guarantee._replace(bound=bound, members=members)
+        self._guarantee = guarantee

@@ -60,7 +60,7 @@ def test_every_view_of_a_family_gives_the_same_gains(shape, name):
     reached = earned(deviations.arrivals(joint), deviations.option_player)
     left = earned(deviations.departures(joint), deviations.slot_player)
     assert reached - left[deviations.option_slot] == pytest.approx(gains)
-    best = np.maximum(gains[deviations.best(gains)], 0)
+    best = [max(0, *slot) for slot in np.split(gains, deviations.slot_start[1:])]
     assert best == pytest.approx(deviations.slot_gains(gains))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from equiprobe.arrays import Array, Floats, Ints, best_in_groups, sum_by
+from equiprobe.arrays import Array, Floats, Ints, sum_by
 from equiprobe.games import ActionSets
 
 
@@ -124,10 +124,6 @@ class Deviations(ABC):
     def player_gaps(self, gains: Floats) -> Floats:
         """The gain of each player's best deviation, never below 0."""
         return sum_by(self.slot_player, self.slot_gains(gains), len(self.shape))
-
-    def best(self, gains: Floats) -> Ints:
-        """The best deviation: the option with the largest gain in each slot."""
-        return best_in_groups(gains, self.option_slot, self.slot_start)
 
 
 def by_own_action(table: Array, player: int) -> Array:

@@ -1,8 +1,8 @@
 """The baseline: progressive sampling with regret pruning for mixed equilibria (PS-REG-M).
 
 The method is by Mishra, Cousins and Greenwald. It estimates the whole table well enough to
-approximate every equilibrium, where `learn` certifies one. Here it is simulated for 0/1 rewards:
-a round's calls at a profile are one binomial draw, so millions of calls take milliseconds.
+approximate every equilibrium, where `learn` certifies one. Here a round's calls at a profile are
+one multinomial draw, so millions of calls take milliseconds.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.lottery import Lottery
 from equiprobe.arrays import Floats
 
 GROWTH = 1.1
@@ -25,17 +26,14 @@ class Estimate(NamedTuple):
 
 
 def progressive_sampling(
-    payoffs: Floats, epsilon: float, delta: float, seed: int, *, one_winner: bool = False
+    lottery: Lottery, epsilon: float, delta: float, seed: int, width: float = 1.0
 ) -> Estimate:
-    """Run the baseline on 0/1 rewards with the mean payoffs (K, A1, ..., AK).
-
-    With `one_winner`, the second of two players gets the 1 whenever the first does not.
-    """
-    rng = np.random.default_rng(seed)
+    """Run the baseline on rewards that are declared to lie in a range of this width."""
+    rng, payoffs = np.random.default_rng(seed), lottery.means
     target = epsilon / (2 * len(payoffs))
-    rounds = math.ceil(math.log(1 / (4 * KAPPA * target**2), GROWTH))
+    rounds = math.ceil(math.log(width**2 / (4 * KAPPA * target**2), GROWTH))
     failure = delta / (payoffs.size * rounds)
-    wins, means, errors = np.zeros((3, *payoffs.shape))
+    totals, (means, errors) = np.zeros((2, 2, *payoffs.shape))
     active = np.ones(payoffs.shape, dtype=bool)
     calls = samples = 0
     for round_number in range(1, rounds + 1):
@@ -43,21 +41,19 @@ def progressive_sampling(
         fresh = math.ceil(GROWTH**round_number * 2 * KAPPA * math.log(3 / failure)) - samples
         samples += fresh
         calls += fresh * int(sampled.sum())
-        wins[:, sampled] += rng.binomial(fresh, payoffs[:, sampled])
-        if one_winner:
-            wins[1, sampled] = samples - wins[0, sampled]
-        means[active] = wins[active] / samples
-        errors[active] = _error_bounds(means[active], samples, failure)
+        totals[:, :, sampled] += lottery.totals(fresh, sampled, rng)
+        means[active], squares = totals[:, active] / samples
+        variances = np.maximum(squares - means[active] ** 2, 0) * samples / (samples - 1)
+        errors[active] = width * _error_bounds(variances / width**2, samples, failure)
         active &= (errors > target) & (_least_regrets(means, errors) <= target + errors)
         if not active.any():
             break
     return Estimate(calls, means, errors)
 
 
-def _error_bounds(means: Floats, samples: int, failure: float) -> Floats:
+def _error_bounds(variances: Floats, samples: int, failure: float) -> Floats:
     """The smaller of Hoeffding's bound and an empirical Bennett bound, for a range of 1."""
     log = math.log(3 / failure)
-    variances = means * (1 - means) * samples / (samples - 1)
     variance_errors = 2 * log / (3 * samples) + np.sqrt(
         (1 / 3 + 1 / (2 * log)) * (log / (samples - 1)) ** 2 + 2 * variances * log / samples
     )

@@ -1,106 +1,112 @@
-"""Simulator calls to a certified gap: `learn` against the baseline, as Markdown tables."""
+"""Simulator calls to a certified gap, and the true gap at a fixed budget, as Markdown tables.
+
+Run it as `python -m benchmarks.calls`.
+"""
 
 import argparse
 import sys
-from statistics import geometric_mean, median
+from collections.abc import Callable, Sequence
+from statistics import geometric_mean, mean, median
 from typing import NamedTuple
 
 import numpy as np
 
 import equiprobe as ep
 from benchmarks.baseline import progressive_sampling
-from benchmarks.games import NAMES, Benchmark, MissingDataError, benchmark
+from benchmarks.games import NAMES, MissingDataError
+from benchmarks.uniform import sample_then_solve, uniform_calls
+from benchmarks.wider_games import WIDER_NAMES, Case, draw_case
 
-EPSILON = DELTA = 0.05
-
-
-class Row(NamedTuple):
-    """One game over several seeds. The calls are medians."""
-
-    name: str
-    concept: str
-    baseline: float
-    learn: float
-    runs: int
-    certified: int
-    bounds_held: int
-    worst_gap: float
-
-    @property
-    def ratio(self) -> float:
-        return self.baseline / self.learn
+DELTA = 0.05
+# The fixed budget, in calls per profile.
+CALLS_EACH = 50
+# With a budget, epsilon is set this much lower, so that it does not end the run first.
+OUT_OF_REACH = 100
 
 
-def baseline_calls(case: Benchmark, seed: int) -> int:
-    """The baseline's calls, which do not depend on what the game declares."""
-    payoffs = case.truth.payoffs
-    one_winner = np.allclose(payoffs.sum(axis=0), 1)
-    return progressive_sampling(payoffs, EPSILON, DELTA, seed, one_winner=one_winner).calls
+class Table(NamedTuple):
+    """Column titles, and what fills a game's line: its cells, and the ratios that end it."""
+
+    titles: Sequence[str]
+    measure: Callable[[Sequence[Case], Sequence[int]], tuple[list[str], list[float]]]
 
 
-def measure(name: str, seeds: int, declare: bool) -> Row:
-    """Run both methods once for each seed, which also draws the random tables."""
-    baseline, results, gaps = [], [], []
-    for seed in range(seeds):
-        case = benchmark(name, seed, declare=declare)
-        baseline.append(baseline_calls(case, seed))
-        results.append(ep.learn(case.game, case.concept, epsilon=EPSILON, delta=DELTA, seed=seed))
-        gaps.append(ep.gap(case.truth, results[-1].policy, case.concept))
-    return Row(
-        name,
-        case.concept,
-        median(baseline),
-        median(result.calls for result in results),
-        seeds,
-        sum(result.certified for result in results),
-        sum(gap <= result.gap_bound for gap, result in zip(gaps, results, strict=True)),
-        max(gaps),
-    )
+def baseline_calls(case: Case, seed: int) -> int:
+    """The baseline's calls, which do not depend on a declared symmetry or constant sum."""
+    width = float(np.ptp(case.game.limits))
+    return progressive_sampling(case.lottery, case.epsilon, DELTA, seed, width).calls
 
 
-def markdown_table(rows: list[Row]) -> str:
-    """A line for each game, and the geometric mean of the ratios."""
-    lines = [
-        "| Game | Concept | Baseline | `learn` | Ratio | Certified | True gap within the bound "
-        "| Largest true gap |",
-        "|---|---|--:|--:|--:|--:|--:|--:|",
-        *(
-            f"| {row.name} | {row.concept} | {row.baseline:,.0f} | {row.learn:,.0f} "
-            f"| {row.ratio:,.1f} | {row.certified} of {row.runs} "
-            f"| {row.bounds_held} of {row.runs} | {row.worst_gap:.3f} |"
-            for row in rows
-        ),
-        f"| Geometric mean |  |  |  | {geometric_mean(row.ratio for row in rows):,.1f} |  |  |  |",
-    ]
-    return "\n".join(lines)
+def true_gap(case: Case, policy) -> float:
+    return ep.gap(ep.NormalFormGame(case.lottery.means), policy, case.concept)
+
+
+def _calls(cases, seeds):
+    runs, held = [], 0
+    for case, seed in zip(cases, seeds, strict=True):
+        result = ep.learn(case.game, case.concept, epsilon=case.epsilon, delta=DELTA, seed=seed)
+        held += true_gap(case, result.policy) <= result.gap_bound <= case.epsilon
+        runs.append((baseline_calls(case, seed), uniform_calls(case, DELTA, seed), result.calls))
+    baseline, uniform, own = map(median, zip(*runs, strict=True))
+    cells = [f"{cases[0].epsilon}", f"{held} of {len(runs)}"]
+    cells += [f"{calls:,.0f}" for calls in (baseline, uniform, own)]
+    return cells, [baseline / own, uniform / own]
+
+
+def _gaps(cases, seeds):
+    runs, budget = [], CALLS_EACH * cases[0].game.actions.cell_count
+    for case, seed in zip(cases, seeds, strict=True):
+        options = {"epsilon": case.epsilon / OUT_OF_REACH, "delta": DELTA, "budget": budget}
+        result = ep.learn(case.game, case.concept, seed=seed, **options)
+        usual = sample_then_solve(case, CALLS_EACH, seed)
+        runs.append((true_gap(case, usual), true_gap(case, result.policy), result.gap_bound))
+    return [f"{budget:,}", *(f"{mean(column):.4f}" for column in zip(*runs, strict=True))], []
+
+
+TABLES = {
+    "calls": Table(
+        ["ε", "Certified and true", "Baseline", "Uniform", "`learn`", "Baseline ÷", "Uniform ÷"],
+        _calls,
+    ),
+    "budget": Table(["Budget", "Gap of sample, then solve", "Gap of `learn`", "Its bound"], _gaps),
+}
+
+
+def print_table(table: Table, names: Sequence[str], seeds: Sequence[int], declare: bool) -> None:
+    """A line for each game, and the geometric means of any ratios."""
+    _print_line(["Game", "Concept", *table.titles])
+    print("|---|---|" + "--:|" * len(table.titles))
+    all_ratios = []
+    for name in names:
+        try:
+            cases = [draw_case(name, seed, declare=declare) for seed in seeds]
+        except MissingDataError as error:
+            print(f"skipping {name}: {error}", file=sys.stderr)
+            continue
+        cells, ratios = table.measure(cases, seeds)
+        all_ratios.append(ratios)
+        _print_line([name, cases[0].concept, *cells, *(f"{ratio:,.1f}" for ratio in ratios)])
+    if means := [f"{geometric_mean(column):,.1f}" for column in zip(*all_ratios, strict=True)]:
+        _print_line(["Geometric mean", *[""] * (1 + len(table.titles) - len(means)), *means])
+    print()
+
+
+def _print_line(cells):
+    print("|", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.calls", description=__doc__)
-    parser.add_argument("--games", nargs="+", choices=NAMES, default=NAMES, metavar="GAME")
+    parser.add_argument("--games", nargs="+", choices=NAMES + WIDER_NAMES, metavar="GAME")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--seeds", type=int, default=5, help="runs per game (default: 5)")
+    parser.add_argument("--bare", action="store_true", help="declare no symmetry or constant sum")
     options = parser.parse_args()
     if options.seeds < 1:
         parser.error("--seeds must be at least 1")
-    declared, bare = [], []
-    for name in options.games:
-        try:
-            game = benchmark(name).game
-        except MissingDataError as error:
-            print(f"skipping {name}: {error}", file=sys.stderr)
-            continue
-        print(f"measuring {name}", file=sys.stderr)
-        declared.append(measure(name, options.seeds, declare=True))
-        declares = game.symmetric or game.constant_sum is not None
-        bare.append(measure(name, options.seeds, declare=False) if declares else declared[-1])
-    if not declared:
-        sys.exit("no game was measured")
-    print(
-        f"Median calls over {options.seeds} seeds, at epsilon {EPSILON} and delta {DELTA}.\n"
-        f"The baseline (PS-REG-M) approximates every equilibrium, where `learn` certifies one.\n\n"
-        f"With `constant_sum` and `symmetric` declared where they hold:\n\n"
-        f"{markdown_table(declared)}\n\nWith nothing declared:\n\n{markdown_table(bare)}"
-    )
+    for table in options.tables:
+        for names in [options.games] if options.games else [NAMES, WIDER_NAMES]:
+            print_table(TABLES[table], names, range(options.seeds), not options.bare)
 
 
 if __name__ == "__main__":

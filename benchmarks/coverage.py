@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import equiprobe as ep
-from benchmarks.games import coin_game
+from benchmarks.games import coin_game, contest
 from equiprobe.arrays import Floats
 from equiprobe.concepts import NASH, as_concept, exact_values
 
@@ -35,10 +35,6 @@ class Outcome(NamedTuple):
     gap_missed: bool
     anything_missed: bool
     tightness: float
-
-
-def _contest(win_odds):
-    return np.stack([win_odds, 1 - win_odds])
 
 
 def _noisy(means, noise, **declared):
@@ -85,7 +81,7 @@ def budgets_that_cut_the_run(rng):
 
 
 def constant_sum(rng):
-    means = _contest(rng.random((4, 4)))
+    means = contest(rng.random((4, 4)))
     return Trial(means, coin_game(means, one_winner=True), "nash", {"epsilon": 0.2})
 
 

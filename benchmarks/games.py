@@ -80,13 +80,14 @@ def _data_file(name: str) -> Path:
     return DATA / name
 
 
-def _contest(win_odds: Floats) -> Floats:
+def contest(win_odds: Floats) -> Floats:
+    """Both players' means, from the first one's chances of winning."""
     return np.stack([win_odds, 1 - win_odds])
 
 
 def _symmetric_contest(win_odds: Floats) -> Floats:
     """A measured table is a little off: agents do not beat themselves exactly half the time."""
-    return _contest((1 + win_odds - win_odds.T) / 2)
+    return contest((1 + win_odds - win_odds.T) / 2)
 
 
 def _soccer(rng: np.random.Generator) -> Floats:
@@ -102,14 +103,14 @@ def _bots(rng: np.random.Generator) -> Floats:
 
 
 def _zero_sum(count: int, rng: np.random.Generator) -> Floats:
-    return _contest(rng.random((count, count)))
+    return contest(rng.random((count, count)))
 
 
 def _uniform(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
     return rng.random((len(shape), *shape))
 
 
-def _competitive(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+def competitive_means(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
     """A uniform game with hardly any profile that is good for everyone."""
     means = _uniform(shape, rng)
     means -= COMMON_INTEREST_REMOVED * means.mean(axis=0)
@@ -130,7 +131,7 @@ _RECIPES = {
     "zero-sum-40x40": _Recipe("nash", partial(_zero_sum, 40), one_winner=True),
     "uniform-10x10": _Recipe("cce", partial(_uniform, (10, 10))),
     "uniform-5x5x5": _Recipe("cce", partial(_uniform, (5, 5, 5))),
-    "competitive-5x5x5": _Recipe("cce", partial(_competitive, (5, 5, 5))),
+    "competitive-5x5x5": _Recipe("cce", partial(competitive_means, (5, 5, 5))),
     "uniform-6x6x6x6": _Recipe("cce", partial(_uniform, (6, 6, 6, 6))),
 }
 NAMES = tuple(_RECIPES)

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from benchmarks.baseline import progressive_sampling
-from benchmarks.calls import baseline_calls, markdown_table, measure
+from benchmarks.calls import baseline_calls
 from benchmarks.games import NAMES, MissingDataError, benchmark
+from benchmarks.lottery import Lottery
+from benchmarks.wider_games import draw_case
 
 # Medians over five seeds from a separate implementation, to two or three digits.
 REFERENCE_CALLS = [1.65e6, 57e6, 690e3, 5.7e6, 710e3, 4.3e6, 7.2e6, 93e6]
@@ -18,13 +20,14 @@ def benchmark_or_skip(name, seed=0, **options):
 
 @pytest.mark.parametrize(("name", "reference"), list(zip(NAMES, REFERENCE_CALLS, strict=True)))
 def test_the_baseline_makes_as_many_calls_as_the_reference(name, reference):
-    calls = [baseline_calls(benchmark_or_skip(name, seed), seed) for seed in range(5)]
+    benchmark_or_skip(name)
+    calls = [baseline_calls(draw_case(name, seed), seed) for seed in range(5)]
     assert np.median(calls) == pytest.approx(reference, rel=0.04)
 
 
 def test_the_baseline_pins_down_every_best_response_and_prunes_the_rest():
     payoffs = benchmark("uniform-10x10").truth.payoffs
-    _, means, errors = progressive_sampling(payoffs, 0.05, 0.05, seed=0)
+    _, means, errors = progressive_sampling(Lottery.coins(payoffs), 0.05, 0.05, seed=0)
     assert (abs(means - payoffs) <= errors).all()
     for player, table in enumerate(payoffs):
         best = table == table.max(axis=player, keepdims=True)
@@ -43,13 +46,3 @@ def test_a_simulator_has_its_tables_means_and_declares_what_is_true(name):
     assert game.symmetric == np.allclose(truth.payoffs[0], truth.payoffs[1].T)
     bare = benchmark(name, declare=False).game
     assert (bare.constant_sum, bare.symmetric) == (None, False)
-
-
-def test_the_table_of_calls_compares_learn_with_the_baseline():
-    row = measure("uniform-10x10", seeds=1, declare=True)
-    assert row.bounds_held == row.certified == 1
-    assert row.ratio > 7
-    rows = [row._replace(baseline=2000, learn=1000), row._replace(baseline=8000, learn=1000)]
-    table = markdown_table(rows)
-    assert "| uniform-10x10 | cce | 8,000 | 1,000 | 8.0 |" in table
-    assert "| Geometric mean |  |  |  | 4.0 |" in table

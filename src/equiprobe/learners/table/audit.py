@@ -54,7 +54,7 @@ class Audit:
     def play(self, policy: Policy, model: Model, target: float) -> Play:
         """What it would take to bring the bound to the target by betting on this policy."""
         stakes = self._gaps.stakes(self.ledger.claim, policy, model.means)
-        planner = Planner(stakes, model, self.ledger.outlook())
+        planner = self._gaps.planner(stakes, model, self.ledger.outlook())
         return Play(policy, planner, planner.reach(target))
 
     def bet(

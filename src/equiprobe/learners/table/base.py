@@ -145,7 +145,9 @@ class TableMethod(ABC):
         """A planner for an audit of a frozen policy, were it to start now."""
         claim = self._gaps.claim(policy)
         standing = Ledger(claim, self._allowance.next_audit).outlook()
-        return Planner(self._gaps.stakes(claim, policy, model.means), model, standing, pessimism)
+        return self._gaps.planner(
+            self._gaps.stakes(claim, policy, model.means), model, standing, pessimism
+        )
 
     def _forecast(self, play: Play) -> None:
         self.calls_left = None if math.isinf(play.cost) else round(play.cost)
@@ -155,7 +157,7 @@ class TableMethod(ABC):
         stakes = play.planner.stakes
         claim = stakes.forms.claim
         audit = Audit(self._gaps, claim, play.policy, self._allowance.spend_on_scout())
-        planner = Planner(stakes, play.planner.model, audit.ledger.outlook())
+        planner = self._gaps.planner(stakes, play.planner.model, audit.ledger.outlook())
         counts, few = self._samples.counts(hinted=True)[stakes.forms.cells], 4 * len(claim.options)
         design = planner.spend(SCOUT_HORIZON * max(counts.sum(), few), self._goal.epsilon)
         # Rounds grow with what is known of this policy's own cells, so a long search stays cheap.

@@ -5,9 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints
-from equiprobe.certificates import Claim, Forms, Stakes
+from equiprobe.certificates import Claim, Forms, Stakes, Standing
 from equiprobe.concepts import NASH, Concept, Deviations
 from equiprobe.games import Policy, ProductPolicy, SampledGame
+from equiprobe.learners.table.design import Planner
+from equiprobe.learners.table.model import Model
 
 # An action played this often is the one that a player's other actions are measured against.
 ANCHOR_PROBABILITY = 0.85
@@ -44,6 +46,12 @@ class Gaps:
         """Stakes on a claim for a policy, or for other masses near it."""
         forms = Forms(claim, self.game, policy.to_array() if masses is None else masses)
         return Stakes(forms, self.game, baseline, _anchors(claim, policy))
+
+    def planner(
+        self, stakes: Stakes, model: Model, standing: Standing, pessimism: float = 0.0
+    ) -> Planner:
+        """What spreads the calls for some stakes over their cells."""
+        return Planner(stakes, model, standing, pessimism)
 
 
 def _anchors(claim: Claim, policy: Policy) -> Ints:

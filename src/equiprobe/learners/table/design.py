@@ -83,7 +83,7 @@ class Planner:
     def reach(self, target: float) -> Design | None:
         """The cheapest design that brings the bound to the target; None if none is in sight."""
         weight, rooms, feasible = self._choose_weight(target)
-        return Design(target, self._fit_calls(weight, rooms), weight) if feasible else None
+        return self._design(target, weight, rooms) if feasible else None
 
     def spend(self, calls: float, least_target: float) -> Design:
         """A design of about this many calls, or of fewer if those reach `least_target`."""
@@ -91,7 +91,7 @@ class Planner:
         excess = max(least, 4 * math.sqrt(self._costs.sum() / calls))
         for _ in range(8):
             weight, rooms, _ = self._choose_weight(self._feared_gap + excess)
-            design = Design(self._feared_gap + excess, self._fit_calls(weight, rooms), weight)
+            design = self._design(self._feared_gap + excess, weight, rooms)
             ratio = design.total / calls
             if 0.8 < ratio < 1.25 or (ratio < 1 and excess == least):
                 break
@@ -102,7 +102,7 @@ class Planner:
         return np.maximum(self._forms.collect(per_term)[: len(self._stays)], 0.0)
 
     def _choose_weight(self, target: float) -> tuple[float, Floats, bool]:
-        """Try many weights at once, costing each as if no call served two options."""
+        """Try many weights at once. Returns the cheapest, its rooms, and whether it will do."""
         claim, standing = self._claim, self._standing
         deficit = claim.largest_sum(standing.options, ~self._stays) + standing.constant
         deficit -= target * standing.weight
@@ -118,11 +118,16 @@ class Planner:
         rooms = self._ceilings(entries, allowed)[:, claim.slot] - entries
         feasible = ((rooms > 0) | self._stays).all(axis=1)
         rooms = self._allowing_for_luck(np.maximum(rooms, 1e-9), weights)
-        sizes = np.sqrt(self._costs)
-        floors = sizes * (self.stakes.least_calls.sum() / max(sizes.sum(), TINY))
-        calls = np.maximum(weights**2 * self._costs / (2 * rooms), weights * floors).sum(axis=1)
+        calls = self._rough_calls(weights, rooms)
         best = int(np.argmin(np.where(feasible, calls, np.inf))) if feasible.any() else -1
         return float(weights[best, 0]), rooms[best], bool(feasible.any())
+
+    def _rough_calls(self, weights: Floats, rooms: Floats) -> Floats:
+        """The calls for each weight, if no call served two options."""
+        sizes = np.sqrt(self._costs)
+        floors = sizes * (self.stakes.least_calls.sum() / max(sizes.sum(), TINY))
+        calls: Floats = np.maximum(weights**2 * self._costs / (2 * rooms), weights * floors)
+        return calls.sum(axis=1)
 
     def _ceilings(self, entries: Floats, allowed: Floats) -> Floats:
         """Per weight and slot, how high the entries may go, given the most that they may sum to."""
@@ -165,7 +170,7 @@ class Planner:
         planned: Floats = 2 * (rooms / (np.sqrt(errors**2 + 2 * rooms) + errors)) ** 2
         return planned
 
-    def _fit_calls(self, weight: float, rooms: Floats) -> Floats:
+    def _design(self, target: float, weight: float, rooms: Floats) -> Design:
         """The fewest calls per cell that keep every option within its room, by dual ascent."""
         forms, claim = self._forms, self._claim
         variances = self._variances * weight**2 / 2
@@ -182,7 +187,7 @@ class Planner:
             calls: Floats = np.maximum(np.sqrt(np.maximum(demand, 0)), floors)
             used = self._per_option(variances / calls[forms.position]) / rooms
             prices *= np.clip(used, 0.1, 10) ** 1.6
-        return calls * self.stakes.needed
+        return Design(target, calls * self.stakes.needed, weight)
 
 
 def _term_variances(stakes: Stakes, sizes: Floats, spreads: Floats) -> Floats:

@@ -13,7 +13,7 @@ from equiprobe.learners.method import Goal
 from equiprobe.learners.table.audit import Audit, Play, option_prior
 from equiprobe.learners.table.base import NO_CELLS, PATIENCE, SMALLEST_ROUND, TableMethod
 from equiprobe.learners.table.claims import Gaps
-from equiprobe.learners.table.design import Design, Planner
+from equiprobe.learners.table.design import Design
 from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.record import RESOLUTION
 from equiprobe.learners.table.searches import Search
@@ -140,7 +140,7 @@ class Finder(TableMethod):
             return Candidate(search, frozen, None)
         prior = option_prior(planner, target)
         standing = Ledger(planner.stakes.forms.claim, self._allowance.next_audit, prior).outlook()
-        planner = Planner(planner.stakes, model, standing, STEERED_PESSIMISM)
+        planner = self._gaps.planner(planner.stakes, model, standing, STEERED_PESSIMISM)
         steered = Play(policy, planner, planner.reach(target))
         if frozen.cost < steered.cost:
             return Candidate(search, frozen, None)

@@ -1,0 +1,95 @@
+"""Two baselines that sample every profile equally often.
+
+`uniform_calls` is `learn` with one thing taken away: the choice of where to sample. It keeps the
+model, the searches for a policy that is cheap to certify, the steering, the certificate and the
+stopping rule, and it sizes its bets for uniform calls. `sample_then_solve` has no certificate.
+"""
+
+import numpy as np
+
+import equiprobe as ep
+from benchmarks.wider_games import Case
+from equiprobe.arrays import Floats
+from equiprobe.concepts import as_concept
+from equiprobe.learners.method import Goal
+from equiprobe.learners.table import LEARNING
+from equiprobe.learners.table.claims import Gaps
+from equiprobe.learners.table.design import Design, Planner
+from equiprobe.learners.table.finder import Finder
+from equiprobe.learners.table.searches import searches_for
+
+
+def distinct_cells(game: ep.SampledGame):
+    """Every cell, or one of each pair of mirror images if the game is symmetric."""
+    cells = np.arange(game.actions.cell_count)
+    return cells[cells <= game.actions.mirrored(cells)] if game.symmetric else cells
+
+
+class _UniformDesign(Design):
+    """Its total includes the calls at cells that the audit has no use for."""
+
+    cell_count: int
+
+    @property
+    def total(self):
+        return float(self.calls.max() * self.cell_count)
+
+
+class _UniformPlanner(Planner):
+    def _rough_calls(self, weights, rooms):
+        """The calls at every cell that the neediest option, or the limit on losses, asks for."""
+        needs = (weights**2 * self._per_option(self._variances) / (2 * rooms)).max(axis=1)
+        return np.maximum(needs, weights[:, 0] * self.stakes.least_calls.max()) + 1e-12
+
+    def _design(self, target, weight, rooms):
+        calls = self._rough_calls(np.array([[weight]]), rooms) * self.stakes.needed
+        design = _UniformDesign(target, calls, weight)
+        design.cell_count = len(distinct_cells(self.stakes.game))
+        return design
+
+
+class _UniformGaps(Gaps):
+    def planner(self, stakes, model, standing, pessimism=0.0):
+        return _UniformPlanner(stakes, model, standing, pessimism)
+
+
+class _UniformFinder(Finder):
+    """Follows each bet with as many calls per cell at the cells that the bet left out."""
+
+    _owed = ()
+
+    def _next_round(self):
+        owed, self._owed = self._owed, ()
+        return self._samples.send(owed) if len(owed) else super()._next_round()
+
+    def _bet(self, audit, play, design, size):
+        cells = super()._bet(audit, play, design, size)
+        stakes = play.planner.stakes
+        served = stakes.forms.cells[stakes.needed]
+        others = np.setdiff1d(distinct_cells(self._game), served)
+        self._owed = self._rng.choice(others, round(len(cells) * len(others) / len(served)))
+        return cells
+
+
+def uniform_calls(case: Case, delta: float, seed: int) -> int:
+    """The calls to a certified gap, with rewards drawn from the lottery."""
+    game, lottery, concept, epsilon = case
+    gaps, goal = _UniformGaps(game, as_concept(concept)), Goal(epsilon, delta, seed, None, None)
+    finder = _UniformFinder(gaps, goal, LEARNING, searches_for(gaps, epsilon))
+    rng, calls = np.random.default_rng(seed), 0
+    while finder.verdict is None:
+        cells = finder.plan(1, None)
+        finder.absorb(lottery.play(game.actions.indices(cells), rng))
+        calls += len(cells)
+    return calls
+
+
+def sample_then_solve(case: Case, calls_each: int, seed: int) -> Floats:
+    """An exact equilibrium of the sample means, from equally many calls at every profile."""
+    game, lottery, concept, _ = case
+    everywhere = np.ones(lottery.shape, dtype=bool)
+    sums, _ = lottery.totals(calls_each, everywhere, np.random.default_rng(seed))
+    means = sums.reshape(-1, *lottery.shape) / calls_each
+    if game.symmetric:
+        means = (means + means[::-1].transpose(0, 2, 1)) / 2
+    return ep.solve(ep.NormalFormGame(means), concept).policy.to_array()

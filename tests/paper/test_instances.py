@@ -77,6 +77,23 @@ def test_the_product_form_agrees_with_the_tables():
     assert paper.LayeredHints(2).to_games().game(0, 1_600).payoffs.shape == (2, 8, 1_601)
 
 
+def test_the_first_hint_is_carried_to_the_games_of_proposition_3_5():
+    layered = paper.LayeredHints(2)
+    embedding = layered.to_games()
+    carried = embedding.for_games(layered.learner(2, rng=0))
+    game, observe = embedding.game(6, 1_600), embedding.simulator(6, 1_600)
+    gaps = [ep.gap(game, carried(observe), "nash") for _ in range(400)]
+    assert np.mean(gaps) == pytest.approx(layered.first_hint_risk(2), abs=0.04)
+
+
+def test_the_first_hint_is_carried_to_the_twin_games():
+    twins = paper.twins(400)
+    easy, _ = twins.to_games(secrets=3)
+    carried = easy.for_games(twins.easy.learner(400, rng=0))
+    for model in range(twins.easy.decisions):
+        assert ep.gap(easy.game(model, 2), carried(easy.simulator(model, 2)), "nash") == 0
+
+
 def test_definition_3_1_for_the_usual_divergences():
     assert paper.divergence_bound("hellinger", 0) == pytest.approx(2)
     assert paper.divergence_bound("chi-squared", 1) == pytest.approx(1)
@@ -120,11 +137,13 @@ def test_a_two_action_game_is_the_same_sampled_or_known():
         (lambda: paper.moss([0.5] * 4, 3), "at least 4"),
         (lambda: paper.opt_out_games(1), "between 2 and 8"),
         (lambda: paper.opt_out_games(8, 200), "over the limit"),
+        (lambda: paper.opt_out_games(margin=2), "between 0 and 1"),
         (lambda: paper.Hints(5, 0.3), "between 0 and 0.25"),
         (lambda: paper.Hints(5, 0.1, 0.2), "between 0 and 0.1"),
         (lambda: paper.Hints(5, 0.1).draw(0, 10**12), "samples must be between"),
         (lambda: paper.Hints(5, 0.1).first_hint([5]), "between 0 and 4"),
         (lambda: paper.Hints(1_000, 1e-4).to_class(), "over the limit"),
+        (lambda: paper.Hints(5, 0.1).learner(9)(paper.needle_bandit(5)), "only in the class"),
         (lambda: paper.LayeredHints(3, 0.5), "scale must be between 1"),
         (lambda: paper.LayeredHints(4).to_class(), "between 1 and 3"),
         (lambda: paper.LayeredHints(4).draw([0], 5), "each of the 4 levels"),

@@ -55,6 +55,16 @@ def test_the_embeddings_outcomes_show_its_rewards(coins):
     assert np.array_equal(games.observations[4, :, 0, :2], coins.observations[1])
 
 
+def test_a_simulator_on_demand_follows_the_tables(coins):
+    embedding, rng = paper.ZeroSumEmbedding(coins, 3), np.random.default_rng(0)
+    observe, laws = embedding.simulator(1, 2), embedding.games.observations[4]
+    for decision, guess in np.ndindex(laws.shape[:2]):
+        seen = [observe((coins.decisions[decision], guess), rng) for _ in range(400)]
+        assert np.bincount(seen, minlength=6) / 400 == pytest.approx(
+            laws[decision, guess], abs=0.08
+        )
+
+
 def test_a_learner_is_carried_to_the_games_and_back(coins):
     def learner(sampled):
         return ep.learn(sampled, seed=0)
@@ -136,6 +146,8 @@ def test_with_one_game_and_no_price_the_fixed_point_guards_against_every_move():
             lambda c: paper.ZeroSumEmbedding(ep.ModelClass(c.observations, 2 * c.values), 2),
             "between 0 and 1",
         ),
+        (lambda c: paper.ZeroSumEmbedding(c, 2).simulator(2, 1), "between 0 and 1"),
+        (lambda c: paper.ZeroSumEmbedding(c, 2).for_games(print)(c), "with a simulator"),
         (lambda c: paper.induced_class(random_games(0), 2), "between 0 and 1"),
         (lambda c: paper.induced_class(random_games(0), 0, sees=[0]), "4 labels"),
         (lambda c: paper.fixed_point(random_games(0), 0, np.full(4, 0.25)), "positive"),

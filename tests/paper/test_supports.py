@@ -55,6 +55,13 @@ def test_the_dec_is_small_at_a_model(games):
     assert found.upper <= 1e-9
 
 
+def test_learn_finds_an_equilibrium_from_the_rewards_alone(games):
+    for game in map(games.game, [(1, 4), (0, 2, 3, 5)]):
+        result = ep.learn(game.sampled(), "pure-nash", epsilon=games.prize / 2, seed=0)
+        assert result.certified
+        assert game.gap([own.argmax() for own in result.policy.marginals()]) == 0
+
+
 def test_both_learners_succeed_with_enough_samples():
     games, rng = paper.SupportGames(300), np.random.default_rng(0)
     for game in (games.draw(rng) for _ in range(10)):

@@ -1,6 +1,7 @@
 """One bad decision among many, and rare hints that mostly name a good one (Appendix D.2)."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,11 @@ from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.instances import Seed
 from equiprobe.catalog.parts import within
 from equiprobe.catalog.structured import count_within
+from equiprobe.complexity.reductions.embedding import Learner, as_observer
 from equiprobe.errors import InputError
-from equiprobe.games import ModelClass
+from equiprobe.games import ModelClass, SampledClass
 from equiprobe.games.class_tables import MAX_CLASS_ENTRIES, check_size
+from equiprobe.games.model_classes import as_class
 from equiprobe.games.validation import as_count
 
 MAX_DECISIONS = 2**50
@@ -75,6 +78,10 @@ class Hints:
         named = self._as_hints(hints)
         return int(named[0] if len(named) else np.random.default_rng(rng).integers(self.decisions))
 
+    def learner(self, samples: int, rng: Seed = None) -> Learner:
+        """The same algorithm as a learner of `to_class()`, which an embedding can carry."""
+        return first_hint_learner([self], samples, rng)
+
     def first_hint_risk(self, samples: int) -> float:
         """Its exact expected loss. With `bad=0`, no algorithm's worst case is smaller."""
         count = as_count(samples, "samples", least=0)
@@ -102,3 +109,26 @@ class Hints:
         ):
             raise InputError(f"hints must be whole numbers between 0 and {self.decisions - 1}")
         return named.astype(np.intp)
+
+
+def first_hint_learner(layers: Sequence[Hints], samples: int, rng: Seed) -> Learner:
+    """Algorithm (30) in the class whose decisions and outcomes have a part for each layer."""
+    count, generator = as_count(samples, "samples"), np.random.default_rng(rng)
+    sizes = [layer.decisions for layer in layers]
+
+    def learner(sampled: SampledClass) -> Floats:
+        observe, models = as_observer(sampled), as_class(sampled)
+        shape = (math.prod(sizes), math.prod(size + 1 for size in sizes))
+        if models.observations.shape[1:] != shape:
+            raise InputError("the first-hint learner works only in the class from to_class()")
+        outcomes = [observe(models.actions[0][0], generator) for _ in range(count)]
+        parts = np.unravel_index(outcomes, [size + 1 for size in sizes])
+        choice = tuple(
+            layer.first_hint(named[named < layer.decisions], generator)
+            for layer, named in zip(layers, parts, strict=True)
+        )
+        policy = np.zeros(sizes)
+        policy[choice] = 1
+        return policy.ravel()
+
+    return learner

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.instances import Seed
-from equiprobe.catalog.instances.hints import Hints
+from equiprobe.catalog.instances.hints import Hints, first_hint_learner
 from equiprobe.catalog.parts import within
 from equiprobe.catalog.structured import count_within
 from equiprobe.complexity.arguments import as_positive
 from equiprobe.complexity.exclusion import TIE
-from equiprobe.complexity.reductions.embedding import ZeroSumEmbedding
+from equiprobe.complexity.reductions.embedding import Learner, ZeroSumEmbedding
 from equiprobe.errors import InputError
 from equiprobe.games import ModelClass
 
@@ -51,6 +51,10 @@ class LayeredHints:
         """The proof's algorithm: at each level, the first decision named."""
         generator, parts = np.random.default_rng(rng), self._per_level(hints, "hints")
         return tuple(layer.first_hint(named, generator) for layer, named in parts)
+
+    def learner(self, samples: int, rng: Seed = None) -> Learner:
+        """The same algorithm as a learner of `to_class()`, which `to_games()` can carry."""
+        return first_hint_learner(self.layers, samples, rng)
 
     def first_hint_risk(self, samples: int) -> float:
         """Its exact expected loss, which is the minimax risk."""

@@ -14,7 +14,7 @@ from equiprobe.catalog.instances import Seed
 from equiprobe.catalog.instances.reed_solomon import encode, next_prime
 from equiprobe.catalog.structured import count_within
 from equiprobe.errors import InputError
-from equiprobe.games import GameClass
+from equiprobe.games import GameClass, SampledGame
 from equiprobe.games.class_tables import check_size
 from equiprobe.games.validation import as_count, as_number
 
@@ -157,6 +157,18 @@ class SupportGame:
         rewards = self.rewards(profiles)
         return rng.choice(self.support, rewards.shape), rewards
 
+    def sampled(self) -> SampledGame:
+        """The game for `learn` with the concept "pure-nash". It shows the rewards and no symbol."""
+        rows = 2 * self._games.field
+        return SampledGame(
+            self._both_rewards,
+            [rows, rows + 1],
+            (-1, 1),
+            batched=True,
+            constant_sum=0,
+            deterministic=True,
+        )
+
     def gap(self, profile: Sequence[int]) -> float:
         """The pure Nash gap of a row and a column."""
         row, column = self._split(profile)
@@ -171,6 +183,9 @@ class SupportGame:
         digest = hashlib.sha256(self.support.astype("<i8").tobytes()).digest()
         rng = np.random.default_rng([self._games.seed, *np.frombuffer(digest, "<u4").tolist()])
         return rng.integers(self._games.field, size=self._games.symbols)
+
+    def _both_rewards(self, profiles: ArrayLike, rng: np.random.Generator) -> Floats:
+        return np.multiply.outer(self.rewards(profiles), [1.0, -1.0])
 
     def _split(self, profiles: ArrayLike) -> tuple[Ints, Ints]:
         pairs, count = np.asarray(profiles), 2 * self._games.field

@@ -25,7 +25,7 @@ from equiprobe.games.validation import as_count
 from equiprobe.results import Result
 
 Learner = Callable[[SampledClass], Result | PolicyLike]
-CarriedLearner = Callable[[SampledClass], ProductPolicy]
+CarriedLearner = Callable[[SampledClass | Observer], ProductPolicy]
 PLAYERS = ("decider", "guesser")
 
 
@@ -77,24 +77,26 @@ class ZeroSumEmbedding:
 
     def game(self, model: int, secret: int) -> NormalFormGame:
         """One game's payoffs, for the model at this position. The others are not built."""
-        if as_count(model, "model", least=0) >= len(self.models):
-            raise InputError(f"model must be between 0 and {len(self.models) - 1}, not {model}")
-        if as_count(secret, "secret") > self.secrets:
-            raise InputError(f"secret must be between 1 and {self.secrets}, not {secret}")
+        model, secret = self._as_pair(model, secret)
         shape = (len(self.models.decisions), self.secrets + 1)
         check_size(shape, "the game")
         guesser = np.full(shape, -1.0)
-        guesser[:, 0], guesser[:, int(secret)] = 0, self._losses[int(model)]
+        guesser[:, 0], guesser[:, secret] = 0, self._losses[model]
         return NormalFormGame([-guesser, guesser], self._actions(), players=PLAYERS)
+
+    def simulator(self, model: int, secret: int) -> Observer:
+        """That game's `observe(profile, rng)`, which works where `games` is too large to build."""
+        return partial(self._observe, *self._as_pair(model, secret), self._actions())
 
     def for_games(self, learner: Learner) -> CarriedLearner:
         """Carry a learner of the class over to the games. It never guesses, and keeps its gap.
 
-        A learner takes a class's `.sampled(observe)`, and returns a result or a policy.
+        A learner takes a class's `.sampled(observe)`, and returns a result or a policy. A
+        carried one also takes `observe` alone.
         """
 
-        def carried(sampled: SampledClass) -> ProductPolicy:
-            observe = partial(_without_guessing, observe=_simulator(sampled))
+        def carried(sampled: SampledClass | Observer) -> ProductPolicy:
+            observe = partial(_without_guessing, observe=as_observer(sampled))
             [mixture] = _marginals(learner(self.models.sampled(observe)), self.models.actions)
             return ProductPolicy([mixture, np.eye(1, self.secrets + 1)[0]], self._actions())
 
@@ -106,8 +108,8 @@ class ZeroSumEmbedding:
         That is harmless only while it makes far fewer calls than there are secrets.
         """
 
-        def carried(sampled: SampledClass) -> ProductPolicy:
-            observe, guessed = _simulator(sampled), set[int]()
+        def carried(sampled: SampledClass | Observer) -> ProductPolicy:
+            observe, guessed = as_observer(sampled), set[int]()
 
             def pretend(profile: tuple[Any, int], rng: np.random.Generator) -> int:
                 decision, guess = profile
@@ -132,6 +134,21 @@ class ZeroSumEmbedding:
     def _actions(self) -> ActionSets:
         return ActionSets([self.models.decisions, self.secrets + 1])
 
+    def _as_pair(self, model: int, secret: int) -> tuple[int, int]:
+        if as_count(model, "model", least=0) >= len(self.models):
+            raise InputError(f"model must be between 0 and {len(self.models) - 1}, not {model}")
+        if as_count(secret, "secret") > self.secrets:
+            raise InputError(f"secret must be between 1 and {self.secrets}, not {secret}")
+        return int(model), int(secret)
+
+    def _observe(
+        self, model: int, secret: int, actions: ActionSets, profile: Any, rng: np.random.Generator
+    ) -> int:
+        decision, guess = actions.locate(profile)
+        if guess:
+            return int(self._right[model, decision]) if guess == secret else self._wrong
+        return int(rng.choice(self._wrong, p=self.models.observations[model, decision]))
+
     def _law(self, model: int, secret: int) -> Floats:
         decisions = np.arange(len(self.models.decisions))
         law = np.zeros((len(decisions), self.secrets + 1, self._wrong + 1 + len(self._prizes)))
@@ -141,10 +158,12 @@ class ZeroSumEmbedding:
         return law
 
 
-def _simulator(sampled: SampledClass) -> Observer:
-    if not isinstance(sampled, SampledClass) or sampled.observe is None:
-        raise InputError("a carried learner needs a class with a simulator: .sampled(observe)")
-    return sampled.observe
+def as_observer(sampled: SampledClass | Observer) -> Observer:
+    """The simulator that a learner was given, alone or with its class."""
+    observe = sampled.observe if isinstance(sampled, SampledClass) else sampled
+    if not callable(observe):
+        raise InputError("the learner needs a class with a simulator: .sampled(observe)")
+    return observe
 
 
 def _without_guessing(decision: Any, rng: np.random.Generator, observe: Observer) -> int:

@@ -5,7 +5,7 @@ import numpy as np
 from equiprobe import dec, paper
 from equiprobe.arrays import Floats
 from equiprobe.games import FiniteClass
-from equiprobe.reports.experiments.estimates import exact, log_slope, mean, plotted
+from equiprobe.reports.experiments.estimates import exact, log_slope, mean, plotted, spread
 from equiprobe.reports.experiments.findings import (
     Check,
     Estimate,
@@ -26,13 +26,15 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
     pairs = [(kind, each.easy.to_class(), each.hard.to_class()) for kind, each in small.items()]
     easy_games, hard_games = (each.games for each in small["hellinger"].to_games(SECRETS))
     payoffs = [(easy, hard) for _, easy, hard in pairs] + [(easy_games, hard_games)]
-    samples, runs = 10.0 ** np.arange(3, 13), 100 if quick else 2_000
+    samples, runs = 10.0 ** np.arange(3, 17), 100 if quick else 1_000
     large = [paper.twins(int(count)) for count in samples]
     # Each pair is run for the T that it was built for.
     sized = list(zip(large, samples.astype(int).tolist(), strict=True))
     easy_risks = [exact(pair.easy.first_hint_risk(count)) for pair, count in sized]
     hard_risks = [_minimax_risk(pair.hard, count, runs, rng) for pair, count in sized]
     easy_slope, hard_slope = (log_slope(np.log(samples), r) for r in (easy_risks, hard_risks))
+    last, count = sized[-1]
+    latest = _minimax_risk(last.hard, int(last.last_samples), runs // 10, rng)
     checks = [
         Check(
             "largest difference of values",
@@ -40,20 +42,25 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
             most=EQUAL,
         ),
         Check(
-            "of pairwise divergences, four kinds",
+            "largest difference of divergences, four kinds",
             exact(max(_difference(*pair) for pair in pairs)),
             most=EQUAL,
         ),
         Check(
-            "of Hellinger distances, as games",
+            "largest difference of distances, as games",
             exact(_difference("hellinger", easy_games, hard_games)),
             most=EQUAL,
         ),
         Check("slope of the easy risk in T", easy_slope, most=-1),
         Check("slope of the hard risk in T", hard_slope, least=-0.5),
         Check(
-            "hard risk / its bound, at T = 1e12",
-            _divided(hard_risks[-1], large[-1].hard_bound),
+            "easy risk / its bound",
+            spread([pair.easy.first_hint_risk(count) / pair.easy_bound for pair, count in sized]),
+            most=1,
+        ),
+        Check(
+            f"hard risk / its bound, at the end of the range for T = {count:.0e}",
+            _divided(latest, last.hard_bound),
             least=1,
         ),
     ]
@@ -74,9 +81,11 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
         Panel("Minimax risk, Hellinger twins", "samples T", "risk", risks),
     ]
     first = next(count for pair, count in sized if pair.last_samples >= count)
+    parting = next(count for pair, count in sized if pair.hard_bound > pair.easy_bound)
     notes = [
         f"With a slack of 0.1, the theorem's range of samples is empty at the sizes below "
-        f"T = {first:.0e}, and its two bounds never part here. The risks part from the start.",
+        f"T = {first:.0e}, and its two bounds part only from T = {parting:.0e} on. The risks "
+        f"part from the start.",
         "The hard risk falls more slowly than 1/sqrt(T), as the theorem allows: hints repeat less "
         "often as T grows, so the best guess gains less over a blind one.",
         f"KL is not (0, 2)-bounded as printed: at alpha = 0 the least beta is "

@@ -1,14 +1,12 @@
 """Methods for role-symmetric games. They keep nothing for each profile."""
 
-import hashlib
-
 from equiprobe.concepts import Concept
 from equiprobe.concepts.symmetric import check_symmetric_concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike
 from equiprobe.games.symmetric import SampledSymmetricGame
 from equiprobe.games.symmetric_policy import as_symmetric_policy
-from equiprobe.learners.method import Goal, Method
+from equiprobe.learners.method import Goal, Method, purpose_of
 from equiprobe.learners.symmetric.finder import SymmetricFinder
 from equiprobe.learners.symmetric.judge import SymmetricJudge
 
@@ -29,9 +27,7 @@ def judging_method(
     """The method that bounds a given symmetric policy's gap from both sides."""
     _check(game, concept)
     point = as_symmetric_policy(policy, game.roles).point
-    # The samples that chose a policy must never audit it, even under the same seed.
-    purpose = 1 + int.from_bytes(hashlib.sha256(point.tobytes()).digest()[:16])
-    return SymmetricJudge(game, concept.name, goal, purpose, point)
+    return SymmetricJudge(game, concept.name, goal, purpose_of(point.tobytes()), point)
 
 
 def _check(game: SampledSymmetricGame, concept: Concept) -> None:

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,12 +43,12 @@ class SymmetricMethod(ABC):
         self.purpose = purpose
         self.calls_left: int | None = None
         self._game, self._roles, self._concept, self._goal = game, game.roles, concept, goal
+        self._allowance = goal.allowance
         self._rng = goal.rng(purpose, PLANNING_STREAM)
         self._samples = Samples(game)
         self._model = self._samples.model
         self._claim = RoleClaim.gap(game)
         self._stakes = float(role_stakes(game).sum())
-        self._target = goal.epsilon / self._stakes
         self._point, self._best = point, Proof(game, point)
         self._history: list[tuple[int, float]] = []
         self._least, self._budget_left = 1, math.inf
@@ -64,6 +65,10 @@ class SymmetricMethod(ABC):
     def warm_start(self, samples: Sequence[Sample]) -> None:
         """Take samples from elsewhere. They improve the model, and never enter a bound."""
         self._samples.warm_start(samples)
+
+    def aim_at(self, epsilon: float) -> None:
+        """Seek another gap. A running audit goes on, since its bound holds at all times."""
+        self._goal = replace(self._goal, epsilon=epsilon)
 
     def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
         return self._samples.reader.read(self._samples.counts(decisions), returned, batched)
@@ -103,6 +108,11 @@ class SymmetricMethod(ABC):
         """Send a round."""
 
     @property
+    def _target(self) -> float:
+        """Epsilon, as a share of the most that the gap can be."""
+        return self._goal.epsilon / self._stakes
+
+    @property
     def _horizon(self) -> float:
         """The most calls that a bet is tuned to."""
         return min(FURTHEST_HORIZON * max(self._samples.known, SMALLEST_ROUND), self._budget_left)
@@ -120,7 +130,7 @@ class SymmetricMethod(ABC):
 
     def _scout(self, pilot: Pool) -> Ints:
         """A round that learns about the point, and bounds its gap loosely along the way."""
-        ledger = RoleLedger(self._claim, self._point, self._goal.allowance.spend_on_scout())
+        ledger = RoleLedger(self._claim, self._point, self._allowance.spend_on_scout())
         planner, known = self._planner(ledger, self._point, pilot), self._samples.known
         design = planner.spend(SCOUT_HORIZON * max(known, 4 * len(self._point)))
         return self._bet(ledger, planner, design, SCOUT_GROWTH * known)

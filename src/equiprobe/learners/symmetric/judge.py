@@ -5,10 +5,9 @@ from equiprobe.certificates.symmetric.claims import RoleClaim
 from equiprobe.certificates.symmetric.forms import Pool
 from equiprobe.certificates.symmetric.ledger import RoleLedger
 from equiprobe.games.symmetric import SampledSymmetricGame
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import RESOLUTION, Goal
 from equiprobe.learners.symmetric.base import FURTHEST_HORIZON, SymmetricMethod, cost
 from equiprobe.learners.symmetric.design import Planner
-from equiprobe.learners.table.record import RESOLUTION
 from equiprobe.results import Status
 
 # While the policy looks exploitable, this share of the calls still looks for better deviations.
@@ -38,11 +37,7 @@ class SymmetricJudge(SymmetricMethod):
         return Status.UNDECIDED if proof.upper - proof.lower <= RESOLUTION * epsilon else None
 
     def _next_round(self) -> Ints:
-        pilot, allowance, known = (
-            self._pilot(self._point),
-            self._goal.allowance,
-            self._samples.known,
-        )
+        pilot, allowance, known = self._pilot(self._point), self._allowance, self._samples.known
         if self._above in self._ended:
             self._above = None
         ledger = self._above or RoleLedger(self._claim, self._point, allowance.next_audit)
@@ -75,7 +70,7 @@ class SymmetricJudge(SymmetricMethod):
         if self._below is None or planner is None or -planner.gap < (above.gap + floor) / 2:
             gains = self._roles.gains(self._point, self._model.payoffs(self._point))
             claim = RoleClaim.against(self._game, gains)
-            self._below = RoleLedger(claim, self._point, self._goal.allowance.spend_on_audit())
+            self._below = RoleLedger(claim, self._point, self._allowance.spend_on_audit())
             planner = self._planner(self._below, self._point, pilot)
         decisions = self._advance(self._below, planner, planner.reach(-floor))
         self._refuting_calls += len(decisions)

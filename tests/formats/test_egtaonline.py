@@ -31,6 +31,52 @@ def test_samples_are_averaged_and_order_does_not_matter(tmp_path):
     assert ep.solve(game).policy.mixtures["bird"] == pytest.approx([0.5, 0.5])
 
 
+def download(keys):
+    """The same game as the site gives it, at one of its three levels of detail."""
+    profiles = []
+    for profile in hawks()["profiles"]:
+        groups = [
+            {
+                "id": 7 + number,
+                "role": "bird",
+                "strategy": name,
+                "count": count,
+                "payoff": np.mean(pay),
+            }
+            for number, (name, count, pay) in enumerate(profile["bird"])
+            if count
+        ]
+        profiles.append({"symmetry_groups": groups})
+        if keys:
+            rows, group, payoff = keys
+            means = {each["id"]: each.pop("payoff") for each in groups}
+            profiles[-1]["observations"] = [
+                {rows: [{group: key, payoff: mean + luck} for key, mean in means.items()]}
+                for luck in (-1, 1)
+            ]
+    roles = [{"name": "bird", "count": 2, "strategies": ["hawk", "dove"]}]
+    return {"roles": roles, "profiles": profiles}
+
+
+@pytest.mark.parametrize(
+    "keys", [None, ("symmetry_groups", "id", "payoff"), ("players", "sid", "p")]
+)
+def test_a_download_gives_the_same_game(tmp_path, keys):
+    expected = read(hawks(), tmp_path).payoffs
+    np.testing.assert_array_equal(read(download(keys), tmp_path).payoffs, expected)
+
+
+@pytest.mark.parametrize(
+    ("observations", "message"),
+    [([], "profile 1: bird: 'dove' has no payoff"), ([{"players": [{"sid": 3, "p": 0}]}], "group 3")],
+)
+def test_faulty_observations_are_named(tmp_path, observations, message):
+    record = download(None)
+    record["profiles"][0]["observations"] = observations
+    with pytest.raises(ep.InputError, match=message):
+        read(record, tmp_path)
+
+
 @pytest.mark.parametrize(
     ("last", "message"),
     [

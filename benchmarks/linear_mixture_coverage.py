@@ -6,7 +6,6 @@ too often.
 
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,14 +111,9 @@ def run_trial(family: Family, delta: float, seed: int) -> Outcome:
     mixture, concept, options = family(np.random.default_rng(seed))
     verb = ep.certify if "policy" in options else ep.learn
     result = verb(mixture.game, concept, delta=delta, seed=seed, **options)
-    values, gaps = markov_values(mixture.truth, result.policy, as_concept(concept))
-    # An exact gap is the best deviation's gain, or 0 if that is less.
-    floored = [
-        gain._replace(lower=max(gain.lower, 0.0), upper=max(gain.upper, 0.0))
-        for gain in result.deviation_gains
-    ]
-    gains = {gain[:2]: gaps[gain.player] for gain in floored}
-    return compare(replace(result, deviation_gains=tuple(floored)), gaps, values, gains)
+    values, gains = markov_values(mixture.truth, result.policy, as_concept(concept))
+    listed = {gain[:2]: gains[gain.player] for gain in result.deviation_gains}
+    return compare(result, np.maximum(gains, 0.0), values, listed)
 
 
 def main() -> int:

@@ -4,6 +4,7 @@ Rows of transitions sum to 1, which pins down some directions of the parameter. 
 vector u of d numbers. A *form* is an array (..., 1 + d) that stands for `form[0] + form[1:] @ u`.
 """
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ from equiprobe.errors import InputError
 from equiprobe.games.validation import MAX_TABLE_ENTRIES, PROBABILITY_TOLERANCE, as_floats
 
 MAX_DIMENSION = 200
+# A direction is pinned down only if the facts say this much of it, beside the best-known one.
+# Otherwise rounding in the features would pass for knowledge of the parameter.
+LEAST_STRENGTH = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +72,8 @@ def read_features(
     sizes: tuple[int, int, tuple[int, ...]],
     norm_bound: float,
     constant_sum: float | None,
-) -> list[StepFeatures]:
-    """Each step's features, from what the user gave. `sizes` is (H, S, (A1, ..., AK))."""
+) -> tuple[list[StepFeatures], str]:
+    """Each step's features, and a checksum of those given. `sizes` is (H, S, (A1, ..., AK))."""
     horizon, states, shape = sizes
     table = as_floats(rewards, "reward_features")
     players, place = len(shape), (states, *shape)
@@ -93,7 +97,16 @@ def read_features(
             continue
         matrix, paid = moving[h % len(moving)], paying[:, h % paying.shape[1]]
         steps.append(_reduced(matrix, paid, h, last, norm_bound, constant_sum))
-    return steps
+    return steps, _checksum(table, moving)
+
+
+def _checksum(rewards: Floats, transitions: list[sparse.coo_array]) -> str:
+    """Single precision overlooks the last digits, in which two computers may differ."""
+    digest = hashlib.sha256(rewards.astype("<f4").tobytes())
+    for matrix in transitions:
+        digest.update(np.array(matrix.coords, "<i8").tobytes())
+        digest.update(matrix.data.astype("<f4").tobytes())
+    return digest.hexdigest()[:16]
 
 
 def _by_step(given: Any, horizon: int, shape: tuple[int, ...]) -> list[sparse.coo_array]:
@@ -129,6 +142,7 @@ def _reduced(
     constant_sum: float | None,
 ) -> StepFeatures:
     _, cells, dimension = rewards.shape
+    matrix.sum_duplicates()
     matrix.eliminate_zeros()
     moves, place = np.unique(matrix.row.astype(np.intp), return_inverse=True)
     if len(moves) * dimension > MAX_TABLE_ENTRIES:
@@ -167,13 +181,13 @@ def _reduced(
 
 
 def _solutions(facts: list[tuple[Floats, float]], dimension: int) -> Floats | None:
-    """The shortest parameter with `rows @ it = total` for each fact, then the free directions."""
+    """What the facts `rows @ parameter = total` pin down, and then the free directions."""
     rows = np.vstack([np.zeros((dimension, dimension)), *(rows for rows, _ in facts)])
     totals = np.concatenate([np.zeros(dimension), *(np.full(len(r), total) for r, total in facts)])
     left, sizes, right = np.linalg.svd(rows, full_matrices=False)
-    # Rounding in the features must not pass for knowledge of the parameter.
-    pinned = sizes > PROBABILITY_TOLERANCE / 10 * max(sizes[0], 1.0)
-    shortest = right[pinned].T @ (totals @ left[:, pinned] / sizes[pinned])
-    if np.abs(rows @ shortest - totals).max() > PROBABILITY_TOLERANCE:
+    reached = left[:, sizes > 1e-12 * sizes[0]]
+    if np.abs(reached @ (totals @ reached) - totals).max() > PROBABILITY_TOLERANCE:
         return None
+    pinned = sizes > LEAST_STRENGTH * max(sizes[0], 1.0)
+    shortest = right[pinned].T @ (totals @ left[:, pinned] / sizes[pinned])
     return np.column_stack([shortest, right[~pinned].T])

@@ -3,7 +3,7 @@
 from equiprobe.api.families import markov
 from equiprobe.api.families.problem import Problem
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
-from equiprobe.learners.mixture import finding_method, judging_method
+from equiprobe.learners.linear_mixture import finding_method, judging_method
 
 
 def problem(game: SampledLinearMixtureGame) -> Problem:

@@ -7,16 +7,16 @@ from equiprobe.concepts.markov import admit_markov
 from equiprobe.errors import InputError
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
 from equiprobe.games.markov_policy import as_markov_policy
+from equiprobe.learners.linear_mixture.method import LinearMixtureMethod
+from equiprobe.learners.linear_mixture.model import Candidate
 from equiprobe.learners.method import Goal, Method, purpose_of
-from equiprobe.learners.mixture.method import MixtureMethod
-from equiprobe.learners.mixture.model import Candidate
 
 LEARNING = 0
 
 
 def finding_method(game: SampledLinearMixtureGame, concept: Concept, goal: Goal) -> Method:
     """The method that finds an equilibrium and certifies it."""
-    return MixtureMethod(game, concept, goal, LEARNING, None)
+    return LinearMixtureMethod(game, concept, goal, LEARNING, None)
 
 
 def judging_method(
@@ -31,4 +31,4 @@ def judging_method(
             )
     tables = [read.table(step, game.states, game.all_legal) for step in range(game.horizon)]
     purpose = purpose_of(np.array(tables).tobytes())
-    return MixtureMethod(game, concept, goal, purpose, Candidate(tables, read.independent))
+    return LinearMixtureMethod(game, concept, goal, purpose, Candidate(tables, read.independent))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates.mixture.ellipsoid import Ellipsoid, Moments, quadratic
-from equiprobe.certificates.mixture.returns import Statement
+from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid, Moments, quadratic
+from equiprobe.certificates.linear_mixture.returns import Statement
 
 # Directions that a round has not seen are left to the set, by a ridge of this times its shape.
 RIDGE = 0.05

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates.mixture.ellipsoid import Ellipsoid
+from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid
 from equiprobe.concepts.markov import Responses
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
 

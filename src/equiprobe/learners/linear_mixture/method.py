@@ -2,30 +2,31 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Ints
-from equiprobe.certificates.mixture.checks import MixtureReader
-from equiprobe.certificates.mixture.ellipsoid import Moments
-from equiprobe.certificates.mixture.knowledge import Knowledge
-from equiprobe.certificates.mixture.signals import Weights
+from equiprobe.certificates.linear_mixture.checks import LinearMixtureReader
+from equiprobe.certificates.linear_mixture.ellipsoid import Moments
+from equiprobe.certificates.linear_mixture.knowledge import Knowledge
+from equiprobe.certificates.linear_mixture.signals import Weights
 from equiprobe.concepts import Concept
 from equiprobe.concepts.markov import hears_advice
 from equiprobe.games import Sample
 from equiprobe.games.episodes import EpisodePlan
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
+from equiprobe.learners.linear_mixture.case import Case
+from equiprobe.learners.linear_mixture.findings import findings
+from equiprobe.learners.linear_mixture.model import Candidate, Model
+from equiprobe.learners.linear_mixture.schedule import Round, Schedule
 from equiprobe.learners.method import RESOLUTION, Goal
-from equiprobe.learners.mixture.case import Case
-from equiprobe.learners.mixture.findings import findings
-from equiprobe.learners.mixture.model import Candidate, Model
-from equiprobe.learners.mixture.schedule import Round, Schedule
 from equiprobe.results import Result, Status
 
 
-class MixtureMethod:
+class LinearMixtureMethod:
     """The `Method` for a `SampledLinearMixtureGame`. A decision is the number of a round.
 
     Args:
@@ -44,7 +45,7 @@ class MixtureMethod:
         self.gap_bound = float(np.diff(game.return_limits).sum())
         self._game, self._concept, self._goal, self._given = game, concept, goal, given
         self._swaps = hears_advice(concept, game.actions)
-        self._reader, self._knowledge = MixtureReader(game), Knowledge(game, goal.allowance)
+        self._reader, self._knowledge = LinearMixtureReader(game), Knowledge(game, goal.allowance)
         self._schedule = Schedule(goal, purpose, refutes=given is not None)
         self._earlier = [Moments.empty(step.dimension) for step in game.features]
         self._out: deque[Round] = deque()
@@ -82,6 +83,11 @@ class MixtureMethod:
             visits = self._reader.visits(episodes)
             self._earlier = list(map(Weights.moments, self._knowledge.weights, visits))
             self._inherited, self._latest = len(episodes), self._review()
+
+    def aim_at(self, epsilon: float) -> None:
+        """Seek another gap, with the same sets. An audit under way goes on while it has hope."""
+        self._goal, self._schedule.epsilon = replace(self._goal, epsilon=epsilon), epsilon
+        self._latest = self._review()
 
     def plan(self, least: int, most: int | None) -> Ints:
         seen, weights = self._absorbed + self._inherited, self._knowledge.weights

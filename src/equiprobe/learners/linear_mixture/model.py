@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from equiprobe.arrays import Floats, sum_by
-from equiprobe.certificates.mixture.ellipsoid import Moments, lengths
+from equiprobe.certificates.linear_mixture.ellipsoid import Moments, lengths
 from equiprobe.concepts import NASH, Concept, PolicySpace
 from equiprobe.concepts.markov import hears_advice
 from equiprobe.games.features import StepFeatures

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints, sum_by
-from equiprobe.certificates.mixture.ellipsoid import Ellipsoid, Moments, quadratic
+from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid, Moments, quadratic
 from equiprobe.games.features import StepFeatures
 
 # Floors on the bounds on a chance and on a variance, so that no weight is infinite.

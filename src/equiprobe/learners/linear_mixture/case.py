@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates.mixture.returns import Return, Statement
+from equiprobe.certificates.linear_mixture.returns import Return, Statement
 from equiprobe.concepts.markov import Responses
-from equiprobe.learners.mixture.model import Candidate, Model
+from equiprobe.learners.linear_mixture.model import Candidate, Model
 
 
 class Case:

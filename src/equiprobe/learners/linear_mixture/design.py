@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates.mixture.ellipsoid import Ellipsoid
-from equiprobe.certificates.mixture.returns import Return, Statement
-from equiprobe.certificates.mixture.signals import Weights
+from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid
+from equiprobe.certificates.linear_mixture.returns import Return, Statement
+from equiprobe.certificates.linear_mixture.signals import Weights
 from equiprobe.games.episodes import EpisodePlan
-from equiprobe.learners.mixture.case import Case
+from equiprobe.learners.linear_mixture.case import Case
 
 # Steps of the search for a design. Uniform play keeps a share of 1 / (STEPS + 1).
 STEPS = 8

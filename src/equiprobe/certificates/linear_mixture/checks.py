@@ -9,8 +9,8 @@ from scipy import sparse, special
 
 from equiprobe.arrays import Floats, Ints, expand_ranges
 from equiprobe.certificates.episode_checks import EpisodeReader, markov_assumptions
-from equiprobe.certificates.mixture.ellipsoid import Ellipsoid, Moments
-from equiprobe.certificates.mixture.signals import Visits
+from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid, Moments
+from equiprobe.certificates.linear_mixture.signals import Visits
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games.episodes import Episode
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
@@ -21,7 +21,7 @@ FALSE_ALARM = 1e-12
 ADVICE = "correct the features and norm_bound, or learn it as a SampledMarkovGame"
 
 
-def mixture_assumptions(game: SampledLinearMixtureGame) -> tuple[str, ...]:
+def linear_mixture_assumptions(game: SampledLinearMixtureGame) -> tuple[str, ...]:
     """What the bounds rest on, in plain words."""
     return (
         *markov_assumptions(game),
@@ -31,7 +31,7 @@ def mixture_assumptions(game: SampledLinearMixtureGame) -> tuple[str, ...]:
     )
 
 
-class MixtureReader:
+class LinearMixtureReader:
     """Reads episodes, and stops at one that the features rule out."""
 
     def __init__(self, game: SampledLinearMixtureGame) -> None:
@@ -46,8 +46,8 @@ class MixtureReader:
         for h, key in enumerate(episode.states):
             if key not in self._rows:
                 raise AssumptionError(
-                    f"step {h} is in state {key!r}, which has no features; the states are keys like "
-                    f"{self._game.states[0]!r}. Name them with states=, or give a state_key"
+                    f"step {h} is in state {key!r}, which has no features; the states are keys "
+                    f"like {self._game.states[0]!r}. Name them with states=, or give a state_key"
                 )
         return episode
 
@@ -67,8 +67,8 @@ class MixtureReader:
         moves: Ints = np.minimum(known.searchsorted(codes), len(known) - 1)
         for fault in np.flatnonzero(known[moves] != codes)[:1]:
             raise AssumptionError(
-                f"the samples contradict the features: {_place(game, h, cells[fault])} led to state "
-                f"{game.states[targets[fault]]!r}, whose features there are all 0; {ADVICE}"
+                f"the samples contradict the features: {_place(game, h, cells[fault])} led to "
+                f"state {game.states[targets[fault]]!r}, whose features there are all 0; {ADVICE}"
             )
         return moves
 
@@ -97,8 +97,8 @@ class Fit:
             wide = Ellipsoid(moments[h], step.norm_bound, FALSE_ALARM)
             if wide.empty:
                 raise AssumptionError(
-                    f"the samples contradict the features: at step {h} they need a parameter longer "
-                    f"than norm_bound={self._game.norm_bound:g}; {ADVICE}"
+                    f"the samples contradict the features: at step {h} they need a parameter "
+                    f"longer than norm_bound={self._game.norm_bound:g}; {ADVICE}"
                 )
             self._check_step(h, wide)
 
@@ -114,11 +114,11 @@ class Fit:
             evidence = (logs.sum(axis=1) - whole[:, 0]).max() - counts @ np.log(chances)
         if evidence > -math.log(FALSE_ALARM):
             raise AssumptionError(
-                "the samples contradict initial: reset does not return the states with those chances"
+                "the samples contradict initial: reset returns the states with other chances"
             )
 
     def _check_step(self, h: int, wide: Ellipsoid) -> None:
-        """Test totals over each cell, state and profile, over all, and over the model's favourites."""
+        """Test totals by cell, by state, by profile, in all, and over the model's favourites."""
         game, step, counts = self._game, self._game.features[h], self.counts[h]
         cells, guess = np.flatnonzero(counts), np.r_[1.0, wide.centre]
         groupings = [np.arange(len(cells)), *np.divmod(cells, game.actions.cell_count), 0 * cells]

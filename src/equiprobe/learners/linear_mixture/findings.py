@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates.mixture.checks import mixture_assumptions
-from equiprobe.certificates.mixture.knowledge import Knowledge
-from equiprobe.certificates.mixture.returns import Return
+from equiprobe.certificates.linear_mixture.checks import linear_mixture_assumptions
+from equiprobe.certificates.linear_mixture.knowledge import Knowledge
+from equiprobe.certificates.linear_mixture.returns import Return
 from equiprobe.games import MarkovPolicy
 from equiprobe.games.markov_policy import Layer, numbered
 from equiprobe.learners.findings import Findings
+from equiprobe.learners.linear_mixture.case import Case
 from equiprobe.learners.markov.findings import BEST_DEVIATION
-from equiprobe.learners.mixture.case import Case
 from equiprobe.results import DeviationGain, Effort
 from equiprobe.solvers.stages import as_factors
 
@@ -49,7 +49,7 @@ def findings(
             DeviationGain(player, BEST_DEVIATION, *row)
             for player, row in enumerate(np.column_stack([gains, lower, upper]).tolist())
         ),
-        assumptions=mixture_assumptions(game),
+        assumptions=linear_mixture_assumptions(game),
         simulator_version=game.version,
         effort=Effort.of(
             ("step", "state"),

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass, field
 
-from equiprobe.certificates.mixture.audit import Ledger, audit_level
-from equiprobe.certificates.mixture.signals import Weights
+from equiprobe.certificates.linear_mixture.audit import Ledger, audit_level
+from equiprobe.certificates.linear_mixture.signals import Weights
 from equiprobe.games.episodes import Episode, EpisodePlan
+from equiprobe.learners.linear_mixture.case import Case
+from equiprobe.learners.linear_mixture.design import Design
 from equiprobe.learners.markov.method import STEPS_A_ROUND
 from equiprobe.learners.method import Goal
-from equiprobe.learners.mixture.case import Case
-from equiprobe.learners.mixture.design import Design
 
 # Exploring goes on in rounds that multiply the episodes by this.
 GROWTH = 1.4
@@ -31,6 +31,8 @@ class Audit:
     plan: EpisodePlan
     ledger: Ledger
     size: int
+    # The episodes that reaching epsilon would take, which may be more than the budget allows.
+    forecast: int | None
     planned: int = 0
 
     def is_hopeless(self, goal: float, bound: float, floor: float) -> bool:
@@ -54,12 +56,14 @@ class Schedule:
     """Chooses each round.
 
     Attributes:
+        epsilon: The gap sought, which may change during a run.
         audit: The audit under way, if any.
         calls_left: A forecast of the episodes needed, from the start of the last round.
     """
 
     def __init__(self, goal: Goal, purpose: int, refutes: bool) -> None:
         self._goal, self._purpose, self._refutes = goal, purpose, refutes
+        self.epsilon = goal.epsilon
         self.audit: Audit | None = None
         self.calls_left: int | None = None
         self._planned = 0
@@ -76,7 +80,8 @@ class Schedule:
         if (audit := self.audit) is not None:
             share = LATER_LOOKS if audit.planned else FIRST_LOOK
             plan, size = audit.plan, max(least, math.ceil(share * audit.size))
-            self.calls_left = max(audit.size - audit.planned, size)
+            if audit.forecast is not None:
+                self.calls_left = max(audit.forecast - audit.planned, size)
         size = min(size, most or size, max(least, STEPS_A_ROUND // len(weights)))
         self._planned += size
         if audit is not None:
@@ -87,15 +92,15 @@ class Schedule:
         self, case: Case, weights: list[Weights], seen: int, least: int, most: int | None
     ) -> EpisodePlan:
         """Start an audit if more exploring would not pay for itself. Returns how to play."""
-        goal = self._goal
-        refutes = self._refutes and case.gap.guess > goal.epsilon and bool(case.minus_gap.returns)
+        goal, epsilon = self._goal, self.epsilon
+        refutes = self._refutes and case.gap.guess > epsilon and bool(case.minus_gap.returns)
         design = Design(case, case.minus_gap if refutes else case.gap, weights, seen)
         if not seen:
             return design.plan
         level = audit_level(goal.allowance.next_audit)
         rng = goal.rng(self._purpose, FORECAST_STREAM, self._planned)
         growths = [GROWTH**rounds for rounds in range(40)]
-        sizes = design.audit_sizes(-goal.epsilon if refutes else goal.epsilon, level, growths, rng)
+        sizes = design.audit_sizes(-epsilon if refutes else epsilon, level, growths, rng)
         costs = [(growth - 1) * seen + size for growth, size in zip(growths, sizes, strict=True)]
         self.calls_left = math.ceil(min(costs)) if math.isfinite(min(costs)) else None
         ripe = costs[0] == min(costs) and sizes[0] <= FORESIGHT * seen
@@ -104,5 +109,5 @@ class Schedule:
             size = max(least, math.ceil(min(sizes[0], most or math.inf)))
             stakes = design.stakes(size, level)
             ledger = Ledger(design.statement, stakes, goal.allowance.spend_on_audit())
-            self.audit = Audit(case, refutes, design.plan, ledger, size)
+            self.audit = Audit(case, refutes, design.plan, ledger, size, self.calls_left)
         return design.plan

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from equiprobe.certificates.allowance import Allowance
-from equiprobe.certificates.mixture.checks import Fit
-from equiprobe.certificates.mixture.ellipsoid import Ellipsoid, Moments
-from equiprobe.certificates.mixture.signals import Visits, Weights
+from equiprobe.certificates.linear_mixture.checks import Fit
+from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid, Moments
+from equiprobe.certificates.linear_mixture.signals import Visits, Weights
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
 
 
@@ -19,7 +19,7 @@ class Knowledge:
     """
 
     def __init__(self, game: SampledLinearMixtureGame, allowance: Allowance) -> None:
-        self._game, self._delta = game, allowance.spend_on_scout() / game.horizon
+        self._game, self._delta = game, allowance.cells / game.horizon
         self.fit = Fit(game)
         self.moments = [Moments.empty(step.dimension) for step in game.features]
         self._update()

@@ -56,4 +56,4 @@ from .runs import RewardError as RewardError
 from .runs import SimulatorError as SimulatorError
 from .runs import StoreError as StoreError
 from .runs.command import CommandSimulator as CommandSimulator
-from .runs.store.reading import export_samples as export_samples
+from .runs.store.exporting import export_samples as export_samples

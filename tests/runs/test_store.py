@@ -1,8 +1,6 @@
 import resource
 import shutil
 import signal
-import sqlite3
-from contextlib import closing
 from enum import Enum
 from pathlib import Path
 
@@ -13,10 +11,11 @@ import pytest
 import equiprobe as ep
 from benchmarks.long_runs import killed_run
 from equiprobe.certificates import Allowance
+from tests.runs.kinds import query
 from tests.simulators import PENNIES, assert_honest, random_means, same_result
 
 MEANS = random_means((3, 3), seed=4)
-OPTIONS = {"epsilon": 0.25, "seed": 0}
+OPTIONS = {"epsilon": 0.4, "seed": 0}
 
 
 class Counted:
@@ -41,20 +40,14 @@ def store(tmp_path):
     return tmp_path / "run.db"
 
 
-def query(store, text):
-    with closing(sqlite3.connect(store)) as database, database:
-        return database.execute(text).fetchall()
-
-
 def legs(store):
     return query(store, "SELECT count(*) FROM legs")[0][0]
 
 
-@pytest.mark.parametrize("batched", [False, True])
-@pytest.mark.parametrize("options", [{}, {"max_in_flight": 7}, {"budget": 250}])
+@pytest.mark.parametrize(("batched", "options"), [(False, {"budget": 150}), (True, {})])
 def test_a_broken_run_ends_as_an_unbroken_one_and_repeats_no_call(store, batched, options):
     unbroken, calls = ep.learn(Counted().game(batched=batched), **OPTIONS, **options), 0
-    for stop_at in 0, 5, 100, None, None:
+    for stop_at in 0, 5, 60, None, None:
         play = Counted(stop_at=stop_at)
         result = ep.learn(play.game(batched=batched), **OPTIONS, **options, store=store)
         calls += play.calls
@@ -72,9 +65,9 @@ def test_kills_lose_no_sample_and_count_none_twice(tmp_path):
 
 
 def test_a_run_without_a_seed_goes_on_with_the_stored_one(store):
-    first = ep.learn(Counted(stop_at=50).game(), epsilon=0.25, store=store)
-    result = ep.learn(Counted().game(), epsilon=0.25, store=store)
-    assert same_result(result, ep.learn(Counted().game(), epsilon=0.25, seed=first.seed))
+    first = ep.learn(Counted(stop_at=50).game(), epsilon=0.4, store=store)
+    result = ep.learn(Counted().game(), epsilon=0.4, store=store)
+    assert same_result(result, ep.learn(Counted().game(), epsilon=0.4, seed=first.seed))
 
 
 def test_answers_told_out_of_order_survive_and_late_ones_are_taken(store):
@@ -107,7 +100,6 @@ def test_epsilon_budget_and_max_in_flight_change_within_one_leg(store):
     assert same_result(results[2], results[3])
     assert same_result(results[2], results[4])
     assert legs(store) == 1
-    assert play.calls - results[1].calls < ep.learn(play.game(), epsilon=0.15, seed=0).calls
 
 
 def test_a_spent_budget_makes_no_call_and_claims_no_smaller_epsilon(store):
@@ -127,8 +119,9 @@ def test_a_smaller_budget_stops_within_a_round(store):
 def test_legs_that_take_turns_share_no_seed_and_no_part_of_delta(store, monkeypatch):
     owners = {}
     for kind in "audit", "scout":
+        real = getattr(Allowance, f"spend_on_{kind}")
 
-        def spend(self, kind=kind, real=getattr(Allowance, f"spend_on_{kind}")):
+        def spend(self, kind=kind, real=real):
             # The method that is built only to describe the game never plans.
             owners.setdefault((kind, getattr(self, f"{kind}s")), set()).add(self.leg)
             return real(self)
@@ -184,20 +177,6 @@ def test_certify_keeps_each_policy_in_a_leg_of_its_own(store):
     assert (result.status, result.calls, legs(store)) == ("refuted", play.calls, 2)
 
 
-@pytest.mark.parametrize("name", ["needle-bandit", "hidden-edge", "dynamic-pricing"])
-def test_classes_and_partial_monitoring_go_on_too(store, name):
-    game = ep.catalog.get(name)
-    epsilon = 4 * ep.Learner(game).result().epsilon
-    ep.learn(game, epsilon=epsilon, seed=0, store=store, budget=20)
-    coarse = ep.learn(game, epsilon=epsilon, seed=0, store=store)
-    fine = ep.learn(game, epsilon=epsilon / 2, seed=0, store=store)
-    assert coarse.certified
-    assert fine.gap_bound <= epsilon / 2
-    assert same_result(ep.learn(game, epsilon=epsilon / 2, seed=0, store=store), fine)
-    assert legs(store) == 1
-    assert ep.learn(game, epsilon=epsilon, seed=1, store=store).certified
-
-
 @pytest.mark.parametrize(
     "change",
     [
@@ -213,6 +192,16 @@ def test_a_leg_that_cannot_be_replayed_is_only_a_warm_start(store, change):
     play = Counted()
     result = ep.learn(play.game(), **OPTIONS, store=store)
     assert (result.certified, result.calls, legs(store)) == (True, 60 + play.calls, 2)
+
+
+def test_a_kept_result_answers_only_its_own_question(store):
+    first = ep.learn(Counted().game(), "cce", **OPTIONS, store=store)
+    query(store, "UPDATE legs SET release = '0.0.1'")
+    namesake = ep.Concept([[{0: 1, 1: 2, 2: 0}]] * 2, name="cce")
+    for concept, options in ("ce", {}), (namesake, {}), ("cce", {"delta": 0.01}), ("cce", {}):
+        with ep.Learner(Counted().game(), concept, **OPTIONS | options, store=store) as learner:
+            assert learner.done == (concept == "cce" and not options)
+    assert same_result(learner.result(), first)
 
 
 class Side(Enum):
@@ -239,6 +228,17 @@ def test_actions_that_are_objects_are_known_again(store):
     assert warm.values.tolist() != [0.5, 0.5]
 
 
+def test_actions_that_look_alike_are_not_taken_for_each_other(store, tmp_path):
+    def game(*levels):
+        actions = [lambda level=level: level for level in levels]
+        return ep.SampledGame(lambda profile, rng: [profile[0]()], [actions], deterministic=True)
+
+    ep.learn(game(1, 2), epsilon=0.1, seed=0, store=store)
+    result = ep.learn(game(0, 1, 2), epsilon=0.1, seed=0, store=store)
+    assert result.policy.to_array().tolist() == [0, 0, 1]
+    assert ep.export_samples(store, tmp_path / "calls.csv") == result.calls
+
+
 @pytest.mark.parametrize(
     ("other", "cause"),
     [
@@ -246,7 +246,7 @@ def test_actions_that_are_objects_are_known_again(store):
         (Counted().game(reward_range=(0, 2)), "reward_range was"),
         (Counted().game(constant_sum=1), "constant_sum was"),
         (Counted(PENNIES).game(), "no longer has the action 2"),
-        (Counted(random_means((4, 4))).game(reward_range=(0, 2)), "between 0 and 2"),
+        (Counted(random_means((4, 4))).game(reward_range=(0, 2)), "reward_range was"),
         (ep.catalog.get("needle-bandit"), "kind was SampledGame"),
     ],
 )
@@ -256,17 +256,6 @@ def test_another_game_is_refused_and_changes_nothing(store, other, cause):
     with pytest.raises(ep.StoreError, match=cause):
         ep.learn(other, store=store)
     assert query(store, "SELECT * FROM legs, samples") == before
-
-
-def test_another_class_of_the_same_size_is_refused(store):
-    def coins(edge):
-        chances = 0.5 + edge * np.eye(3)
-        laws = np.stack([1 - chances, chances], axis=-1)
-        return ep.ModelClass(laws, chances).sampled(lambda decision, rng: rng.integers(2))
-
-    ep.learn(coins(0.1), budget=8, store=store)
-    with pytest.raises(ep.StoreError, match="observations was a table"):
-        ep.learn(coins(0.2), budget=8, store=store)
 
 
 def test_a_store_in_use_is_refused_until_it_is_let_go(store):

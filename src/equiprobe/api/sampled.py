@@ -15,8 +15,8 @@ from equiprobe.results import Progress, Result
 from equiprobe.results.writing import PathLike
 from equiprobe.runs import run, uninterrupted
 from equiprobe.runs.spread import as_executor
+from equiprobe.runs.store.carrying import WarmStart, warm_samples
 from equiprobe.runs.store.legs import Task, begin
-from equiprobe.runs.store.reading import WarmStart, warm_samples
 
 DEFAULT_EPSILON_FRACTION = 0.05
 
@@ -65,9 +65,10 @@ class Learner:
                 raise InputError(f"a policy of your own needs a SampledGame, not {problem.kind}")
             return problem.judge(game, sought, goal, policy)
 
-        hints = warm_samples(warm_start, problem.actions, store)
+        hints = warm_samples(warm_start, game, problem.actions, store)
         name = method.lower() if isinstance(method, str) else "e2d+ with an oracle"
-        task = Task(game, problem.actions, problem.batched, make, name, goal, seed is None, hints)
+        loose = seed is None, not sought.is_nash_on_products
+        task = Task(game, problem.actions, problem.batched, make, name, goal, *loose, hints)
         self._dispatcher = begin(task, store)
         self._close_if_done()
 

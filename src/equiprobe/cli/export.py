@@ -15,7 +15,7 @@ def export(
     ],
 ) -> None:
     """Write a store's samples as a table, with one row per call."""
-    from equiprobe.runs.store.reading import export_samples
+    from equiprobe.runs.store.exporting import export_samples
 
     with reporting_errors():
         tell(f"Wrote {export_samples(store, table):,} samples to {table}")

@@ -40,7 +40,11 @@ def load(path: PathLike) -> Result | Solution | Policy:
     Raises:
         InputError: The file is unreadable, not a result, damaged, or from a newer release.
     """
-    record = read_json(path)
+    return from_record(read_json(path), path)
+
+
+def from_record(record: Any, path: PathLike) -> Result | Solution | Policy:
+    """What `load` makes of the JSON that it found at `path`."""
     readers: dict[str, Callable[[Any], Result | Solution | Policy]]
     readers = {FORMAT: _result, **OTHER_READERS}
     if not isinstance(record, dict) or record.get("format") not in list(readers):

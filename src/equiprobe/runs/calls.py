@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.errors import AssumptionError, InputError
-from equiprobe.games.episodes import EpisodeError
+from equiprobe.games.episodes import EpisodeError, EpisodePlan
 from equiprobe.learners import Dispatcher
 from equiprobe.results import Status
 from equiprobe.runs.errors import ContradictionError, RewardError, SimulatorError, StoreError
@@ -54,6 +54,8 @@ def failure(dispatcher: Dispatcher, call: Call, error: BaseException) -> Excepti
     if isinstance(error, EpisodeError):
         return RewardError(str(error), call.played, dispatcher.result_if_stopped(Status.FAILED))
     where = f"at profile {call.played}" if call.batch_size is None else _in_batch(call.played)
+    if isinstance(call.played, EpisodePlan):
+        where = "in an episode"
     message = (
         f"the simulator failed {where}, with seed {call.seed}: {type(error).__name__}: {error}"
     )

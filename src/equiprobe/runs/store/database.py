@@ -1,16 +1,18 @@
 """The store's SQLite file: its legs and their samples."""
 
 import json
+import os
 import sqlite3
 import time
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from equiprobe.learners.rounds import Terms
 from equiprobe.results.writing import PathLike, as_path
 from equiprobe.runs.errors import StoreError
+from equiprobe.runs.store.records import Leg, Row
 
 APPLICATION_ID = int.from_bytes(b"EQPR")
 FORMAT_VERSION = 1
@@ -27,49 +29,14 @@ SCHEMA = (
         played TEXT, observed TEXT NOT NULL, gap_bound REAL, PRIMARY KEY (leg, id)
     ) WITHOUT ROWID""",
 )
+# Made when it is first needed. A reader needs neither it nor any table that it does not know.
+RESULTS = "CREATE TABLE IF NOT EXISTS results (leg INTEGER PRIMARY KEY, result TEXT NOT NULL)"
 # A killed process loses nothing. A power cut can lose the samples of about this many seconds.
 SYNC_SECONDS = 5.0
 LOCK_SECONDS = 0.5
 # Each sample adds a page to the log, and folding the log into the file waits for the disk.
 PAGE_BYTES, LOG_PAGES = 1024, 16_384
 SMALLEST_DATABASE = 512
-
-
-class Leg(NamedTuple):
-    """One run of one method, which may take many sittings.
-
-    Attributes:
-        game: Tells its game from others.
-        options: What another run must share in order to go on with it.
-        calls_before: The samples in the store when it began, which are its warm start.
-        terms: By the step that they came before; those at 0 are the first.
-        audits: No audit beyond this count has had a sample asked for.
-        scouts: Likewise.
-        objection: How a sample contradicted the game, if one did.
-    """
-
-    number: int
-    release: str
-    game: dict[str, Any]
-    options: dict[str, Any]
-    seed: int
-    calls_before: int
-    terms: dict[int, Terms]
-    audits: int
-    scouts: int
-    objection: str | None = None
-
-
-class Row(NamedTuple):
-    """One sample, with `played` and `observed` as JSON. `gap_bound` is that when it was planned."""
-
-    leg: int
-    id: int
-    arrival: int
-    seed: int
-    played: str | None
-    observed: str
-    gap_bound: float
 
 
 class Database:
@@ -115,18 +82,32 @@ class Database:
         with self._explained():
             return [_leg(*row) for row in self._connection.execute("SELECT * FROM legs ORDER BY 1")]
 
-    def rows(self, leg: int | None = None) -> Iterator[Row]:
-        """The samples of one leg, or of all, in the order asked."""
-        query = "SELECT * FROM samples WHERE leg BETWEEN ? AND ? ORDER BY leg, id"
+    def rows(self, leg: int) -> Iterator[Row]:
+        """The samples of a leg, in the order asked."""
+        query = "SELECT * FROM samples WHERE leg = ? ORDER BY id"
         with self._explained():
-            limits = (0, 2**62) if leg is None else (leg, leg)
-            yield from map(Row._make, self._connection.execute(query, limits))
+            yield from map(Row._make, self._connection.execute(query, (leg,)))
 
-    def distinct(self, calls: int) -> Iterator[tuple[str | None, str, int]]:
-        """What was played and observed in the first `calls` to arrive, and how often."""
-        query = "SELECT played, observed, count(*) FROM samples WHERE arrival < ? GROUP BY 1, 2"
+    def distinct(self, leg: int, calls: int) -> Iterator[tuple[str | None, str, int]]:
+        """What a leg played and observed among the store's first `calls`, and how often."""
+        query = """SELECT played, observed, count(*) FROM samples WHERE leg = ? AND arrival < ?
+            GROUP BY 1, 2 ORDER BY 1, 2"""
         with self._explained():
-            yield from self._connection.execute(query + " ORDER BY 1, 2", (calls,))
+            yield from self._connection.execute(query, (leg, calls))
+
+    def result(self, leg: int) -> str | None:
+        """The JSON of a leg's last certified result, if it has one."""
+        with self._explained():
+            if not self._value("SELECT count(*) FROM sqlite_master WHERE name = 'results'"):
+                return None
+            found = self._connection.execute("SELECT result FROM results WHERE leg = ?", (leg,))
+            return next((str(text) for (text,) in found), None)
+
+    def save_result(self, leg: int, text: str) -> None:
+        """Keep a leg's certified result, in place of an earlier one."""
+        with self._explained():
+            self._connection.execute(RESULTS)
+            self._connection.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (leg, text))
 
     def save(self, leg: Leg) -> None:
         """Write a leg's record through to the disk."""
@@ -209,6 +190,12 @@ class Database:
         if kind.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             advice = ". What it holds is safe: make room on its disk, and run again to go on"
         return StoreError(f"cannot use the store {self.name}: {error}{advice}")
+
+
+def is_same_file(one: object, other: PathLike) -> bool:
+    """Whether `one` is a path, and leads where `other` does."""
+    is_path = isinstance(one, str | os.PathLike)
+    return is_path and as_path(one).resolve() == as_path(other).resolve()  # type: ignore[arg-type]
 
 
 def _leg(number: int, release: str, game: str, options: str, seed: str, *rest: Any) -> Leg:

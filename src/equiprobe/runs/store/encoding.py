@@ -1,5 +1,6 @@
 """What was played and observed, to JSON and back."""
 
+import hashlib
 import json
 import re
 from collections import Counter
@@ -9,24 +10,34 @@ from typing import Any
 import numpy as np
 
 from equiprobe.games import ActionSets
+from equiprobe.games.episodes import EpisodePlan
 from equiprobe.games.samples import Sample
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 class Codec:
-    """For one game. An action that is not plain data goes by its text, if no other shares that."""
+    """For one game. An action that is not plain data goes by its text.
+
+    If another shares that text, it goes by its position, which only its own leg can rely on.
+    """
 
     def __init__(self, actions: ActionSets) -> None:
         listed = [action for own in actions if not isinstance(own, range) for action in own]
         objects = {id(action): action for action in listed if not _is_plain(action)}
         texts = {key: _text(action) for key, action in objects.items()}
         uses = Counter(texts.values())
-        self._names = {key: text for key, text in texts.items() if uses[text] == 1}
-        self._objects = {text: objects[key] for key, text in self._names.items()}
+        self._names = {
+            key: {"action": text} if uses[text] == 1 else {"action": text, "position": position}
+            for position, (key, text) in enumerate(texts.items())
+        }
+        self._objects = {text: objects[key] for key, text in texts.items() if uses[text] == 1}
 
     def played(self, value: Any) -> str | None:
         """A simulator's input as JSON, or None if it has no such form."""
+        if isinstance(value, EpisodePlan):
+            # An episode is evidence only under the plan that it was played by.
+            return to_text({"plan": checksum(vars(value))})
         try:
             return to_text(value if not self._names else self._named(value))
         except (TypeError, ValueError):
@@ -36,17 +47,19 @@ class Codec:
         """From what was played and observed, as JSON, and how often."""
         read = json.JSONDecoder(object_hook=self._object).decode
         return [
-            Sample(played and frozen(read(played)), frozen(read(observed)), calls)
+            Sample(played and frozen(read(played)), frozen(json.loads(observed)), calls)
             for played, observed, calls in rows
         ]
 
     def _named(self, value: Any) -> Any:
         if id(value) in self._names:
-            return {"action": self._names[id(value)]}
+            return self._names[id(value)]
         return list(map(self._named, value)) if isinstance(value, tuple) else value
 
     def _object(self, record: dict[str, Any]) -> Any:
-        return self._objects.get(str(record.get("action")), record)
+        if "plan" in record:
+            return None
+        return record if "position" in record else self._objects.get(record["action"], record)
 
 
 def listed_actions(actions: ActionSets) -> list[int | list[str]]:
@@ -57,6 +70,28 @@ def listed_actions(actions: ActionSets) -> list[int | list[str]]:
         else [to_text(action) if _is_plain(action) else _text(action) for action in own]
         for own in actions
     ]
+
+
+def checksum(value: Any) -> str:
+    """Of arrays, plain values, and lists and dicts of them."""
+    digest = hashlib.sha256()
+
+    def add(part: Any) -> None:
+        if isinstance(part, np.ndarray) and part.dtype.kind in "biuf":
+            # Single precision overlooks the last digits, in which two computers may differ.
+            with np.errstate(over="ignore"):
+                digest.update(part.astype("<f4").tobytes())
+        elif isinstance(part, dict):
+            add(list(part))
+            add(list(part.values()))
+        elif isinstance(part, list):
+            for each in part:
+                add(each)
+        else:
+            digest.update(f"{_ADDRESS.sub('', repr(part))},".encode())
+
+    add(value)
+    return digest.hexdigest()[:16]
 
 
 def frozen(value: Any) -> Any:

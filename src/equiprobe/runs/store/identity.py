@@ -1,40 +1,56 @@
-"""What tells one game from another, so that a store is used only for its own."""
+"""What tells one game from another, so that a store is used only for its own.
 
-import hashlib
+Later releases compare their games with these records: a name may be added, but the text that
+stands for a value must never change.
+"""
+
 import reprlib
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from equiprobe.games import ActionSets
+from equiprobe.games import ActionSets, SampledClass, SampledMonitoring
+from equiprobe.games.features import StepFeatures
+from equiprobe.games.symmetric import SampledSymmetricGame
 from equiprobe.results import Result
 from equiprobe.runs.errors import StoreError
-from equiprobe.runs.store.database import Leg
-from equiprobe.runs.store.encoding import listed_actions
+from equiprobe.runs.store.encoding import checksum, listed_actions
+from equiprobe.runs.store.records import Leg
 
-# These say how the simulator is called, or are compared in a way of their own.
-NOT_DECLARATIONS = {"batched", "version", "players"}
+# The attributes that define a game, of which each kind has a few.
+DECLARATIONS = (
+    *("reward_range", "noise_scale", "deterministic", "constant_sum", "symmetric"),
+    *("horizon", "return_range", "initial", "states", "norm_bound", "lipschitz"),
+)
+# These grow with the actions.
+TABLES = ("observations", "payoffs", "loss", "feedback", "features")
 LONGEST_SHOWN = 8
 
 
 def describe_game(game: object, actions: ActionSets, untouched: Result) -> dict[str, Any]:
     """A game in JSON's types, with the help of a result taken before any sample."""
-    return {
-        "kind": type(game).__name__,
+    holder = game.models if isinstance(game, SampledClass) else game
+    holder = game.game if isinstance(game, SampledMonitoring) else holder
+    names = (name for name in DECLARATIONS + TABLES if hasattr(holder, name))
+    kinds = (kind for kind in type(game).__mro__ if kind.__module__.startswith("equiprobe."))
+    described = {
+        "kind": next(kind.__name__ for kind in kinds if kind.__name__.startswith("Sampled")),
         "version": untouched.simulator_version,
         "players": list(untouched.players),
         "actions": listed_actions(actions),
         "assumptions": list(untouched.assumptions),
-        "declared": dict(_declared(game)),
+        "declared": {name: _as_text(getattr(holder, name)) for name in names},
     }
+    if isinstance(game, SampledSymmetricGame):
+        described["strategies"] = list(game.roles.labels)
+    return described
 
 
 def check_same_game(store: str, legs: list[Leg], new: Leg) -> None:
     """Refuse a game that is not the store's own, or that one with more actions."""
     for leg in legs:
-        for name, old, now in _comparable(leg, new):
+        for name, old, now in _comparable(leg.game, new.game):
             if old != now:
                 raise _another_game(
                     store, f"its {name} was {_shown(old)}, and is now {_shown(now)}"
@@ -45,57 +61,45 @@ def check_same_game(store: str, legs: list[Leg], new: Leg) -> None:
     if len(first) != len(actions):
         raise _another_game(store, f"it had {len(first)} sets of actions, not {len(actions)}")
     for player, (old, now) in enumerate(zip(first, actions, strict=True)):
-        if missing := _as_set(old) - _as_set(now):
+        if missing := set(action_texts(old)) - set(action_texts(now)):
             cause = f"player {player} no longer has the action {min(missing)}"
             raise _another_game(store, cause)
 
 
-def _comparable(leg: Leg, new: Leg) -> Iterator[tuple[str, Any, Any]]:
-    old, now = leg.game, new.game
+def action_texts(listed: int | list[str]) -> list[str]:
+    """One player's actions, from their entry in a description."""
+    return list(map(str, range(listed))) if isinstance(listed, int) else listed
+
+
+def has_episodes(described: dict[str, Any]) -> bool:
+    """Whether a description is of a Markov game, of any kind."""
+    return "horizon" in described["declared"]
+
+
+def _comparable(old: dict[str, Any], now: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
     yield "kind", old["kind"], now["kind"]
     yield "simulator version", old["version"], now["version"]
     yield "list of players", old["players"], now["players"]
-    # Another release may word or hold the same game differently, and never goes on with the leg.
-    if leg.release != new.release:
-        return
-    if old["actions"] == now["actions"]:
-        for name in sorted(old["declared"] | now["declared"]):
-            yield name, old["declared"].get(name), now["declared"].get(name)
-    elif all(leg.options[name] == new.options[name] for name in ("method", "concept")):
-        # Tables grow with the actions, but what is assumed of them stays.
-        was, has = ([line for line in one if line not in other] for one, other in _both(old, now))
-        yield "assumption", " ".join(was) or None, " ".join(has) or None
+    for name in DECLARATIONS + TABLES * (old["actions"] == now["actions"]):
+        if name in old["declared"] and name in now["declared"]:
+            yield name, old["declared"][name], now["declared"][name]
 
 
-def _both(old: dict[str, Any], now: dict[str, Any]) -> list[tuple[list[str], list[str]]]:
-    return [(old["assumptions"], now["assumptions"]), (now["assumptions"], old["assumptions"])]
+def _as_text(value: Any) -> str | None:
+    if value is None or isinstance(value, int | float):
+        return None if value is None else repr(value)
+    if isinstance(value, np.ndarray) and value.size <= LONGEST_SHOWN:
+        return np.array2string(value.ravel(), formatter={"all": "{:.7g}".format}, separator=", ")
+    if not isinstance(value, np.ndarray):
+        value = [_sizes(part) if isinstance(part, StepFeatures) else part for part in value]
+    return f"a table with the checksum {checksum(value)}"
 
 
-def _declared(holder: object) -> Iterator[tuple[str, str]]:
-    """The public numbers, flags and tables of a game and of the games inside it, as text."""
-    for name, value in getattr(holder, "__dict__", {}).items():
-        is_derived = isinstance(getattr(type(holder), name, None), cached_property)
-        if name.startswith("_") or name in NOT_DECLARATIONS or is_derived:
-            continue
-        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-            yield name, _table(value)
-        elif isinstance(value, int | float | str):
-            yield name, repr(value)
-        elif type(value).__module__.startswith("equiprobe.games"):
-            yield from _declared(value)
-
-
-def _table(values: np.ndarray[Any, Any]) -> str:
-    if values.size <= LONGEST_SHOWN:
-        return np.array2string(values.ravel(), formatter={"all": "{:.7g}".format}, separator=", ")
-    # Single precision overlooks the last digits, in which two computers may differ.
-    with np.errstate(over="ignore"):
-        digest = hashlib.sha256(values.astype("<f4").tobytes()).hexdigest()
-    return f"a table with the checksum {digest[:16]}"
-
-
-def _as_set(actions: int | list[str]) -> set[str]:
-    return set(map(str, range(actions)) if isinstance(actions, int) else actions)
+def _sizes(step: StepFeatures) -> list[Any]:
+    """What does not depend on the basis of the forms, which each computer chooses for itself."""
+    squares = [(forms**2).sum(axis=-1).ravel() for forms in (step.rewards, step.chances)]
+    weighted = [f"{each @ np.linspace(1, 2, len(each)):.7g}" for each in squares]
+    return [step.sources, step.targets, *weighted]
 
 
 def _shown(value: Any) -> str:

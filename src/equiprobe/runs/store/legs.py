@@ -13,9 +13,12 @@ from equiprobe.learners import Dispatcher, Goal, Method
 from equiprobe.learners.method import Adjustable, Past
 from equiprobe.results import Status
 from equiprobe.results.writing import PathLike
-from equiprobe.runs.store.database import Database, Leg
+from equiprobe.runs.store.carrying import stored_samples
+from equiprobe.runs.store.certified import recall
+from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.encoding import Codec, to_text
 from equiprobe.runs.store.identity import check_same_game, describe_game
+from equiprobe.runs.store.records import Leg
 from equiprobe.runs.store.sitting import Sitting
 
 
@@ -26,6 +29,7 @@ class Task(NamedTuple):
         make: The method, for a goal.
         method: Its name.
         any_seed: Whether the goal's seed was drawn, so that a stored one may take its place.
+        own_concept: Whether the concept is the user's own, so that its name does not define it.
     """
 
     game: object
@@ -35,6 +39,7 @@ class Task(NamedTuple):
     method: str
     goal: Goal
     any_seed: bool
+    own_concept: bool
     warm_start: Sequence[Sample]
 
 
@@ -56,6 +61,8 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
         "delta": task.goal.delta,
         "warm_start": checksum,
     }
+    if task.own_concept:
+        options["own_concept"] = True
     new = Leg(0, version("equiprobe"), game, options, task.goal.seed, 0, {}, 0, 0)
     database = Database(store, writing=True)
     try:
@@ -65,7 +72,7 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
         raise
 
 
-def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: Codec) -> Sitting:
+def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: Codec) -> Dispatcher:
     legs = database.legs()
     check_same_game(database.name, legs, new)
     audits = max((leg.audits for leg in legs), default=0)
@@ -74,7 +81,9 @@ def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: C
     objectors = [leg for leg in legs if leg.objection]
     for leg in reversed(objectors or legs):
         could_serve = adjustable or leg.terms[0].epsilon <= wanted.epsilon
-        if could_serve and _asks_the_same(leg, new, task.any_seed):
+        # Another release may bet otherwise on the same samples, and so use a share twice.
+        same_code = leg.release == new.release and leg.game == new.game
+        if could_serve and same_code and _asks_the_same(leg, new, task.any_seed):
             sitting = _sit(task, leg, database, codec)
             if sitting.replay(task.batched) and sitting.go_on(wanted):
                 return sitting
@@ -83,6 +92,11 @@ def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: C
             f"a run in the store {database.name} contradicted the game: {objectors[0].objection}. "
             f"Mend the simulator and finish that run with its own options, or name a new store"
         )
+    for leg in [] if task.own_concept else reversed(legs):
+        if _asks_the_same(leg, new, task.any_seed) and (
+            done := recall(database, leg, task.game, task.goal)
+        ):
+            return done
     budget = None if wanted.budget is None else max(wanted.budget - database.calls, 0)
     terms = {0: wanted._replace(budget=budget)}
     new = new._replace(number=len(legs), calls_before=database.calls, terms=terms)
@@ -92,13 +106,13 @@ def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: C
 
 
 def _asks_the_same(leg: Leg, new: Leg, any_seed: bool) -> bool:
-    same_game = leg.release == new.release and leg.game == new.game
-    return same_game and leg.options == new.options and (any_seed or leg.seed == new.seed)
+    same_actions = leg.game["actions"] == new.game["actions"]
+    return same_actions and leg.options == new.options and (any_seed or leg.seed == new.seed)
 
 
 def _sit(task: Task, leg: Leg, database: Database, codec: Codec) -> Sitting:
     """The leg as it was when it began."""
-    earlier = codec.samples(database.distinct(leg.calls_before)) if leg.calls_before else []
+    earlier = stored_samples(database, task.game, task.actions, leg.calls_before)
     epsilon, budget, max_in_flight, batch_size, audits, scouts = leg.terms[0]
     past = Past(leg.number, audits, scouts, earlier, _stream(leg.number, leg.options["warm_start"]))
     goal = Goal(epsilon, task.goal.delta, leg.seed, budget, max_in_flight, batch_size, past)

@@ -15,8 +15,10 @@ from equiprobe.learners.method import Adjustable
 from equiprobe.learners.rounds import LARGEST_BATCH, Batch, Round, Terms
 from equiprobe.results import Progress, Result, Status
 from equiprobe.runs.errors import StoreError
-from equiprobe.runs.store.database import Database, Leg, Row
+from equiprobe.runs.store.certified import keep_result
+from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.encoding import Codec, to_text
+from equiprobe.runs.store.records import Leg, Row
 
 # Scouts are many, so they are put on record in blocks, each of which waits for the disk once.
 SCOUTS_AT_A_TIME = 16
@@ -33,6 +35,7 @@ class Sitting(Dispatcher):
         self._leg, self._database, self._codec = leg, database, codec
         self._allowance = goal.allowance
         self._is_live = self._is_saved = False
+        self._certified: Result | None = None
         self._texts: dict[int, list[str | None]] = {}
         super().__init__(method, goal, {step: own for step, own in leg.terms.items() if step})
         self._terms = leg.terms[max(leg.terms)]
@@ -108,6 +111,9 @@ class Sitting(Dispatcher):
         own = super().progress()
         return own._replace(calls=own.calls + self._other_calls)
 
+    def result(self) -> Result:
+        return self._certified or super().result()
+
     def result_if_stopped(self, status: Status) -> Result:
         result, epsilon = super().result_if_stopped(status), self._terms.epsilon
         if result.certified and result.gap_bound > epsilon:
@@ -119,14 +125,20 @@ class Sitting(Dispatcher):
             reason = f"It counts the {others + result.calls:,} calls that the store holds already."
             result = replace(result, reason=result.reason or reason)
         history = tuple((calls + others, bound) for calls, bound in result.history)
-        return replace(result, epsilon=epsilon, calls=result.calls + others, history=history)
+        result = replace(result, epsilon=epsilon, calls=result.calls + others, history=history)
+        if result.certified and self._schedule.finished:
+            self._certified = result
+        return result
 
     def close(self) -> None:
         """Unlock the store. A call that was refused, and has passed since, objects no more."""
         try:
-            is_cleared = self._leg.objection and self.done and not self._failed
-            if is_cleared and not self._contradicted and self._database.close.alive:
-                self._database.save(self._leg._replace(objection=None))
+            ended_well = self.done and not self._failed and not self._contradicted
+            if ended_well and self._database.close.alive:
+                if self._leg.objection:
+                    self._database.save(self._leg._replace(objection=None))
+                if self._method.verdict is Status.CERTIFIED and self._calls:
+                    keep_result(self._database, self._leg, self.result())
         finally:
             self._database.close()
 

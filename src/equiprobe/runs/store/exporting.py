@@ -1,0 +1,101 @@
+"""A store's samples as a table."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from equiprobe.errors import InputError
+from equiprobe.games.episodes import Episode
+from equiprobe.results.writing import PathLike
+from equiprobe.runs.store.database import Database, is_same_file
+from equiprobe.runs.store.encoding import to_text
+from equiprobe.runs.store.identity import action_texts, has_episodes
+
+Columns = dict[str, list[Any]]
+
+
+def export_samples(store: PathLike, path: PathLike) -> int:
+    """Write a store's samples as .csv, .tsv, .parquet, .jsonl or .xlsx. Returns how many.
+
+    There is one row for each call, or each step of an episode, in the order asked. The columns
+    are in docs/long-runs.md.
+    """
+    from equiprobe.formats.table_writing import write_table
+
+    if is_same_file(path, store):
+        raise InputError(f"the table would replace the store {store}; name another file")
+    columns: Columns = {"leg": [], "id": [], "seed": []}
+    with Database(store, writing=False) as database:
+        for leg in database.legs():
+            if rows := list(database.rows(leg.number)):
+                calls = [(row.leg, row.id, row.seed) for row in rows]
+                played = json.loads(f"[{','.join(row.played or 'null' for row in rows)}]")
+                observed = json.loads(f"[{','.join(row.observed for row in rows)}]")
+                _append(columns, _leg_columns(leg.game, calls, played, observed))
+    write_table(path, columns)
+    return database.calls
+
+
+def _leg_columns(
+    game: dict[str, Any], calls: list[Any], played: list[Any], observed: list[Any]
+) -> Columns:
+    players, first = _distinct(game["players"]), ["leg", "id", "seed"]
+    inputs, outputs = (_titled(players, what) for what in ("action", "reward"))
+    if has_episodes(game):
+        first += ["step", "state"]
+        steps = _steps(game["actions"], calls, observed)
+        calls, played, observed = map(list, zip(*steps, strict=True))
+    elif "strategies" in game:
+        strategies = _distinct(game["strategies"])
+        inputs, outputs = (_titled(strategies, what) for what in ("count", "payoff"))
+        pairs = map(zip, played, observed)
+        observed = [[payoff if count else None for count, payoff in own] for own in pairs]
+    return (
+        _split(calls, "call", first)
+        | _split(played, "played", inputs)
+        | _split(observed, "observed", outputs)
+    )
+
+
+def _steps(listed: list[Any], calls: list[Any], episodes: list[Any]) -> Iterator[tuple[Any, ...]]:
+    actions = [list(map(_action, action_texts(own))) for own in listed]
+    for call, fields in zip(calls, episodes, strict=True):
+        episode = Episode(*fields)
+        for step, state in enumerate(episode.states):
+            profile = list(map(list.__getitem__, actions, episode.actions[step]))
+            yield (*call, step, state), profile, episode.rewards[step]
+
+
+def _action(text: str) -> Any:
+    with suppress(ValueError):
+        return json.loads(text)
+    return text
+
+
+def _distinct(names: list[str]) -> Iterable[Any]:
+    return names if len(set(names)) == len(names) else range(len(names))
+
+
+def _titled(names: Iterable[Any], what: str) -> list[str]:
+    return [f"{name} {what}" for name in names]
+
+
+def _split(values: list[Any], whole: str, parts: list[str]) -> Columns:
+    """A column for each part if every value has them all, and otherwise one for the whole."""
+    if all(isinstance(value, list | tuple) and len(value) == len(parts) for value in values):
+        return {name: [_cell(value[place]) for value in values] for place, name in enumerate(parts)}
+    return {whole: list(map(_cell, values))}
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        return f"{value['action']} #{value['position']}" if "position" in value else value["action"]
+    return to_text(value) if isinstance(value, list) else value
+
+
+def _append(columns: Columns, more: Columns) -> None:
+    """A later leg may have more strategies, whose columns are empty in the other rows."""
+    before, added = len(columns["leg"]), len(more["leg"])
+    for name in columns | more:
+        columns.setdefault(name, [None] * before).extend(more.get(name, [None] * added))

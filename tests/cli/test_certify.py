@@ -24,7 +24,7 @@ def test_a_thin_log_gives_an_estimate():
     text = " ".join(run.stdout.split())
     assert run.exit_code == 3
     assert text.startswith("Best estimate, not certified, after 4 matches.")
-    for part in "more matches.", "most worth playing next", "1 [red]p\\x1b 0.500":
+    for part in "more matches.", "most worth playing next", "1. [red]p\\x1b 0.500":
         assert part in text
 
 

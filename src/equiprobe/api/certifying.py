@@ -28,7 +28,7 @@ _READING_OPTIONS = {
 
 def certify(
     game: Any,
-    concept: str | Concept = "nash",
+    concept: str | Concept | None = None,
     *,
     policy: PolicyLike | None = None,
     epsilon: float | None = None,
@@ -40,7 +40,8 @@ def certify(
     Args:
         game: What `read_log` returned, or a path or a data frame for it to read. Or else a game
             as `learn` takes it, which is sampled until `policy` meets or misses `epsilon`.
-        concept: "nash", "pure-nash", "ce", "cce" or a `Concept`.
+        concept: "nash", "pure-nash", "ce", "cce" or a `Concept`. By default Nash or, for a game,
+            what `learn` would take.
         policy: A `Policy`, one mixture per player, a table of joint probabilities, or
             `{profile: probability}`. A log needs none: it gives the policy with the least bound.
         epsilon: The gap to certify, in reward units. By default 5% of the widest reward range.
@@ -57,7 +58,7 @@ def certify(
         return sampled.certify(
             game, concept, policy=policy, epsilon=epsilon, delta=delta, **options
         )
-    chosen = as_concept(concept)
+    chosen = as_concept("nash" if concept is None else concept)
     # Bad options are refused before a long read.
     goal = Goal.checked(
         1.0 if epsilon is None else epsilon, delta, options.pop("seed", 0), None, None

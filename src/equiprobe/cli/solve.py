@@ -39,7 +39,7 @@ def solve(
     from equiprobe.api.known import solve as solve_game
     from equiprobe.cli.paths import check_output
     from equiprobe.formats import read_game
-    from equiprobe.reports.solution import print_solution
+    from equiprobe.reports import print_result
     from equiprobe.results.solution import solution_json
 
     unchecked_objective: Any = objective
@@ -59,4 +59,4 @@ def solve(
             if as_json:
                 print(solution_json(solution), end="")
             else:
-                print_solution(solution)
+                print_result(solution)

@@ -29,6 +29,16 @@ def likeliest_first(mixture: Floats) -> list[int]:
     return [int(index) for index in np.argsort(-mixture, kind="stable") if mixture[index]]
 
 
+def name_list(names: Sequence[str]) -> str:
+    """Several names as one phrase: "Ann, Bo and Cy", or "driver 1 to 40"."""
+    stem, _, first = names[0].rpartition(" ")
+    if len(names) > 2 and first.isdecimal() and len(first) < 10:
+        numbers = range(int(first), int(first) + len(names))
+        if list(names) == [f"{stem} {number}" for number in numbers]:
+            return f"{names[0]} to {numbers[-1]}"
+    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else names[0]
+
+
 def mixture_outlines(
     players: Sequence[str], actions: Iterable[Sequence[Any]], mixtures: Iterable[Floats]
 ) -> Iterator[Outline]:
@@ -38,5 +48,5 @@ def mixture_outlines(
         played = tuple(((str(own[index]),), mixture[index]) for index in likeliest_first(mixture))
         users.setdefault(played, []).append(name)
     for played, names in users.items():
-        title = f"Policy of {' and '.join(names)}" + ", independently" * (len(names) > 1)
+        title = f"Policy of {name_list(names)}" + ", independently" * (len(names) > 1)
         yield Outline(title if len(players) > 1 else "Policy", ["action"], played)

@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from equiprobe.games.symmetric_policy import SymmetricPolicy
 from equiprobe.reports.drawing import BLUE, GREEN, shortened
-from equiprobe.reports.text import upper_bound
+from equiprobe.reports.text import upper_bound, with_short_floats
+from equiprobe.reports.verdict import call_unit
 from equiprobe.results import Result
 
 MAX_MAP_SIDE = 64
@@ -49,7 +51,7 @@ def draw_bound(figure: Figure, result: Result) -> bool:
         _label_logarithms(axes.yaxis, highest / lowest)
     else:
         axes.set(ylabel="gap", ylim=(0, 1.15 * highest or 1))
-    axes.set(xlabel="calls", xlim=(0, 1.09 * max(calls) or 1))
+    axes.set(xlabel=call_unit(result), xlim=(0, 1.09 * max(calls) or 1))
     _label_counts(axes.xaxis)
     axes.grid(axis="y", alpha=0.25)
     axes.legend(frameon=False)
@@ -60,6 +62,8 @@ def draw_map(figure: Figure, result: Result) -> bool:
     """The samples at each pair of labels. False unless places are pairs, and few enough to read."""
     effort = result.effort
     if effort is None or len(effort.columns) != 2 or not any(effort.calls):
+        return False
+    if isinstance(result.policy, SymmetricPolicy):  # its labels count players
         return False
     rows, columns = (_axis_labels(result, side) for side in range(2))
     if min(len(rows), len(columns)) < 2 or max(len(rows), len(columns)) > MAX_MAP_SIDE:
@@ -126,7 +130,7 @@ def _name_ticks(axis: Axis, names: Sequence[str], title: str, *, is_slanted: boo
     slant = {"rotation": angle, "ha": "right", "va": "center", "rotation_mode": "anchor"}
     axis.set_ticks(
         range(len(names)),
-        [shortened(name, 22) for name in names],
+        [shortened(name, 22) for name in with_short_floats(names)],
         fontsize=9 if len(names) <= 20 else min(7, 340 / len(names)),
         **(AS_TEXT | slant if is_slanted else AS_TEXT),
     )

@@ -12,9 +12,8 @@ from markupsafe import Markup
 
 from equiprobe.reports import panels
 from equiprobe.reports.drawing import Span, shortened
-from equiprobe.reports.solution import solution_guarantee, solution_headline
 from equiprobe.reports.text import printable, upper_bound
-from equiprobe.reports.verdict import guarantee, headline
+from equiprobe.reports.verdict import call_unit, guarantee, headline
 from equiprobe.results import Result, Solution
 from equiprobe.results.writing import PathLike, write_atomically
 
@@ -37,21 +36,17 @@ def notebook_html(result: Result | Solution) -> str:
 def _render(template: str, result: Result | Solution, **more: Any) -> str:
     policy = list(islice(panels.policy_panels(result), MAX_POLICY_PANELS + 1))
     parts = {
+        "result": None,
+        "is_good": isinstance(result, Solution) or result.certified,
+        "headline": headline(result),
+        "guarantee": guarantee(result),
         "policy": policy[:MAX_POLICY_PANELS],
         "is_policy_cut": len(policy) > MAX_POLICY_PANELS,
         "values": panels.value_panel(result),
     }
-    parts |= _result_parts(result) if isinstance(result, Result) else _solution_parts(result)
+    if isinstance(result, Result):
+        parts |= _result_parts(result)
     return _templates().get_template(template).render(parts | more)
-
-
-def _solution_parts(solution: Solution) -> dict[str, Any]:
-    return {
-        "is_good": True,
-        "headline": solution_headline(solution),
-        "guarantee": solution_guarantee(solution),
-        "result": None,
-    }
 
 
 def _result_parts(result: Result) -> dict[str, Any]:
@@ -60,14 +55,11 @@ def _result_parts(result: Result) -> dict[str, Any]:
         "bound on the gap": upper_bound(result.gap_bound) if is_bounded else "none",
         "target (epsilon)": f"{result.epsilon:g}",
         "confidence": f"{100 * (1 - result.delta):.15g}%",
-        "calls" if result.log is None else "matches": f"{result.calls:,}",
+        call_unit(result): f"{result.calls:,}",
     }
     if not is_bounded:
         del figures["confidence"]
     return {
-        "is_good": result.certified,
-        "headline": headline(result),
-        "guarantee": guarantee(result),
         "result": result,
         "figures": figures,
         "gains": panels.gain_panel(result),

@@ -1,25 +1,27 @@
-"""A result as tables with a mark beside each row. The page and the plots both draw these."""
+"""A result as tables with a mark beside each row. The terminal, page and plots draw these."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 from equiprobe.errors import InputError
 from equiprobe.games import Outline
-from equiprobe.reports.solution import PAYOFF_COLUMNS, payoff_rows
-from equiprobe.reports.terminal import tempting_deviations
-from equiprobe.reports.text import RewardFormat, percent
-from equiprobe.results import Result, Solution
+from equiprobe.games.outlines import name_list
+from equiprobe.games.symmetric_policy import SymmetricPolicy
+from equiprobe.reports.text import RewardFormat, percent, upper_bound, with_short_floats
+from equiprobe.results import DeviationGain, Effort, Result, Solution
 
 MAX_ROWS = 200
 # More labels than this, as in a profile of many players, share one column.
 MAX_COLUMNS = 5
+# Less than this is shown as 0, since it is what rounding leaves of a 0.
+_DUST = 1e-12
 
 
 class Row(NamedTuple):
-    """Users' names as they were given, figures as they are shown, and the numbers to draw."""
+    """Users' names, not yet escaped, figures as they are shown, and the numbers to draw."""
 
     labels: Sequence[object]
     figures: Sequence[str]
@@ -56,41 +58,40 @@ def check_reportable(result: object, verb: str) -> None:
 
 def policy_panels(result: Result | Solution) -> Iterator[Panel]:
     """A panel for each of the policy's own tables."""
-    return map(_chances, result.policy.outline(result.players))
+    return map(chance_panel, result.policy.outline(result.players))
+
+
+def chance_panel(outline: Outline) -> Panel:
+    """One of a policy's tables."""
+    rows = (Row(labels, [percent(chance)], chance) for labels, chance in outline.rows)
+    return _panel(outline.title, outline.columns, ["chance"], rows, len(outline.rows), "bar")
 
 
 def value_panel(result: Result | Solution) -> Panel:
-    """What each player earns, and could gain."""
-    count = len(result.players)
+    """What each player earns, and could gain. Three or more alike in a row share that row."""
     if isinstance(result, Solution):
-        rows = (Row([name], figures) for name, *figures in payoff_rows(result))
-        return _panel("Payoffs", PAYOFF_COLUMNS[:1], PAYOFF_COLUMNS[1:], rows, count)
-    rewards = RewardFormat(result.epsilon)
-    per_player = zip(
-        result.players,
-        result.values,
-        result.value_intervals,
-        result.player_gap_intervals,
-        strict=True,
-    )
-    rows = (
-        Row([name], [rewards.estimate(value), rewards.interval(*interval), rewards.interval(*gap)])
-        for name, value, interval, gap in per_player
-    )
-    figures = ["mean reward", "interval", "share of the gap"]
-    return _panel("Mean rewards", ["player"], figures, rows, count)
+        title, headings = "Payoffs", ["mean payoff", "gain from deviating"]
+        figures = _exact_values(result)
+    else:
+        title, headings = "Mean rewards", ["value", "interval", "share of the gap"]
+        figures = _estimated_values(result)
+    rows: list[Row] = []
+    for own, alike in groupby(zip(result.players, figures, strict=True), lambda pair: pair[1]):
+        names = [name for name, _ in alike]
+        rows += (Row([name], own) for name in ([name_list(names)] if len(names) > 2 else names))
+    return _panel(f"{title} under the policy", ["player"], headings, rows, len(rows))
 
 
 def gain_panel(result: Result) -> Panel | None:
     """The deviations, the most tempting first. Players with the same figures share a row."""
     changes: dict[tuple[str, float, float, float], list[str]] = {}
-    for player, name, gain, lower, upper in tempting_deviations(result):
+    for player, name, gain, lower, upper in _tempting_deviations(result):
         changes.setdefault((name, gain, lower, upper), []).append(result.players[player])
     rows = (
         _interval_row([_group(names, len(result.players)), name], result.epsilon, *numbers)
         for (name, *numbers), names in changes.items()
     )
-    title, columns = "Gains from deviating", ["player", "deviation"]
+    title, columns = "Most tempting deviations", ["player", "deviation"]
     panel = _panel(title, columns, ["gain", "interval"], rows, len(changes), "interval")
     return panel if changes else None
 
@@ -121,18 +122,51 @@ def effort_panel(result: Result) -> Panel | None:
     effort = result.effort
     if effort is None or not any(effort.calls):
         return None
+    if isinstance(result.policy, SymmetricPolicy):
+        effort = _by_role(effort, result.policy)
     places = sorted(zip(effort.labels, effort.calls, strict=True), key=lambda place: -place[1])
     rows = (Row(labels, [f"{calls:,}"], calls) for labels, calls in places)
     return _panel("Where the samples went", effort.columns, ["samples"], rows, len(places), "bar")
 
 
-def _chances(outline: Outline) -> Panel:
-    rows = (Row(labels, [percent(chance)], chance) for labels, chance in outline.rows)
-    return _panel(outline.title, outline.columns, ["chance"], rows, len(outline.rows), "bar")
+def _exact_values(solution: Solution) -> Iterator[list[str]]:
+    dust = max(_DUST, solution.gap)
+    for value, gap in zip(solution.values, solution.player_gaps, strict=True):
+        yield [f"{value if abs(value) > dust else 0:.8g}", upper_bound(gap)]
+
+
+def _estimated_values(result: Result) -> Iterator[list[str]]:
+    rewards = RewardFormat(result.epsilon)
+    parts = result.values, result.value_intervals, result.player_gap_intervals
+    for value, interval, gap in zip(*parts, strict=True):
+        yield [rewards.estimate(value), rewards.interval(*interval), rewards.interval(*gap)]
+
+
+def _tempting_deviations(result: Result) -> list[DeviationGain]:
+    """The deviations that change something, in falling order of their estimated gain."""
+    # A gain known to be exactly 0 is that of doing what the policy does anyway.
+    changes = [row for row in result.deviation_gains if not row.lower == row.upper == 0]
+    changes.sort(key=lambda row: (math.inf if math.isnan(row.gain) else -row.gain, -row.upper))
+    return changes
+
+
+def _by_role(effort: Effort, policy: SymmetricPolicy) -> Effort:
+    """A column for each role, in place of a count for each strategy."""
+    roles = policy.roles
+    if effort.columns != tuple(roles.labels):
+        return effort
+
+    def in_words(counts: Iterator[str]) -> Iterator[str]:
+        for own in roles.strategies:
+            pairs = zip(own, islice(counts, len(own)), strict=True)
+            yield ", ".join(f"{name} ({count})" for name, count in pairs if count != "0")
+
+    labels = tuple(tuple(in_words(iter(counts))) for counts in effort.labels)
+    return Effort(tuple(roles.names), labels, effort.calls)
 
 
 def _group(names: Sequence[str], player_count: int) -> str:
-    return "any" if len(set(names)) == player_count > 1 else ", ".join(names)
+    return "any" if len(set(names)) == player_count > 1 else name_list(names)
 
 
 def _interval_row(
@@ -152,6 +186,8 @@ def _panel(
     mark: Literal["bar", "interval"] | None = None,
 ) -> Panel:
     kept = list(islice(rows, MAX_ROWS))
+    short = iter(with_short_floats([str(label) for row in kept for label in row.labels]))
+    kept = [row._replace(labels=list(islice(short, len(row.labels)))) for row in kept]
     if len(columns) > MAX_COLUMNS:
         columns = [", ".join(columns)]
         kept = [row._replace(labels=[", ".join(map(str, row.labels))]) for row in kept]

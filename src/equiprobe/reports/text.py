@@ -1,7 +1,13 @@
 """Names and numbers as they are shown to people."""
 
 import math
+import re
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from functools import partial
+
+# A number of 15 digits or more, as arithmetic leaves them, that is no part of a longer word.
+_LONG_FLOAT = re.compile(r"(?<![\w.])(?=[\d.]{16,22}(?![\d.]))\d+\.\d+(e[+-]\d\d)?(?![\w.])")
 
 
 def printable(name: object) -> str:
@@ -9,6 +15,15 @@ def printable(name: object) -> str:
     return "".join(
         character if character.isprintable() else ascii(character)[1:-1] for character in str(name)
     )
+
+
+def with_short_floats(labels: Sequence[str]) -> list[str]:
+    """The labels with their long numbers rounded, but never so far that two become one."""
+    for digits in (5, 8, 11):
+        short = [_LONG_FLOAT.sub(partial(_rounded, digits), label) for label in labels]
+        if len(set(short)) == len(set(labels)):
+            return short
+    return list(labels)
 
 
 def percent(probability: float) -> str:
@@ -57,6 +72,11 @@ class RewardFormat:
         dusted = round(float(value), self._places + 6)
         steps = _decimal(dusted).scaleb(self._places).to_integral_value(rounding)
         return f"{steps.scaleb(-self._places):z.{self._places}f}"
+
+
+def _rounded(digits: int, number: re.Match[str]) -> str:
+    # A large number keeps its whole part and some decimals.
+    return f"{float(number[0]):.{max(digits, number[0].index('.') + 3)}g}"
 
 
 def _three_digits(value: float, rounding: str) -> str:

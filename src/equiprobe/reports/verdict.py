@@ -2,8 +2,9 @@
 
 import math
 
+from equiprobe.games.markov_policy import MarkovPolicy
 from equiprobe.reports.text import lower_bound, printable, upper_bound
-from equiprobe.results import Result, Status
+from equiprobe.results import Result, Solution, Status
 
 _EQUILIBRIA = {
     "best-decision": "best decision",
@@ -12,6 +13,12 @@ _EQUILIBRIA = {
     "ce": "correlated equilibrium",
     "cce": "coarse correlated equilibrium",
 }
+_UNITS = {
+    "calls": ("simulator call", "simulator calls"),
+    "episodes": ("episode", "episodes"),
+    "matches": ("match", "matches"),
+}
+_GAP = "what the players could gain by deviating, added up"
 _ENDINGS = {
     Status.REFUTED: "the samples show that epsilon is out of reach",
     Status.UNDECIDED: "the gap is too near epsilon to tell",
@@ -27,12 +34,21 @@ def equilibrium_name(concept: str) -> str:
     return _EQUILIBRIA.get(concept, f'"{printable(concept)}" equilibrium')
 
 
-def headline(result: Result) -> str:
-    """Whether the policy is certified and, if not, why."""
-    calls = f"{result.calls:,} simulator call{'s' * (result.calls != 1)}"
+def call_unit(result: Result) -> str:
+    """What `calls` counts, in the plural."""
     if result.log is not None:
-        calls = f"{result.calls:,} match{'es' * (result.calls != 1)}"
-        calls += f" in {result.log.rows:,} rows" * (result.log.rows != result.calls)
+        return "matches"
+    return "episodes" if isinstance(result.policy, MarkovPolicy) else "calls"
+
+
+def headline(result: Result | Solution) -> str:
+    """Whether the policy is certified and, if not, why."""
+    if isinstance(result, Solution):
+        return f"Solved: a {equilibrium_name(result.concept)}."
+    one, several = _UNITS[call_unit(result)]
+    calls = f"{result.calls:,} {one if result.calls == 1 else several}"
+    if result.log is not None and result.log.rows != result.calls:
+        calls += f" in {result.log.rows:,} rows"
     if not result.certified:
         reason = f" {printable(result.reason)}" if result.reason else ""
         if result.log is not None and result.status is Status.BUDGET:
@@ -44,8 +60,10 @@ def headline(result: Result) -> str:
     return f"Certified: a {kind} to within {result.epsilon:g}, after {calls}."
 
 
-def guarantee(result: Result) -> str:
+def guarantee(result: Result | Solution) -> str:
     """The bounds on the gap, and what a verdict would still cost."""
+    if isinstance(result, Solution):
+        return f"The gap ({_GAP}) is {upper_bound(result.gap)}, computed from the game's payoffs."
     sentences = [_gap_sentence(result)]
     if result.log is not None and result.log.unmet:
         sentences.append(
@@ -53,7 +71,7 @@ def guarantee(result: Result) -> str:
             f"allow them any result, and the estimates go by their actions' other matches."
         )
     if result.calls_left and not result.certified:
-        unit = "calls" if result.log is None else "matches"
+        unit = call_unit(result)
         sentences.append(f"A verdict would take about {result.calls_left:,} more {unit}.")
     return " ".join(sentences)
 
@@ -66,9 +84,8 @@ def _gap_sentence(result: Result) -> str:
         bounds.append(f"at most {upper_bound(result.gap_bound)}")
     if not bounds:
         return "The samples do not bound the gap."
-    meaning = "what the players could gain by deviating, added up"
-    if result.concept == "best-decision":
-        meaning = "what is lost against the best decision"
+    is_alone = result.concept == "best-decision"
+    meaning = "what is lost against the best decision" if is_alone else _GAP
     return (
         f"With {100 * (1 - result.delta):.15g}% confidence, the gap ({meaning}) "
         f"is {' and '.join(bounds)}."

@@ -43,6 +43,23 @@ def test_a_saved_policy_is_checked_against_a_game(write, learn):
     assert (run.exit_code, run.stdout.split()[0]) == (0, "Certified:")
 
 
+def test_a_saved_policy_keeps_its_concept_and_its_samples():
+    ep.learn(ep.catalog.chicken(), "ce", seed=0).save("found.json")
+    arguments = ["chicken", "--policy", "found.json", "--store", "kept.db", "--seed", "1"]
+    first = certify(*arguments, "--epsilon", "1")
+    assert "Certified: a correlated equilibrium" in first.stdout
+    assert certify(*arguments, "--epsilon", "1").stdout == first.stdout
+    assert Path("kept.db").exists()
+
+
+def test_a_bare_policy_is_checked():
+    write_log(100)
+    ep.save(ep.ProductPolicy([[1.0]] * 2, [["q"]] * 2), "own.json")
+    run = certify(*WINS, "--policy", "own.json")
+    assert (run.exit_code, run.stdout.split()[:2]) == (3, ["Not", "certified"])
+    assert "at least 0.4" in " ".join(run.stdout.split())
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -50,8 +67,10 @@ def test_a_saved_policy_is_checked_against_a_game(write, learn):
         (["blotto"], "give --policy"),
         (["log.csv", "--actions", "a,b", "--rewards", "x,y"], "needs --range"),
         (["log.csv", "--actions", "a,c", "--winner", "w"], "no column 'c'"),
-        ([*WINS, "--save", "./log.csv"], "would overwrite the log"),
+        ([*WINS, "--save", "./log.csv"], "would replace the input"),
         ([*WINS, "--budget", "5"], "is for a game"),
+        ([*WINS, "--workers", "2"], "is for a game"),
+        (["chicken", "--policy", "p.json", "--store", "s", "--save", "s"], "would replace"),
         ([*WINS, "--delta", "2"], "delta"),
     ],
 )

@@ -1,14 +1,19 @@
 """`equiprobe certify`."""
 
 import os
-from contextlib import nullcontext, suppress
-from typing import Annotated, Any
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from equiprobe.cli.exits import ExitStatus, reporting_errors
 from equiprobe.errors import InputError
+
+if TYPE_CHECKING:
+    from equiprobe.cli.output import Output
+    from equiprobe.games import Policy
+    from equiprobe.results import Result
 
 
 def certify(
@@ -45,9 +50,15 @@ def certify(
         Option(metavar="COLUMN", help="Count a pairing's rows that share a value as one match."),
     ] = None,
     policy: Annotated[
-        str | None, Option(metavar="PATH", help="Bound the policy in this saved result.")
+        str | None, Option(metavar="PATH", help="Bound this saved policy, or a saved result's.")
     ] = None,
-    concept: Annotated[str, Option(metavar="NAME", help="nash, pure-nash, ce or cce.")] = "nash",
+    concept: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="nash, pure-nash, ce or cce.  [default: that of the saved result, or nash]",
+        ),
+    ] = None,
     epsilon: Annotated[
         float | None,
         Option(
@@ -61,6 +72,12 @@ def certify(
     budget: Annotated[
         float | None, Option(metavar="CALLS", help="For a game: the most simulator calls.")
     ] = None,
+    store: Annotated[
+        str | None, Option(metavar="PATH", help="For a game: keep every sample, and go on later.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="For a game: make the calls in this many processes.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
     save: Annotated[str | None, Option(metavar="PATH", help="Save the result as JSON.")] = None,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
@@ -70,52 +87,46 @@ def certify(
     Exit status: 0 certified, 1 the simulator failed, 2 bad input, 3 epsilon was not reached.
     """
     from equiprobe.api.certifying import certify as certify_source
-    from equiprobe.cli.game_argument import find_game
     from equiprobe.cli.output import Output
-    from equiprobe.games.validation import as_count
-    from equiprobe.reports import ProgressLine
-    from equiprobe.results import load
-    from equiprobe.runs import RewardError, SimulatorError
+    from equiprobe.cli.paths import check_output
 
-    columns: dict[str, Any] = {
-        "actions": actions,
-        "rewards": rewards,
-        "winner": winner,
-        "reward_range": reward_range,
-        "constant_sum": constant_sum,
-        "symmetric": symmetric or None,
-        "group": group,
-    }
-    columns = {name: value for name, value in columns.items() if value is not None}
+    columns = _given(
+        actions=actions,
+        rewards=rewards,
+        winner=winner,
+        reward_range=reward_range,
+        constant_sum=constant_sum,
+        symmetric=symmetric or None,
+        group=group,
+    )
+    running = _given(budget=budget, store=store, workers=workers)
     with reporting_errors():
-        _check_arguments(source, columns, policy, budget, save)
-        calls = None if budget is None else as_count(budget, "budget")
+        is_game = policy is not None and not columns and not _is_table(source)
+        if not is_game:
+            _check_log_options(columns, running)
+        if save is not None:
+            check_output(save, source=store or source)
         output = Output(as_json=as_json, save=save, quiet=quiet)
-        given = None if policy is None else load(policy).policy
-        goal: dict[str, Any] = {"policy": given, "epsilon": epsilon, "delta": delta, "seed": seed}
-        if columns:
-            result = certify_source(source, concept, **goal, **columns)
+        given, its_concept = (None, None) if policy is None else _saved_policy(policy)
+        goal = _given(policy=given, concept=concept or its_concept, epsilon=epsilon, delta=delta)
+        if is_game:
+            result = _certify_game(source, goal | {"seed": seed}, output, quiet, **running)
         else:
-            game = find_game(source)
-            try:
-                with nullcontext() if quiet else ProgressLine(calls) as progress:
-                    result = certify_source(game, concept, **goal, budget=calls, progress=progress)
-            except (SimulatorError, RewardError) as error:
-                if error.result is not None:
-                    output.salvage(error.result)
-                raise
+            result = certify_source(source, **goal, **columns)
         output.deliver(result)
     raise typer.Exit(ExitStatus.DONE if result.certified else ExitStatus.NOT_CERTIFIED)
 
 
-def _check_arguments(
-    source: str, columns: dict[str, Any], policy: str | None, budget: float | None, save: str | None
-) -> None:
-    from equiprobe.results.writing import as_path
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
-    is_file = os.path.isfile(as_path(source))  # noqa: PTH113 (pathlib raises if access is denied)
-    if not columns and policy is not None and (not is_file or source.endswith(".py")):
-        return
+
+def _is_table(source: str) -> bool:
+    # Not pathlib, which raises where access is denied.
+    return os.path.isfile(source) and not source.endswith(".py")  # noqa: PTH113
+
+
+def _check_log_options(columns: dict[str, Any], running: dict[str, Any]) -> None:
     if "actions" not in columns or ("rewards" in columns) == ("winner" in columns):
         raise InputError(
             "for a log, name its columns: --actions A,B with either --winner COLUMN or "
@@ -126,8 +137,48 @@ def _check_arguments(
             "--rewards needs --range LOW HIGH: the least and the most that a reward could ever "
             "be, which the log cannot show"
         )
-    if budget is not None:
-        raise InputError("--budget is for a game; a log makes no calls")
-    with suppress(OSError):
-        if save is not None and as_path(save).samefile(as_path(source)):
-            raise InputError(f"--save would overwrite the log {source}; name another file")
+    if running:
+        raise InputError(f"--{min(running)} is for a game; a log makes no calls")
+
+
+def _saved_policy(path: str) -> tuple["Policy", str | None]:
+    """The policy in a saved file, and the concept that it was found for, if that is known."""
+    from equiprobe.games import Policy
+    from equiprobe.results import load
+
+    saved = load(path)
+    return (saved, None) if isinstance(saved, Policy) else (saved.policy, saved.concept)
+
+
+def _certify_game(
+    source: str,
+    goal: dict[str, Any],
+    output: "Output",
+    quiet: bool,
+    budget: float | None = None,
+    store: str | None = None,
+    workers: int | None = None,
+) -> "Result":
+    from equiprobe.api import sampled
+    from equiprobe.cli.command_game import Description
+    from equiprobe.cli.sources import game_and_workers
+    from equiprobe.games.validation import as_count
+    from equiprobe.reports import ProgressLine
+    from equiprobe.results.writing import as_path
+    from equiprobe.runs import RewardError, SimulatorError, StoreError
+
+    calls = None if budget is None else as_count(budget, "budget")
+    # The user's code may change the working directory.
+    kept = None if store is None else as_path(store).absolute()
+    undescribed = Description._make([None] * len(Description._fields))
+    try:
+        with ExitStack() as cleanup:
+            game, pool = game_and_workers(cleanup, source, None, undescribed, None, workers)
+            progress = None if quiet else cleanup.enter_context(ProgressLine(calls))
+            return sampled.certify(
+                game, **goal, budget=calls, store=kept, executor=pool, progress=progress
+            )
+    except (SimulatorError, RewardError, StoreError) as error:
+        if error.result is not None:
+            output.salvage(error.result)
+        raise

@@ -16,7 +16,7 @@ from equiprobe.results.result import LogSummary, NextMatch, Rank
 
 # The log wealth at the edge of each box for which the safest policy is tried.
 BOX_LEVELS = [0.1, 0.7, 2.0, 4.5, 9.0]
-# A bound above this share of the widest range says so little that the best guess is of more use.
+# A bound above this share of what needs no matches at all says less than the best guess does.
 THIN = 0.5
 MAX_NEXT_MATCHES = 1_000
 MAX_GAINS = 10_000
@@ -33,7 +33,8 @@ def judge_log(
         search = Search(sources, concept, table)
         aim = PolicyBounds(payoffs, concept, search.best_guess)
         bounds = _least_bound(payoffs, concept, search, aim)
-        if bounds.gap(UPPER) > max(epsilon, THIN * sources.width.max()):
+        blind = sources.width.max() * (1 - 1 / max(log.actions.shape))
+        if bounds.gap(UPPER) > max(epsilon, THIN * blind):
             bounds = aim
     else:
         aim = bounds = PolicyBounds(payoffs, concept, policy)
@@ -47,6 +48,8 @@ def judge_log(
             status, reason = Status.UNDECIDED, "The log is too thin to tell."
         elif aim.deviations.slot_gains(_estimated_gains(aim, table)).sum() > epsilon:
             reason, missing = "The estimated payoffs have no such equilibrium.", None
+        elif sources.seats_differ and sources.unmet.any():
+            reason = "The seat matters in this log, so a pair needs matches in both orders."
     joint, matches = bounds.policy.to_array(), int(log.counts.sum())
     values = table.reshape(len(table), -1) @ joint.ravel() + sources.low
     value_intervals = np.column_stack([bounds.values(LOWER), bounds.values(UPPER)])

@@ -5,6 +5,7 @@ Run it as `python -m benchmarks.many_coverage`. It exits with status 1 if a fami
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ class Trial(NamedTuple):
 
 
 def _squeezed(truth, low, width):
-    return truth._replace(left=low + width * truth.left, right=low + width * truth.right)
+    return replace(truth, left=low + width * truth.left, right=low + width * truth.right)
 
 
 def _correlated(rng):
@@ -75,7 +76,7 @@ def rare_large_rewards(rng):
 def one_player_who_matters(rng):
     """With a range that dwarfs the others', no averaging over players hides an error."""
     truth, widths = ring(PLAYERS, 2, rng), np.append(1000, np.ones(PLAYERS - 1))
-    truth = truth._replace(shape=(2, *rng.integers(1, 3, PLAYERS - 1).tolist()))
+    truth = replace(truth, shape=(2, *rng.integers(1, 3, PLAYERS - 1).tolist()))
     lows = rng.normal(size=PLAYERS)
 
     def play(profiles, rng):

@@ -125,12 +125,13 @@ def test_a_result_before_any_call_has_no_bounds():
     assert np.isnan(result.values).all()
 
 
-@pytest.mark.parametrize(("budget", "status"), [(3000, "budget"), (None, "undecided")])
+@pytest.mark.parametrize("budget", [3000, None])
 @pytest.mark.parametrize("deterministic", [False, True])
-def test_a_search_that_fails_ends_and_says_why(budget, status, deterministic):
+def test_a_search_that_fails_ends_and_says_why(budget, deterministic):
     game = ep.SampledGame(chase, [2] * 32, (0, 1), batched=True, deterministic=deterministic)
     result = ep.learn(game, "pure-nash", epsilon=10, seed=0, budget=budget)
-    assert result.status == status
+    assert result.status == "budget"
+    assert ("gave up" in result.reason) == (budget is None)
     assert "exponentially many calls" in result.reason
     assert result.gap_lower_bound <= 16 <= result.gap_bound
 

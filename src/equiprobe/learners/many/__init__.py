@@ -1,7 +1,5 @@
 """Methods for games of many players, which allocate nothing per joint profile."""
 
-import hashlib
-
 import numpy as np
 
 from equiprobe.concepts import Concept, PolicySpace
@@ -15,7 +13,7 @@ from equiprobe.learners.many.exact import ExactJudge
 from equiprobe.learners.many.hedge import Hedge
 from equiprobe.learners.many.judge import Judge
 from equiprobe.learners.many.nash import NashSearch
-from equiprobe.learners.method import Goal, Method
+from equiprobe.learners.method import Goal, Method, purpose_of
 
 
 def finding_method(
@@ -45,9 +43,7 @@ def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: Poli
     # A product policy's best swap gains what its best commitment does.
     arms = Arms(game, isinstance(read, MixturePolicy) and has_swaps(concept))
     parts = [read.weights, *read.mixtures] if isinstance(read, MixturePolicy) else read.marginals()
-    # The samples that chose a policy must never audit it, even under the same seed.
-    digest = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()
-    purpose = 1 + int.from_bytes(digest[:16])
+    purpose = purpose_of(b"".join(part.tobytes() for part in parts))
     if game.deterministic and all(np.count_nonzero(own) == 1 for own in read.marginals()):
         profile = np.array([own.argmax() for own in read.marginals()])
         return ExactJudge(Arms(game, False), concept.name, goal, purpose, profile)

@@ -17,6 +17,8 @@ from equiprobe.learners.many.survey import Survey
 
 # The smallest bet, in units of epsilon per player, times the chance of the rarest arm.
 LEAST_RATE = 0.2
+# The bets serve for an epsilon this many times smaller than the one that they were sized for.
+LEEWAY = 3
 SMALLEST_ROUND = 32
 GROWTH = 0.08
 
@@ -36,9 +38,14 @@ class Candidate:
             )
         else:
             self._chances, self._components = np.ones(1), arms.padded(policy.marginals())[None]
-        self._designer = Designer(arms, self._chances, self._components, epsilon)
+        self._designer = Designer(arms, self._chances, self._components)
         self.survey = Survey.open(prior, arms.slots)
-        self.design = self._designer.design(self.survey)
+        self.design = self._designer.design(self.survey, self.epsilon)
+
+    def aim_at(self, epsilon: float) -> None:
+        """Plan for this gap from now on."""
+        if epsilon != self.epsilon:
+            self.epsilon, self.design = epsilon, self._designer.design(self.survey, epsilon)
 
     def wager(self) -> Wager:
         """The next round."""
@@ -53,15 +60,22 @@ class Candidate:
         """Take some calls, which count the same whatever the design was when they were drawn."""
         stakes = seen.stakes * self.arm_chances(wager.solos).reshape(-1, 1)[seen.arms]
         self.survey = self.survey.after(seen._replace(stakes=stakes))
-        self.design = self._designer.design(self.survey)
+        self.design = self._designer.design(self.survey, self.epsilon)
 
 
 class Audit:
-    """One share of delta, spent on a candidate. It keeps the best bounds that it has reached."""
+    """One share of delta, spent on a candidate. It keeps the best bounds that it has reached.
 
-    def __init__(self, candidate: Candidate, delta: float, split: Split) -> None:
-        self.candidate = candidate
-        self.upper, self.lower, self.calls = math.inf, 0.0, 0
+    Args:
+        earlier: A finished audit of the same candidate, whose bounds still hold.
+    """
+
+    def __init__(
+        self, candidate: Candidate, delta: float, split: Split, earlier: "Audit | None" = None
+    ) -> None:
+        self.candidate, self.calls, self._sized_for = candidate, 0, candidate.epsilon
+        self.upper: float = earlier.upper if earlier else math.inf
+        self.lower: float = earlier.lower if earlier else 0.0
         arms = candidate.arms
         chances = candidate.arm_chances(candidate.design.solos)[arms.legal]
         rarest = max(chances.min(), 1 / len(chances))
@@ -69,6 +83,11 @@ class Audit:
         self._ledger = PooledLedger.open(
             arms.legal, arms.widths, split, delta, least_rate, swaps=arms.swaps, frozen=True
         )
+
+    @property
+    def is_outgrown(self) -> bool:
+        """Whether even the smallest bet is too large for the candidate's present epsilon."""
+        return LEEWAY * self.candidate.epsilon < self._sized_for
 
     @property
     def round_size(self) -> float:

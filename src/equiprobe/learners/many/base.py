@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from equiprobe.certificates import RewardReader
 from equiprobe.certificates.wagers import Draws, Sightings, Wager
 from equiprobe.games import Policy, Profile, Sample
 from equiprobe.learners.many.arms import Arms
+from equiprobe.learners.many.audit import Audit
 from equiprobe.learners.many.evidence import Evidence, findings, unknown
 from equiprobe.learners.method import Goal
 from equiprobe.results import Effort, Result, Status
@@ -30,7 +32,7 @@ class Round(NamedTuple):
     take: Callable[[slice, Floats], None]
 
 
-# None waits until every round that is out has come back.
+# None waits for the rounds that are out or, if there are none, ends the run.
 Script = Iterator[Round | None]
 
 
@@ -42,10 +44,12 @@ class ManyMethod(ABC):
         self.calls_left: int | None = None
         self.verdict: Status | None = None
         self._arms, self._concept, self._goal = arms, concept, goal
+        self._epsilon = goal.epsilon
         self._rng = goal.rng(purpose, PLANNING_STREAM)
         self._reader = RewardReader(arms.game, lambda call: self.inputs(np.array([call]))[0])
         self._rounds: deque[tuple[int, Round]] = deque()
-        self._planned = self._absorbed = 0
+        # A budget may hold back the end of the last round, which a stored run can take up later.
+        self._scripted = self._planned = self._absorbed = 0
         self._budget_left = math.inf
         self._played = np.zeros(arms.legal.shape)
         self._warm = (np.zeros(arms.legal.shape), np.zeros(arms.legal.shape))
@@ -61,17 +65,19 @@ class ManyMethod(ABC):
         """Take guesses and a starting policy from old samples, which enter no bound."""
         self._warm = self._arms.tally(samples)
 
+    def aim_at(self, epsilon: float) -> None:
+        """Seek another gap, with all the evidence so far."""
+        self._epsilon = epsilon
+        self.verdict = self._decide()
+
     def plan(self, least: int, most: int | None) -> Ints:
         self._budget_left = math.inf if most is None else most
-        for step in self._steps:
-            if step is not None:
-                first, indices = self._planned, step.indices[:most]
-                self._rounds.append((first, Round(indices, step.take)))
-                self._planned += len(indices)
-                return np.arange(first, self._planned)
-            if self._rounds:
-                break
-        return np.zeros(0, dtype=np.intp)
+        first = self._planned
+        if first == self._scripted and (step := next(self._steps, None)) is not None:
+            self._rounds.append((first, step))
+            self._scripted += len(step.indices)
+        self._planned = int(min(self._scripted, first + self._budget_left))
+        return np.arange(first, self._planned)
 
     def absorb(self, outcomes: Floats) -> None:
         first, (indices, take) = self._rounds[0]
@@ -94,11 +100,15 @@ class ManyMethod(ABC):
     def result(self, calls: int, status: Status) -> Result:
         effort = Effort.of(("player", "action"), self._played.ravel(), self._name_arms)
         found = findings(self._arms, self._concept, self._best)._replace(effort=effort)
-        return found.result(self._goal, calls, status, self._history, self._reason(status))
+        goal = replace(self._goal, epsilon=self._epsilon)
+        return found.result(goal, calls, status, self._history, self._reason(status))
 
     @abstractmethod
     def _script(self) -> Script:
-        """The rounds to play. It may end only with a verdict."""
+        """The rounds to play."""
+
+    def _decide(self) -> Status | None:
+        return Status.CERTIFIED if self.gap_bound <= self._epsilon else None
 
     def _reason(self, status: Status) -> str | None:
         return None
@@ -113,18 +123,22 @@ class ManyMethod(ABC):
             self._history.append((self._absorbed, evidence.gap_bound))
         if evidence.gap_bound <= self.gap_bound:
             self._best = evidence
-        if self.gap_bound <= self._goal.epsilon:
-            self.verdict = Status.CERTIFIED
+        self.verdict = self._decide()
 
     def _bet(self, wager: Wager, size: float, take: Callable[[Wager, Sightings], None]) -> Round:
         """About this many calls, drawn as the wager says."""
         largest = max(LARGEST_ROUND // (self._arms.players * wager.shares.shape[2]), 1)
-        draws = wager.draw(int(min(max(size, 1), largest, self._budget_left)), self._rng)
+        draws = wager.draw(int(min(max(size, 1), largest)), self._rng)
 
         def sight(part: slice, rewards: Floats) -> None:
             take(wager, wager.sight(Draws(*(column[part] for column in draws)), rewards))
 
         return Round(draws.indices, sight)
+
+    def _advance(self, audit: Audit, size: float) -> Round:
+        """The next round of a frozen policy's audit."""
+        audit.candidate.aim_at(self._epsilon)
+        return self._bet(audit.candidate.wager(), size, lambda *got: self._note(audit.take(*got)))
 
     def _indices(self, decisions: Ints) -> Ints:
         if not len(decisions):

@@ -14,6 +14,8 @@ from equiprobe.learners.method import Goal
 # bet is then this share of epsilon per player and action. It gives way to a new one if it has run
 # this many times too long for that bet.
 HORIZON, LEAST_RATE, OVERRUN = 2.0, 0.1, 30
+# It is kept even then if its forecast is within this many times the calls so far.
+NEARLY = 3
 # A bound falls as about this power of the calls.
 DECAY = 0.55
 # A shortcut gets this share of the calls so far, and at most this share of those still to come.
@@ -31,7 +33,15 @@ class CorrelatedSearch(Trials):
         super().__init__(dynamics, concept, goal)
         self._learning = 0
         self._shortcut_at = 8 * int(self._arms.legal.sum()) if shortcuts else math.inf
-        self._needed: float | None = None
+        self._bound = math.inf
+
+    @property
+    def _needed(self) -> float | None:
+        """A forecast of all the calls that the learning takes."""
+        # Until the bound is well under the range, it says little of the noise.
+        if self._bound >= self._arms.widths.sum() / 2:
+            return None
+        return float(self._dynamics.calls * min(self._bound / self._epsilon, 1e9) ** (1 / DECAY))
 
     def _script(self) -> Script:
         dynamics, width = self._dynamics, self._arms.width
@@ -43,7 +53,7 @@ class CorrelatedSearch(Trials):
             )
             average = Average(dynamics.arms, self._goal.allowance.spend_on_audit(), least_rate)
             horizon *= OVERRUN
-            while self._learning < horizon:
+            while self._learning < horizon or (self._needed or math.inf) < NEARLY * self._learning:
                 yield from self._block(average)
 
     def _block(self, average: Average) -> Script:
@@ -68,7 +78,4 @@ class CorrelatedSearch(Trials):
         self._dynamics.update(wager, seen)
         evidence = average.take(wager, seen)
         self._note(evidence)
-        # Until the bound is well under the range, it says little of the noise.
-        if evidence.gap_bound < self._arms.widths.sum() / 2:
-            excess = min(evidence.gap_bound / self._goal.epsilon, 1e9)
-            self._needed = self._dynamics.calls * excess ** (1 / DECAY)
+        self._bound = evidence.gap_bound

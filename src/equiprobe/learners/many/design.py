@@ -41,8 +41,8 @@ class Designer:
     informs one player, about any action.
     """
 
-    def __init__(self, arms: Arms, chances: Floats, components: Floats, epsilon: float) -> None:
-        self._arms, self._epsilon = arms, epsilon
+    def __init__(self, arms: Arms, chances: Floats, components: Floats) -> None:
+        self._arms = arms
         self.marginals: Floats = np.tensordot(chances, components, 1)
         self._shares = term_shares(self.marginals, arms.swaps) * arms.legal[..., None]
         self._options = self._shares[..., :-1].swapaxes(1, 2) > 1e-12
@@ -55,7 +55,7 @@ class Designer:
         roots = np.sqrt(self.marginals if arms.swaps else np.ones((arms.players, 1)))
         self._slot_shares = (roots / roots.sum(axis=1, keepdims=True))[..., None]
 
-    def design(self, survey: Survey) -> Design:
+    def design(self, survey: Survey, epsilon: float) -> Design:
         """Spread the calls so that every action's bound reaches its player's target together."""
         gains = np.where(self._options, survey.gains(self._shares), 0.0)
         errors, widths = survey.errors(self._shares), self._arms.widths
@@ -66,7 +66,7 @@ class Designer:
             float(widths @ (gains - discount * errors).max(axis=2).clip(0).sum(axis=1))
             for discount in (luck / 4, luck)
         )
-        margin = max(abs(self._epsilon - gap), LEAST_MARGIN * self._epsilon) / widths.sum()
+        margin = max(abs(epsilon - gap), LEAST_MARGIN * epsilon) / widths.sum()
         slack, behind = margin * self._slot_shares, best - gains
         doubtful = np.maximum(behind - OPTIMISM * errors, behind / 2) + errors / 2
         together, solos = self._calls(doubtful + slack, survey)

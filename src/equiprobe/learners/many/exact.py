@@ -78,15 +78,12 @@ class ExactJudge(ManyMethod):
 
     def __init__(self, arms: Arms, concept: str, goal: Goal, purpose: int, profile: Ints) -> None:
         super().__init__(arms, concept, goal, purpose, pure_policy(arms, profile))
-        self._profile = profile
+        self._profile, self._total = profile, REPLAYS + int((arms.counts - 1).sum())
 
     def _script(self) -> Script:
-        total = REPLAYS + int((self._arms.counts - 1).sum())
         for step in Reading(self._arms, self._profile, self._note).rounds():
-            self.calls_left = total - self._planned
+            self.calls_left = self._total - self._planned
             yield step
 
-    def _note(self, evidence: Evidence) -> None:
-        super()._note(evidence)
-        if self._absorbed == REPLAYS + (self._arms.counts - 1).sum():
-            self.verdict = self.verdict or Status.REFUTED
+    def _decide(self) -> Status | None:
+        return super()._decide() or (Status.REFUTED if self._absorbed == self._total else None)

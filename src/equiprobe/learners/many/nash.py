@@ -35,21 +35,23 @@ class NashSearch(Trials):
         self._average = self._arms.uniform
 
     def _reason(self, status: Status) -> str | None:
-        if status is Status.UNDECIDED:
+        if status is not Status.BUDGET:
+            return None
+        if self._planned >= self._limit():
             return f"The search found none and gave up; give a budget to search for longer. {HARD}"
-        return HARD if status is Status.BUDGET else None
+        return HARD
 
     def _script(self) -> Script:
         self._dynamics.warm_start(*self._warm)
-        calls, limit = FIRST_CALLS_PER_ACTION * self._arms.width, self._limit()
-        while self._planned < limit:
-            if self._exact_only:
+        calls = FIRST_CALLS_PER_ACTION * self._arms.width
+        while True:
+            if self._planned >= self._limit():
+                yield None
+            elif self._exact_only:
                 yield from self._try_profile(self._arms.uniform, 0)
             else:
                 yield from self._stage(calls)
                 calls *= 2
-        yield from self._wait()
-        self.verdict = self.verdict or Status.UNDECIDED
 
     @property
     def _exact_only(self) -> bool:
@@ -57,7 +59,7 @@ class NashSearch(Trials):
         return game.deterministic and (self._pure or game.reward_range is None)
 
     def _limit(self) -> float:
-        if self._goal.budget is not None:
+        if self._budget_left < math.inf:
             return math.inf
         arms = int(self._arms.legal.sum())
         patient = 0 if self._exact_only else min(PATIENCE * arms / self._each**2, MOST_CALLS)
@@ -94,5 +96,7 @@ class NashSearch(Trials):
         likeliest = np.eye(self._arms.width)[self._average.argmax(axis=1)]
         candidate = self._favourite or self._candidate(likeliest)
         audit = Audit(candidate, self._goal.allowance.spend_on_audit(), TO_CERTIFY)
-        while True:
+        # A stored run may be given more, and then goes back to searching.
+        budget = self._planned + self._budget_left
+        while self._planned + self._budget_left <= budget:
             yield self._advance(audit, audit.round_size)

@@ -1,17 +1,14 @@
 """Trials of product policies: scout a candidate cheaply, and audit it if it looks worth that."""
 
-from functools import partial
-
 import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.certificates.pooled import TO_CERTIFY
-from equiprobe.certificates.wagers import Sightings, Wager
 from equiprobe.games import ProductPolicy
 from equiprobe.games.mixture_policy import draw_from_rows
 from equiprobe.learners.many.arms import Arms
 from equiprobe.learners.many.audit import Audit, Candidate
-from equiprobe.learners.many.base import LARGEST_ROUND, ManyMethod, Round, Script
+from equiprobe.learners.many.base import LARGEST_ROUND, ManyMethod, Script
 from equiprobe.learners.many.dynamics import Dynamics
 from equiprobe.learners.many.exact import REPLAYS, Reading, pure_policy
 from equiprobe.learners.many.responses import Responses
@@ -45,8 +42,12 @@ class Trials(ManyMethod):
         start = pure_policy(arms, np.zeros(arms.players, dtype=np.intp))
         super().__init__(arms, concept, goal, LEARNING, start)
         self._dynamics = dynamics
-        self._each = float(np.clip(goal.epsilon / arms.widths.sum(), 1e-9, 1))
         self._favourite: Candidate | None = None
+
+    @property
+    def _each(self) -> float:
+        """Epsilon per player, as a share of their range."""
+        return float(np.clip(self._epsilon / self._arms.widths.sum(), 1e-9, 1))
 
     def _try_profile(self, mixtures: Floats, calls: int) -> Script:
         """Draw a profile, improve it for about twice this many calls, and try it."""
@@ -80,14 +81,14 @@ class Trials(ManyMethod):
 
     def _try(self, mixtures: Floats, calls: float) -> Script:
         """Scout a product policy for up to this many calls, and audit it if it looks good."""
-        candidate, epsilon = self._candidate(mixtures), self._goal.epsilon
+        candidate = self._candidate(mixtures)
         scout = Audit(candidate, self._goal.allowance.spend_on_scout(), TO_CERTIFY)
         horizon = min(HORIZON * (self._planned + calls), self._budget_left)
         stop = self._planned + calls
-        while self._planned < stop and candidate.design.hopeful_gap < epsilon:
+        while self._planned < stop and candidate.design.hopeful_gap < self._epsilon:
             yield self._advance(scout, max(scout.round_size, scout.calls / 4))
             design = candidate.design
-            if design.gap < epsilon and design.cost < min(horizon, FORESIGHT * scout.calls):
+            if design.gap < self._epsilon and design.cost < min(horizon, FORESIGHT * scout.calls):
                 yield from self._audit(candidate, 2 * horizon)
                 break
         if self._favourite is None or candidate.design.gap < self._favourite.design.gap:
@@ -95,18 +96,12 @@ class Trials(ManyMethod):
 
     def _audit(self, candidate: Candidate, most: float) -> Script:
         audit = Audit(candidate, self._goal.allowance.spend_on_audit(), TO_CERTIFY)
-        while candidate.design.gap < self._goal.epsilon and audit.calls + audit.calls_left < most:
+        while candidate.design.gap < self._epsilon and audit.calls + audit.calls_left < most:
             self.calls_left = audit.calls_left
             yield self._advance(audit, audit.round_size)
         self.calls_left = None
 
-    def _advance(self, audit: Audit, size: float) -> Round:
-        return self._bet(audit.candidate.wager(), size, partial(self._take, audit))
-
-    def _take(self, audit: Audit, wager: Wager, seen: Sightings) -> None:
-        self._note(audit.take(wager, seen))
-
     def _candidate(self, mixtures: Floats) -> Candidate:
         arms = self._arms
         policy = ProductPolicy(arms.unpadded(mixtures), arms.game.actions)
-        return Candidate(arms, policy, self._goal.epsilon, self._dynamics.guesses)
+        return Candidate(arms, policy, self._epsilon, self._dynamics.guesses)

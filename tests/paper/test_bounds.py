@@ -73,6 +73,8 @@ def test_the_closed_forms():
     [
         (lambda: paper.regularity(abs, [2]), "above 0 and below 2"),
         (lambda: paper.regularity(abs, [1], shrink=1), "above 1"),
+        (lambda: paper.regularity(lambda radius: -radius, [1]), "at least 0"),
+        (lambda: paper.concave_rates([10**80]), "between 1 and 1e"),
         (lambda: paper.cover(paper.needle_bandit(), -1), "at least 0"),
         (lambda: paper.normal_form_rates([2, 1]), "at least 2"),
         (lambda: paper.linear_rates(3), "one number per player"),

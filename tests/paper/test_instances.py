@@ -102,6 +102,13 @@ def test_definition_3_1_for_the_usual_divergences():
     assert 0 < paper.divergence_bound("kl", 0.1) <= 1 / (0.1 * math.e)
 
 
+def test_definition_3_1_for_functions_that_overflow():
+    assert paper.divergence_bound(lambda x: (x - 1) ** 4, 3) == pytest.approx(1)
+    assert paper.divergence_bound(lambda x: (x - 1) ** 4, 2.9) == math.inf
+    assert paper.divergence_bound(lambda x: np.exp(x - 1) - x, 100) == math.inf
+    assert paper.divergence_bound(lambda x: np.where(x < 5, abs(x - 1), np.inf), 9) == math.inf
+
+
 @pytest.mark.parametrize(
     "kind", ["hellinger", "kl", "chi-squared", "total-variation", lambda x: abs(x - 1) ** 1.5]
 )
@@ -134,7 +141,10 @@ def test_a_two_action_game_is_the_same_sampled_or_known():
     [
         (lambda: paper.needle_game(1), "between 2 and 200"),
         (lambda: paper.moss([0.5, 1.5], 10), "between 0 and 1"),
-        (lambda: paper.moss([0.5] * 4, 3), "at least 4"),
+        (lambda: paper.moss([0.5] * 4, 3), "between 4 and 2e"),
+        (lambda: paper.moss([0.5] * 4, 10**12), "between 4 and 2e"),
+        (lambda: paper.moss([0.5], 3, rng=-1), "a seed must be"),
+        (lambda: paper.Hints(5, 0.1).first_hint([[1], [1, 2]]), "between 0 and 4"),
         (lambda: paper.opt_out_games(1), "between 2 and 8"),
         (lambda: paper.opt_out_games(8, 200), "over the limit"),
         (lambda: paper.opt_out_games(margin=2), "between 0 and 1"),

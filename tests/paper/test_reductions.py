@@ -93,7 +93,7 @@ def test_a_learner_of_games_is_carried_until_it_has_tried_every_secret(coins):
 
 def test_an_induced_model_is_the_game_against_the_others_policy():
     games, mixtures = random_games(2, (2, 3, 2)), [[0.4, 0.6], [1, 0, 0], [0.1, 0.9]]
-    own_reward = [outcome[1] for outcome in games.outcomes]
+    own_reward = [("mine", outcome[1]) for outcome in games.outcomes]
     induced = paper.induced_class(games, 1, [mixtures], sees=own_reward)
     values = np.einsum("mabc,a,c->mb", games.payoffs[:, 1], mixtures[0], mixtures[2])
     assert induced.values == pytest.approx(values)
@@ -139,6 +139,8 @@ def test_with_one_game_and_no_price_the_fixed_point_guards_against_every_move():
         (lambda c: paper.hidden_rewards(c), "expected a GameClass"),
         (lambda c: paper.hidden_rewards(random_games(0), "nash", [np.eye(2, 3) / 2]), "correlated"),
         (lambda c: paper.ZeroSumEmbedding(random_games(0), 2), "expected a ModelClass"),
+        (lambda c: paper.hidden_rewards(random_games(0), "nash", None), "must be a list"),
+        (lambda c: paper.ZeroSumEmbedding(c, 10**20), "between 1 and 1e"),
         (lambda c: paper.ZeroSumEmbedding(c, 0), "at least 1"),
         (lambda c: paper.ZeroSumEmbedding(c, 10**6).games, "over the limit"),
         (lambda c: paper.ZeroSumEmbedding(c, 2).game(0, 3), "between 1 and 2"),

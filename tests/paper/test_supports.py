@@ -76,6 +76,9 @@ def test_both_learners_succeed_with_enough_samples():
         (lambda: paper.SupportGames(12, 0.05), "above 0.0833333 and below 1"),
         (lambda: paper.SupportGames(9).to_class(), "between 3 and 6"),
         (lambda: paper.SupportGames(9).game([1, 1, 2]), "3 or 6 different"),
+        (lambda: paper.SupportGames(9).game([[0, 1], [2]]), "3 or 6 different"),
+        (lambda: paper.SupportGames(9).safe_rows([np.nan] * 9), "must be probabilities"),
+        (lambda: paper.SupportGames(9).draw(0).marks([74]), "between 0 and 73"),
         (lambda: paper.SupportGames(9).draw(0).gap((0, 75)), "between 0 and 74"),
     ],
 )

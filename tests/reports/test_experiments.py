@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from equiprobe.reports.experiments import estimates
+import equiprobe as ep
+from equiprobe.reports.experiments import estimates, reductions
 from equiprobe.reports.experiments.findings import Check, Experiment, Finding
 from equiprobe.reports.experiments.output import Outcome, outcomes_json, print_outcome
 
@@ -39,3 +40,13 @@ def test_one_check_that_is_not_settled_spoils_the_verdict(capsys):
     [record] = json.loads(outcomes_json([outcome], False, 0))["experiments"]
     assert [record["agrees"], *(each["agrees"] for each in record["measured"])] == [0, 1, 0]
     assert record["measured"][0]["claimed"] == [None, 2]
+
+
+def test_one_guess_stands_for_the_later_ones(monkeypatch):
+    monkeypatch.setattr(reductions, "FEW_SECRETS", 3)
+    coins = ep.ModelClass.bernoulli([[0.8, 0.3], [0.4, 0.6]])
+    embedding, radii = ep.paper.ZeroSumEmbedding(coins, 9), np.linspace(0.5, 1, 11)
+    few, law = embedding.games.subset([0, 1, 2, 9, 10, 11]), embedding.games.mixture([1 / 18] * 18)
+    whole = [ep.dec.constrained(few, radius, law, "cce").lower for radius in radii]
+    assert min(whole) < max(whole)
+    assert reductions._dec_of_few(embedding, radii) == pytest.approx(whole)

@@ -1,6 +1,7 @@
 """Checks on the arguments that the measures of complexity share."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -17,6 +18,7 @@ DEFAULT_SECONDS = 10.0
 
 Models = FiniteClass | SampledClass
 ConceptLike = str | Concept | None
+Item = TypeVar("Item")
 
 
 def as_positive(value: Any, what: str) -> float:
@@ -25,6 +27,13 @@ def as_positive(value: Any, what: str) -> float:
     if number <= 0:
         raise InputError(f"{what} must be positive, not {number:g}")
     return number
+
+
+def as_list(items: Iterable[Item], what: str) -> list[Item]:
+    """The items of a list, or of anything else that can be gone through."""
+    if not isinstance(items, Iterable):
+        raise InputError(f"{what} must be a list, not {items!r}")
+    return list(items)
 
 
 def as_deadline(time_limit: float | None) -> Deadline:

@@ -45,7 +45,7 @@ def cover(
         raise InputError(f"radius must be at least 0, not {radius:g}")
     deadline, instance = as_deadline(time_limit), Instance(models)
     distances = _worst_distances(instance)
-    members, least = _smallest(distances <= TIE * radius**2, deadline)
+    members, least = _smallest(distances <= TIE * min(radius, 2) ** 2, deadline)
     payoffs = instance.models.payoffs.reshape(len(distances), len(instance.models.actions), -1)
     errors = payoffs - payoffs[members[distances[:, members].argmin(axis=1)]]
     gap_error = float(np.ptp(errors, axis=2).sum(axis=1).max())

@@ -8,6 +8,9 @@ from equiprobe.complexity.arguments import as_positive
 from equiprobe.errors import InputError
 from equiprobe.games.validation import as_count
 
+# Its fifth power is still a finite number.
+MAX_SIZE = 10**60
+
 
 @dataclass(frozen=True, eq=False)
 class Rates:
@@ -67,15 +70,21 @@ def concave_rates(dimensions: Iterable[int], *, socially_concave: bool = False) 
 def markov_rates(actions: Iterable[int], states: int, horizon: int) -> Rates:
     """Propositions A.9 and A.10, for a horizon of at least 2 and references within the class."""
     sizes = _sizes(actions, "actions", least=2)
-    count, steps = as_count(states, "states"), as_count(horizon, "horizon", least=2)
+    count, steps = _size(states, "states", least=1), _size(horizon, "horizon", least=2)
     coefficient = 27 * len(sizes) * steps**3 * math.log(steps) * count * sum(sizes)
     cost = max(sizes) * math.prod(sizes) * count**3 * steps**4
     return Rates(coefficient, dict.fromkeys(("nash", "ce", "cce"), cost))
 
 
 def _sizes(sizes: Iterable[int], what: str, least: int) -> list[float]:
-    """As floats, so that a product over thousands of players is infinite and not an error."""
     listed = list(sizes) if isinstance(sizes, Iterable) else []
     if not listed:
         raise InputError(f"{what} must be a list with one number per player, not {sizes!r}")
-    return [float(as_count(size, f"each player's {what}", least)) for size in listed]
+    return [_size(size, f"each player's {what}", least) for size in listed]
+
+
+def _size(size: int, what: str, least: int) -> float:
+    """As a float, so that a product over thousands of players is infinite and not an error."""
+    if as_count(size, what, least) > MAX_SIZE:
+        raise InputError(f"{what} must be between {least} and {MAX_SIZE:g}, not {size}")
+    return float(size)

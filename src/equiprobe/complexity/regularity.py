@@ -97,6 +97,8 @@ def regularity(
     tried, places = np.unique([wide, wide / shrink], return_inverse=True)
     if callable(models):
         lower = upper = as_table([models(radius) for radius in tried.tolist()], "the DEC")
+        if lower.min() < 0:
+            raise InputError(f"the DEC must be at least 0, but the function gave {lower.min():g}")
     else:
         lower, upper = _suprema(Instance(models, concept), tried, deadline)
     outer, inner = places.reshape(2, -1)

@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.instances import Seed
+from equiprobe.catalog.instances.arguments import Seed, as_generator, as_samples
 from equiprobe.catalog.parts import within
 from equiprobe.catalog.structured import count_within, following, needle_bandit
 from equiprobe.errors import InputError
 from equiprobe.games import GameClass, SampledClass
 from equiprobe.games.class_tables import as_table, check_size, reward_bit_laws
-from equiprobe.games.validation import as_count
 
 
 def needle_game(arms: int = 10, levels: int = 4, truth: int = 0) -> SampledClass:
@@ -35,8 +34,8 @@ def moss(means: ArrayLike, samples: int, rng: Seed = None) -> Floats:
     table = np.atleast_1d(as_table(means, "means"))
     if table.min() < 0 or table.max() > 1:
         raise InputError("means must be between 0 and 1")
-    arms, generator = table.shape[-1], np.random.default_rng(rng)
-    total, chances = as_count(samples, "samples", least=arms), table.ravel()
+    arms, generator = table.shape[-1], as_generator(rng)
+    total, chances = as_samples(samples, least=arms), table.ravel()
     # The bonus after n pulls is bonuses[n - 1], and 0 from an arm's fair share on.
     counts = np.arange(1, total // arms + 2)
     bonuses = np.sqrt(np.maximum(np.log(total / (arms * counts)), 0) / counts)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats, Ints
-from equiprobe.catalog.instances import Seed
+from equiprobe.catalog.instances.arguments import Seed, as_generator, as_indices, as_samples
 from equiprobe.catalog.parts import within
 from equiprobe.catalog.structured import count_within
 from equiprobe.complexity.reductions.embedding import Learner, as_observer
@@ -66,7 +66,7 @@ class Hints:
     def draw(self, truth: int, samples: int, rng: Seed = None) -> Ints:
         """The decisions named in so many samples of model `truth`, in order, without silences."""
         truth = count_within(truth, "truth", 0, self.decisions - 1)
-        generator, total = np.random.default_rng(rng), as_count(samples, "samples", least=0)
+        generator, total = as_generator(rng), as_count(samples, "samples", least=0)
         within(total, "samples", 0, min(MAX_SAMPLES, MAX_CLASS_ENTRIES / max(self.rate, 1e-300)))
         count = generator.binomial(total, self.rate)
         others = generator.integers(self.decisions - 1, size=count)
@@ -76,7 +76,7 @@ class Hints:
     def first_hint(self, hints: ArrayLike, rng: Seed = None) -> int:
         """Algorithm (30): the first decision named, or any one if there is none."""
         named = self._as_hints(hints)
-        return int(named[0] if len(named) else np.random.default_rng(rng).integers(self.decisions))
+        return int(named[0] if len(named) else as_generator(rng).integers(self.decisions))
 
     def learner(self, samples: int, rng: Seed = None) -> Learner:
         """The same algorithm as a learner of `to_class()`, which an embedding can carry."""
@@ -84,7 +84,7 @@ class Hints:
 
     def first_hint_risk(self, samples: int) -> float:
         """Its exact expected loss. With `bad=0`, no algorithm's worst case is smaller."""
-        count = as_count(samples, "samples", least=0)
+        count = count_within(samples, "samples", 0, MAX_SAMPLES)
         silent = math.exp(count * math.log1p(-self.rate)) if self.rate < 1 else float(count == 0)
         misled = self.bad / self.rate if self.bad else 0.0
         return silent / self.decisions + (1 - silent) * misled
@@ -103,17 +103,13 @@ class Hints:
         return float(odds.min(initial=1.0) / total)
 
     def _as_hints(self, hints: ArrayLike) -> Ints:
-        named = np.ravel(hints)
-        if len(named) and (
-            named.dtype.kind not in "iu" or named.min() < 0 or named.max() >= self.decisions
-        ):
-            raise InputError(f"hints must be whole numbers between 0 and {self.decisions - 1}")
-        return named.astype(np.intp)
+        last = self.decisions - 1
+        return as_indices(hints, last, f"hints must be whole numbers between 0 and {last}").ravel()
 
 
 def first_hint_learner(layers: Sequence[Hints], samples: int, rng: Seed) -> Learner:
     """Algorithm (30) in the class whose decisions and outcomes have a part for each layer."""
-    count, generator = as_count(samples, "samples"), np.random.default_rng(rng)
+    count, generator = as_samples(samples), as_generator(rng)
     sizes = [layer.decisions for layer in layers]
 
     def learner(sampled: SampledClass) -> Floats:

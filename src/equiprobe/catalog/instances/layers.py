@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats, Ints
-from equiprobe.catalog.instances import Seed
+from equiprobe.catalog.instances.arguments import Seed, as_generator
 from equiprobe.catalog.instances.hints import Hints, first_hint_learner
 from equiprobe.catalog.parts import within
 from equiprobe.catalog.structured import count_within
@@ -44,12 +44,12 @@ class LayeredHints:
 
     def draw(self, truth: Sequence[int], samples: int, rng: Seed = None) -> list[Ints]:
         """Per level, the hints in so many samples of the model whose bad decisions are `truth`."""
-        generator, parts = np.random.default_rng(rng), self._per_level(truth, "truth")
+        generator, parts = as_generator(rng), self._per_level(truth, "truth")
         return [layer.draw(bad, samples, generator) for layer, bad in parts]
 
     def first_hint(self, hints: Sequence[ArrayLike], rng: Seed = None) -> tuple[int, ...]:
         """The proof's algorithm: at each level, the first decision named."""
-        generator, parts = np.random.default_rng(rng), self._per_level(hints, "hints")
+        generator, parts = as_generator(rng), self._per_level(hints, "hints")
         return tuple(layer.first_hint(named, generator) for layer, named in parts)
 
     def learner(self, samples: int, rng: Seed = None) -> Learner:

@@ -5,18 +5,19 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats, Ints
-from equiprobe.catalog.instances import Seed
+from equiprobe.catalog.instances.arguments import Seed, as_generator, as_indices, as_samples
 from equiprobe.catalog.instances.reed_solomon import encode, next_prime
 from equiprobe.catalog.structured import count_within
 from equiprobe.errors import InputError
 from equiprobe.games import GameClass, SampledGame
 from equiprobe.games.class_tables import check_size
-from equiprobe.games.validation import as_count, as_number
+from equiprobe.games.validation import as_count, as_distribution, as_number
 
 # What the second player wins at a marked profile (the proof's delta).
 PRIZE = 1e-3
@@ -61,7 +62,7 @@ class SupportGames:
 
     def draw(self, rng: Seed = None) -> "SupportGame":
         """A game chosen uniformly."""
-        generator = np.random.default_rng(rng)
+        generator = as_generator(rng)
         size = self.sizes[generator.integers(2)]
         return self.game(generator.choice(self.symbols, size, replace=False))
 
@@ -83,16 +84,17 @@ class SupportGames:
 
         It plays column 0, and a random one of these rows.
         """
-        if np.shape(chances) != (self.symbols,):
+        law = as_distribution(chances, "chances")
+        if law.shape != (self.symbols,):
             raise InputError(f"chances must be a list of {self.symbols} numbers, one per symbol")
-        common = np.count_nonzero(np.asarray(chances) >= (1 - 1e-12) / self.symbols)
+        common = np.count_nonzero(law >= (1 - 1e-12) / self.symbols)
         start = 0 if 2 * common >= self.symbols else self.field
         return range(start, start + self.field)
 
     def count_repeats(self, play: Play, samples: int, rng: Seed = None) -> tuple[int, int]:
         """Learn from the symbols alone: the likelier size, given how many different ones show."""
-        profiles = np.zeros((as_count(samples, "samples"), 2), np.intp)
-        seen = len(np.unique(play(profiles, np.random.default_rng(rng))[0]))
+        profiles = np.zeros((as_samples(samples), 2), np.intp)
+        seen = len(np.unique(play(profiles, as_generator(rng))[0]))
         small, large = self.sizes
         if seen > small:
             return 0, 0
@@ -102,8 +104,8 @@ class SupportGames:
 
     def scan_columns(self, play: Play, samples: int, rng: Seed = None) -> tuple[int, int]:
         """Learn from the rewards alone: look for a mark in the first row."""
-        columns = np.arange(1, min(as_count(samples, "samples"), self.field) + 1)
-        rewards = play(np.column_stack([0 * columns, columns]), np.random.default_rng(rng))[1]
+        columns = np.arange(1, min(as_samples(samples), self.field) + 1)
+        rewards = play(np.column_stack([0 * columns, columns]), as_generator(rng))[1]
         return (self.field if rewards.min() < 0 else 0), 0
 
 
@@ -116,17 +118,12 @@ class SupportGame:
     """
 
     def __init__(self, games: SupportGames, support: Iterable[int]) -> None:
-        listed = np.array(list(support) if isinstance(support, Set | Iterator) else support)
-        self._games, self.support = games, np.unique(listed)
-        if (
-            listed.dtype.kind not in "iu"
-            or len(self.support) not in games.sizes
-            or not 0 <= self.support[0] <= self.support[-1] < games.symbols
-        ):
-            raise InputError(
-                f"support must be {games.sizes[0]} or {games.sizes[1]} different whole numbers "
-                f"between 0 and {games.symbols - 1}"
-            )
+        (small, large), last = games.sizes, games.symbols - 1
+        rule = f"support must be {small} or {large} different whole numbers between 0 and {last}"
+        listed: Any = list(support) if isinstance(support, Set | Iterator) else support
+        self._games, self.support = games, np.unique(as_indices(listed, last, rule))
+        if len(self.support) not in games.sizes:
+            raise InputError(rule)
         start = games.field * games.sizes.index(len(self.support))
         self.marked_rows = range(start, start + games.field)
 
@@ -136,9 +133,8 @@ class SupportGame:
 
     def marks(self, rows: ArrayLike) -> Ints:
         """The marked column of each row, or -1 if it has none."""
-        asked, start = np.asarray(rows), self.marked_rows.start
-        if asked.size and asked.dtype.kind not in "iu":
-            raise InputError(f"rows must be whole numbers, not {asked.dtype.name} values")
+        last, start = 2 * self._games.field - 1, self.marked_rows.start
+        asked = as_indices(rows, last, f"rows must be whole numbers between 0 and {last}")
         is_marked = (asked >= start) & (asked < self.marked_rows.stop)
         marks = np.full(asked.shape, -1)
         if is_marked.any():
@@ -149,7 +145,8 @@ class SupportGame:
     def rewards(self, profiles: ArrayLike) -> Floats:
         """The first player's reward at profiles (..., 2): equation (74)."""
         rows, columns = self._split(profiles)
-        marks = self.marks(np.where(columns > 0, rows, -1))
+        # A mark costs a pass over the message, so column 0 asks for a row that has none.
+        marks = self.marks(np.where(columns > 0, rows, self._games.field - self.marked_rows.start))
         return np.where(columns == marks, -PRIZE, 1.0 * (columns > 0))
 
     def play(self, profiles: ArrayLike, rng: np.random.Generator) -> tuple[Ints, Floats]:
@@ -188,10 +185,9 @@ class SupportGame:
         return np.multiply.outer(self.rewards(profiles), [1.0, -1.0])
 
     def _split(self, profiles: ArrayLike) -> tuple[Ints, Ints]:
-        pairs, count = np.asarray(profiles), 2 * self._games.field
-        is_pairs = pairs.dtype.kind in "iu" and pairs.shape[-1:] == (2,)
-        if not is_pairs or (pairs < 0).any() or (pairs > (count - 1, count)).any():
-            raise InputError(
-                f"a profile is a row between 0 and {count - 1}, and a column between 0 and {count}"
-            )
+        count = 2 * self._games.field
+        rule = f"a profile is a row between 0 and {count - 1}, and a column between 0 and {count}"
+        pairs = as_indices(profiles, (count - 1, count), rule)
+        if pairs.shape[-1:] != (2,):
+            raise InputError(rule)
         return pairs[..., 0], pairs[..., 1]

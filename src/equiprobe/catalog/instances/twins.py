@@ -19,6 +19,8 @@ from equiprobe.games.validation import as_number
 Kind = str | Callable[[Floats], ArrayLike]
 # Where Definition 3.1 is checked. The square of the last ratio is still a finite number.
 RATIOS = np.geomspace(1, 1e150, 30_001)
+# A function that leaps to infinity from below this has not merely overflowed.
+NEAR_OVERFLOW = 1e100
 DEFAULT_ALPHAS = (0.0, 0.5, 1.0, 1.5)
 
 
@@ -51,18 +53,22 @@ class Twins:
 def divergence_bound(kind: Kind, alpha: float) -> float:
     """Definition 3.1: the least beta with f(1/x) + f(x)/x <= beta * x**alpha for all x >= 1.
 
-    It is taken over a fine grid up to 1e150, and is infinite if the quotient still rises there.
+    It is taken over a fine grid up to 1e150, or to where f overflows. It is infinite if the
+    quotient still rises there.
 
     Args:
         kind: A name or a function f, as for `ep.dec.divergence`.
-        alpha: At least 0.
+        alpha: Between 0 and 100.
     """
     power = within(alpha, "alpha", 0, 100)
     growth = _growth(kind, 1 / RATIOS)
-    if not np.isfinite(growth).all():
+    growth = growth[np.logical_and.accumulate(np.isfinite(growth))]
+    if len(growth) < len(RATIOS) and (len(growth) < 10 or growth[-1] < NEAR_OVERFLOW):
         return math.inf
-    quotients = growth * RATIOS**-power
-    is_rising = quotients[-1] > (1 + 1e-9) * quotients[: -len(RATIOS) // 10].max()
+    # In two halves, since the whole power could underflow where the quotient does not.
+    half = RATIOS[: len(growth)] ** (-power / 2)
+    quotients = growth * half * half
+    is_rising = quotients[-1] > (1 + 1e-9) * quotients[: -len(growth) // 10].max()
     return math.inf if is_rising else float(quotients.max())
 
 
@@ -119,7 +125,8 @@ def _bounded(kind: Kind, alpha: float | None) -> tuple[float, float]:
         if (beta := divergence_bound(kind, power)) < math.inf:
             return float(power), beta
     raise InputError(
-        f"the divergence does not meet Definition 3.1 at alpha={powers[-1]:g}; alpha must be larger"
+        f"Definition 3.1's quotient still rises at the end of the grid with alpha={powers[-1]:g}; "
+        f"alpha must be larger, and at most 100"
     )
 
 

@@ -27,6 +27,7 @@ from equiprobe.results import Result
 Learner = Callable[[SampledClass], Result | PolicyLike]
 CarriedLearner = Callable[[SampledClass | Observer], ProductPolicy]
 PLAYERS = ("decider", "guesser")
+MAX_SECRETS = 10**15
 
 
 class ZeroSumEmbedding:
@@ -46,6 +47,8 @@ class ZeroSumEmbedding:
         if not isinstance(hidden, ModelClass):
             raise InputError("expected a ModelClass, not a GameClass")
         self.models, self.secrets = hidden, as_count(secrets, "secrets")
+        if self.secrets > MAX_SECRETS:
+            raise InputError(f"secrets must be between 1 and {MAX_SECRETS:g}, not {secrets}")
         self._losses = hidden.values.max(axis=1, keepdims=True) - hidden.values
         if self._losses.max() > 1 + 1e-12:
             raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from equiprobe.arrays import Floats
-from equiprobe.complexity.arguments import ConceptLike, Models
+from equiprobe.complexity.arguments import ConceptLike, Models, as_list
 from equiprobe.complexity.instance import Instance
 from equiprobe.concepts import PolicySpace
 from equiprobe.errors import InputError
@@ -31,7 +31,7 @@ def hidden_rewards(
     """
     instance = Instance(as_games(games), concept)
     models, cells, outcomes = instance.laws.shape
-    further = [_joint(instance, policy) for policy in policies]
+    further = [_joint(instance, policy) for policy in as_list(policies, "policies")]
     check_size((models, cells + len(further), cells * outcomes), "the table of observations")
     joints = np.vstack([np.eye(cells), *further])
     laws = joints[None, :, :, None] * instance.laws[:, None]

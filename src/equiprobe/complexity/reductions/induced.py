@@ -1,12 +1,11 @@
 """What one player faces when the others' policies are held still: equation (17)."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats
-from equiprobe.complexity.arguments import Models
+from equiprobe.complexity.arguments import Models, as_list
 from equiprobe.complexity.reductions.hidden import as_games
 from equiprobe.errors import InputError
 from equiprobe.games import GameClass, ModelClass, PolicyLike, as_policy
@@ -19,7 +18,7 @@ def induced_class(
     player: int,
     policies: Iterable[PolicyLike] | None = None,
     *,
-    sees: ArrayLike | None = None,
+    sees: Iterable[Hashable] | None = None,
 ) -> ModelClass:
     """Equation (17): one model for each game and each way that the others may play.
 
@@ -38,17 +37,15 @@ def induced_class(
     player = as_player(player, len(games.actions))
     laws, payoffs = from_seat(games, player)
     if sees is not None:
-        if np.shape(sees) != (len(games.outcomes),):
-            raise InputError(f"sees must be a list of {len(games.outcomes)} labels, one an outcome")
-        labels, places = np.unique(np.asarray(sees), return_inverse=True)
-        laws = laws @ np.eye(len(labels))[places]
+        laws = laws @ _merging(as_list(sees, "sees"), len(games.outcomes))
     models, actions, profiles, outcomes = laws.shape
-    listed = None if policies is None else [as_policy(each, games.actions) for each in policies]
+    listed = None if policies is None else as_list(policies, "policies")
     count = profiles if listed is None else len(listed)
     check_size((models * count, actions, profiles * outcomes), "the induced class")
     others = np.eye(profiles)
     if listed is not None:
-        others = np.array([policy.to_array().sum(axis=player).ravel() for policy in listed])
+        joints = (as_policy(each, games.actions).to_array() for each in listed)
+        others = np.array([joint.sum(axis=player).ravel() for joint in joints])
     return ModelClass(
         np.einsum("ib,mabo->miabo", others, laws).reshape(models * count, actions, -1),
         np.einsum("ib,mab->mia", others, payoffs).reshape(models * count, actions),
@@ -69,3 +66,11 @@ def as_player(player: int, players: int) -> int:
     if as_count(player, "player", least=0) >= players:
         raise InputError(f"player must be between 0 and {players - 1}, not {player}")
     return int(player)
+
+
+def _merging(labels: list[Hashable], outcomes: int) -> Floats:
+    """(outcomes, different labels): 1 at each outcome's label, in the order of first use."""
+    if len(labels) != outcomes or not all(isinstance(label, Hashable) for label in labels):
+        raise InputError(f"sees must be a list of {outcomes} labels, one an outcome")
+    places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+    return np.eye(len(places))[[places[label] for label in labels]]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats
+from equiprobe.complexity.arguments import as_list
 from equiprobe.complexity.reductions.induced import as_player
 from equiprobe.concepts import as_concept
 from equiprobe.concepts.markov import Responses, markov_values
@@ -62,7 +63,7 @@ def matching_policy(game: MarkovGame, policies: Iterable[Any], weights: ArrayLik
         policies: The mixture draws one of these at the start, and follows it throughout.
         weights: The chance of each.
     """
-    listed, chances = list(policies), as_distribution(weights, "weights")
+    listed, chances = as_list(policies, "policies"), as_distribution(weights, "weights")
     if chances.shape != (len(listed),):
         raise InputError(f"expected {len(listed)} weights, one per policy, not {chances.shape}")
     # No step is listed, so this policy is uniform.

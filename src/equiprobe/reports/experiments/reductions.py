@@ -8,7 +8,7 @@ from equiprobe import dec, paper
 from equiprobe.api.known import gap
 from equiprobe.api.sampled import learn
 from equiprobe.arrays import Floats
-from equiprobe.games import GameClass, ModelClass, NormalFormGame, SampledClass
+from equiprobe.games import GameClass, ModelClass, SampledClass
 from equiprobe.reports.experiments.estimates import exact
 from equiprobe.reports.experiments.findings import (
     ROUNDING,
@@ -24,6 +24,8 @@ RADII = np.array([0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
 HALVES = np.array([0.5, 0.5])
 # With more, the exact search takes too long.
 FEW_SECRETS = 32
+# At a smaller radius, trying the few in turn tells them apart, so their DEC says nothing.
+LEAST_RADIUS = 0.3
 
 
 def run(quick: bool, rng: np.random.Generator) -> Finding:
@@ -35,15 +37,17 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
         Check("2.1: largest change of the DEC", exact(np.abs(after - before).max()), most=1e-7)
     ]
     curves = [Series("hidden rewards", RADII, hidden, style="theory")]
-    for secrets in (4, 16) if quick else (4, 16, FEW_SECRETS, 160):
+    for secrets in (16, 10_000) if quick else (4, 16, FEW_SECRETS, 160, 10_000):
         embedding, margin = paper.ZeroSumEmbedding(coins, secrets), 6 / math.sqrt(secrets)
         if secrets <= FEW_SECRETS:
             upper = _dec_of_few(embedding, RADII)
             curves.append(Series(f"games, V = {secrets}", RADII, upper))
         else:
             upper = np.array([_without_guessing(embedding, radius) for radius in RADII])
-        wider = _dec_of_few(embedding, RADII[hidden > 0] + math.sqrt(6 / secrets))
-        rise, fall = (upper - hidden).max(), (hidden[hidden > 0] - wider).max()
+        wider = RADII + math.sqrt(6 / secrets)
+        tried = (hidden > 0) & (wider >= LEAST_RADIUS)
+        rise = (upper - hidden).max()
+        fall = (hidden[tried] - _dec_of_few(embedding, wider[tried])).max()
         checks += [
             Check(f"2.2, V = {secrets}: largest rise", exact(rise), most=ROUNDING),
             Check(f"2.2, V = {secrets}: largest fall, wider radius", exact(fall), most=margin),
@@ -59,8 +63,9 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
     ]
     notes = [
         "The margin 6/sqrt(V) exceeds this class's DEC of 0.5 until V > 144, so smaller sizes "
-        "cannot break it; the measured fall says more.",
-        f"Beyond V = {FEW_SECRETS} the DEC is bounded by the proof's strategy and by a subclass.",
+        "cannot break it.",
+        f"Beyond V = {FEW_SECRETS} the DEC is bounded by the proof's strategy and by a subclass. "
+        f"That is too small to test the fall where the wider radius is below {LEAST_RADIUS:g}.",
         "The radius grows by sqrt(6/V); the paper prints (6/V)^(-1/2).",
     ]
     return Finding(checks, panels, notes)
@@ -78,20 +83,24 @@ def _both_forms(rng: np.random.Generator) -> tuple[float, float]:
 
 def _dec_of_few(embedding: paper.ZeroSumEmbedding, radii: Floats) -> Floats:
     """The DEC of the games with the first few secrets, at the whole class's reference."""
-    games = embedding.games
-    few = games.subset(np.flatnonzero(np.arange(len(games)) % embedding.secrets < FEW_SECRETS))
-    law = games.observations.mean(axis=0)
+    # The later guesses are all alike in these games and in the reference, so one stands for them.
+    kept = min(embedding.secrets, FEW_SECRETS + 1)
+    games = paper.ZeroSumEmbedding(embedding.models, kept).games
+    few = games.subset(np.flatnonzero(np.arange(len(games)) % kept < FEW_SECRETS))
+    law, rarer = games.observations.mean(axis=0), kept / embedding.secrets
+    law[:, 1:] *= rarer
+    law[:, 1:, games.outcomes.index("wrong guess")] += 1 - rarer
     # In zero-sum games CCE has Nash's DEC, and smaller tables.
     return np.array([dec.constrained(few, r, law, "cce", time_limit=None).lower for r in radii])
 
 
 def _without_guessing(embedding: paper.ZeroSumEmbedding, radius: float) -> float:
     """The DEC's objective in the games, at the distributions that are best for the class."""
-    games, best = embedding.games, dec.constrained(embedding.models, radius, HALVES)
-    laws = games.observations[:, :, 0]
-    is_near = dec.divergence(laws, laws.mean(axis=0)) @ best.explore <= radius**2
+    laws, best = embedding.models.observations, dec.constrained(embedding.models, radius, HALVES)
+    near = np.flatnonzero(dec.divergence(laws, laws.mean(axis=0)) @ best.explore <= radius**2)
     policy = [best.exploit, np.eye(1, embedding.secrets + 1)[0]]
-    gaps = (gap(NormalFormGame(payoffs), policy, "nash") for payoffs in games.payoffs[is_near])
+    # A policy that never guesses has the same gap whatever the secret.
+    gaps = (gap(embedding.game(model, 1), policy, "nash") for model in near.tolist())
     return max(gaps, default=0.0)
 
 

@@ -65,7 +65,7 @@ def run(quick: bool, rng: np.random.Generator) -> Finding:
         f"Column 0 never has a gap above the prize of {small.prize:g}, so the printed bound says "
         f"nothing unless epsilon is below that. The check is the proof's epsilon times the prize; "
         f"a blind choice of row has half the prize.",
-        "learn is given the game without its symbols, so it has only the rewards to go on.",
+        "learn is given the game without its symbols, and nothing of the class.",
         "The learners for finite classes need tables, which end at N = 6: too small for the claim.",
     ]
     return Finding(checks, panels, notes)
@@ -126,7 +126,7 @@ EXPERIMENT = Experiment(
     "A class of zero-sum games has a small DEC even over its hull, yet finding a pure equilibrium "
     "takes about sqrt(N) samples (Theorem 5.2).",
     "A search finds no mixture that beats the proof's strategy, which is evidence and not a bound. "
-    "Three learners do little better than a coin's toss before sqrt(N); one is the best of all "
-    "that ignore rewards. That every learner fails is the theorem's.",
+    "Three learners do little or no better than a coin's toss before sqrt(N); one is the best of "
+    "all that ignore rewards. That every learner fails is the theorem's.",
     run,
 )

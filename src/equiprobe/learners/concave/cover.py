@@ -9,7 +9,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from equiprobe.arrays import Floats
+from equiprobe.arrays import Bools, Floats
 from equiprobe.games.spaces import Space
 from equiprobe.learners.concave.search import Earnings
 from equiprobe.learners.concave.tangents import Bound, Tangents
@@ -18,14 +18,15 @@ from equiprobe.learners.concave.tangents import Bound, Tangents
 MAX_CELLS = 20_000
 MAX_PROBES = 1_000
 FINEST_SIDE = 2.0**-20
-ANCHORS_TRIED = 3
-# A cell is split, and gets no probe, if its centre alone fits into this share of the room.
-SPLITTING_SHARE = 0.85
+ANCHORS_PER_DIMENSION = 3
+# A cell is split, and gets no probe, if its centre alone takes this share of the room above it.
+SPLITTING_SHARE = 0.8
 # A probe's room pays for this many squared coefficients in each dimension.
 NOISE_ALLOWED = 4.5
 # The first probes lie on rays, each where the model has bent by this share of its room.
 SEED_BEND = 0.3
-SEED_DISTANCES = 0.88 ** np.arange(90)
+# A step is a ray's length times exp(-x), for an x up to this, found by bisection.
+SHORTEST_STEP, BISECTIONS = 12.0, 7
 SEEDS_PER_RAY = 8
 
 
@@ -51,6 +52,7 @@ class Cover:
         self._space, self._lipschitz, self._earnings = space, lipschitz, earnings
         self._from_first, self._ceiling, self._room = from_first, ceiling, room
         self.probes, self._rewards = probes[:0], np.zeros(0)
+        self._kept: dict[tuple[int, bytes], Bound] = {}
         seeds = np.vstack([probes, self._seeds(probes[-1])])
         self._add_probes(seeds[np.sort(np.unique(seeds, axis=0, return_index=True)[1])])
 
@@ -85,26 +87,35 @@ class Cover:
         return done
 
     def _anchors(self, hull: Floats) -> list[int]:
-        near = self._tangents.nearest(hull.mean(axis=0), ANCHORS_TRIED + self._space.dimension - 1)
+        near = self._tangents.nearest(hull.mean(axis=0), ANCHORS_PER_DIMENSION * self._space.dimension)
         return list(dict.fromkeys([0, *near]))
 
     def _within(self, hull: Floats, room: float) -> list[Bound] | None:
         """One anchor's bound at each vertex, if some anchor keeps them all within the room."""
         for anchor in self._anchors(hull):
-            bounds = (self._tangents.bound(anchor, vertex) for vertex in hull)
+            bounds = (self._bound(anchor, vertex, room) for vertex in hull)
             kept = list(takewhile(lambda bound: bound.score <= self._ceiling + room, bounds))
             if len(kept) == len(hull):
                 return kept
         return None
+
+    def _bound(self, anchor: int, vertex: Floats, room: float) -> Bound:
+        """A bound that fits is kept when probes are added, so that neighbouring cells share it."""
+        key = anchor, vertex.tobytes()
+        bound = self._kept.get(key)
+        if bound is None or bound.score > self._ceiling + room:
+            bound = self._kept[key] = self._tangents.bound(anchor, vertex)
+        return bound
 
     def _cheapest(self, hull: Floats) -> list[Bound]:
         tries = ([self._tangents.bound(each, one) for one in hull] for each in self._anchors(hull))
         return min(tries, key=lambda bounds: max(bound.score for bound in bounds))
 
     def _needs_probe(self, centre: Floats) -> bool:
-        if len(self.probes) >= MAX_PROBES or self._within(centre, SPLITTING_SHARE * self._room):
+        if len(self.probes) >= MAX_PROBES or (self.probes == centre).all(axis=1).any():
             return False
-        return not (self.probes == centre).all(axis=1).any()
+        lag = max(self._ceiling - float(self._earnings(centre)[0]), 0.0)
+        return self._within(centre, SPLITTING_SHARE * (self._room + lag) - lag) is None
 
     def _add_probes(self, points: Floats) -> None:
         self.probes = np.vstack([self.probes, points])
@@ -120,22 +131,31 @@ class Cover:
 
     def _seeds(self, best: Floats) -> Floats:
         """Probes along rays from the best response, further apart as the reward falls away."""
-        space, earnings = self._space, self._earnings
-        rays = space.directions()
+        space, rays = self._space, self._space.directions()
         last, seeds = np.tile(best, (len(rays), 1)), [best[None]]
         for _ in range(SEEDS_PER_RAY):
-            ends = last[:, None] + rays[:, None] * SEED_DISTANCES[:, None]
-            ends = space.project(ends.reshape(-1, len(best)))
-            starts = np.repeat(last, len(SEED_DISTANCES), axis=0)
-            before = np.repeat(earnings(last), len(SEED_DISTANCES))
-            bends = 2 * earnings((starts + ends) / 2) - earnings(ends) - before
-            gentle = bends <= SEED_BEND * (self._room + 4 * (self._ceiling - before))
-            steps = gentle.reshape(len(rays), -1).argmax(axis=1)
-            chosen = ends.reshape(len(rays), -1, len(best))[np.arange(len(rays)), steps]
+            chosen, whole = self._steps(last, rays)
             moved = (np.abs(chosen - last) / space.widths).max(axis=1) > 1e-6
             seeds.append(chosen[moved])
-            going = moved & (steps > 0)
+            going = moved & ~whole
             if not going.any():
                 break
             rays, last = rays[going], chosen[going]
         return np.vstack(seeds)
+
+    def _steps(self, starts: Floats, rays: Floats) -> tuple[Floats, Bools]:
+        """The furthest point of each ray up to which the model bends little, and if it is the end."""
+        before = self._earnings(starts)
+        allowed = SEED_BEND * (self._room + 4 * (self._ceiling - before))
+
+        def attempt(shrinking: Floats) -> tuple[Floats, Bools]:
+            ends = self._space.project(starts + rays * np.exp(-shrinking)[:, None])
+            middle, end = self._earnings(np.vstack([(starts + ends) / 2, ends])).reshape(2, -1)
+            return ends, 2 * middle - end - before <= allowed
+
+        whole = attempt(np.zeros(len(rays)))[1]
+        shrinking = SHORTEST_STEP * ~whole
+        for halving in range(1, BISECTIONS + 1):
+            longer = np.maximum(shrinking - SHORTEST_STEP / 2**halving, 0)
+            shrinking = np.where(attempt(longer)[1], longer, shrinking)
+        return attempt(shrinking)[0], whole

@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 from equiprobe.arrays import Floats, Ints
 from equiprobe.games.spaces import Space
 
-NEIGHBOURS_PER_DIMENSION = 8
+NEIGHBOURS_PER_DIMENSION = 12
 # How hard the weights are pressed to leave no rest for the Lipschitz constant to cover.
 STIFFNESS = 30.0
 

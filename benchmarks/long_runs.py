@@ -155,20 +155,37 @@ def _benchmarks(names, seeds):
 
 
 def forecast(seeds=range(10, 15)):
-    print(
-        f"| Game | Median calls | Forecast after {PILOT_CALLS:,} / calls | Within a factor of 3 |"
+    """The benchmark's tables, with new payoffs for each seed."""
+    cases = (
+        (name, [(game, concept, seed) for seed, (_, concept, _, game) in games])
+        for name, games in _benchmarks(NAMES, seeds)
     )
+    _print_forecasts(cases)
+
+
+def catalog(seeds=range(10, 15)):
+    """The same for the catalog, which has most kinds of game."""
+    _print_forecasts(
+        (name, [(ep.catalog.get(name), None, seed) for seed in seeds])
+        for name in ep.catalog.summaries()
+    )
+
+
+def _print_forecasts(cases):
+    print("| Game | Median calls | Pilot's forecast / calls | Within a factor of 3 |")
     print("|---|--:|--:|--:|")
-    for name, games in _benchmarks(NAMES, seeds):
+    for name, runs in cases:
         totals, ratios = [], []
-        for seed, (_, concept, _, game) in games:
-            totals.append(ep.learn(game, concept, seed=seed).calls)
-            pilot = ep.learn(game, concept, seed=seed, budget=PILOT_CALLS)
-            left = np.inf if pilot.calls_left is None else pilot.calls_left
-            ratios.append((pilot.calls + left) / totals[-1])
+        for game, concept, seed in runs:
+            pilot = whole = ep.learn(game, concept, seed=seed, budget=PILOT_CALLS)
+            if not pilot.certified:
+                whole = ep.learn(game, concept, seed=seed)
+                left = np.inf if pilot.calls_left is None else pilot.calls_left
+                ratios.append((pilot.calls + left) / whole.calls)
+            totals.append(whole.calls)
         near = f"{sum(1 / 3 <= ratio <= 3 for ratio in ratios)} of {len(ratios)}"
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print(f"| {name} | {statistics.median(totals):,} | {spread} | {near} |", flush=True)
+        outcome = f"{min(ratios):.2f} to {max(ratios):.2f} | {near}" if ratios else "certified |"
+        print(f"| {name} | {statistics.median(totals):,} | {outcome} |", flush=True)
 
 
 def reuse(seeds=range(3)):
@@ -195,7 +212,7 @@ def reuse(seeds=range(3)):
         print(f"| {name} |", " | ".join(f"{m:,.0f}" for m in np.median(rows, axis=0)), "|")
 
 
-PARTS = {part.__name__: part for part in (workers, overhead, kills, forecast, reuse)}
+PARTS = {part.__name__: part for part in (workers, overhead, kills, forecast, catalog, reuse)}
 
 
 def main():

@@ -81,6 +81,23 @@ def test_a_finished_store_of_an_earlier_release_needs_no_call(name, tmp_path):
         assert learner.progress().calls == result.calls
 
 
+@each_kind
+def test_a_pilot_claims_no_end_and_its_samples_count(name, tmp_path):
+    make, epsilon, _ = KINDS[name]
+    options = {"epsilon": epsilon, "seed": 0, "store": tmp_path / "run.db"}
+    pilot, rest = ep.learn(make(), **options, budget=5), Distant()
+    assert (pilot.status, pilot.calls_left != 0) == ("budget", True)
+    result = ep.learn(make(), **options, executor=rest, batch_size=1)
+    assert (result.certified, result.calls) == (True, pilot.calls + rest.jobs)
+
+
+def test_a_pilot_that_spends_its_budget_on_one_audit_still_forecasts():
+    options = {"epsilon": 0.7, "seed": 0}
+    whole = ep.learn(kinds.markov(), **options)
+    pilot = ep.learn(kinds.markov(), **options, budget=whole.calls * 2 // 3)
+    assert pilot.certified or 0 < pilot.calls_left < 5 * whole.calls
+
+
 @pytest.mark.parametrize("name", ["markov", "linear_mixture"])
 def test_episodes_played_by_another_plan_are_no_evidence(name, tmp_path):
     store = tmp_path / "run.db"

@@ -1,5 +1,6 @@
 """Ask and tell: hands out a method's requests, and takes their outcomes in any order."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -127,13 +128,22 @@ class Dispatcher:
         if self._contradicted:
             return result.without_bounds()
         settled = result.status in (Status.CERTIFIED, Status.REFUTED)
-        return replace(result, calls_left=0 if settled else self.progress().calls_left)
+        left = 0 if settled else self.progress().calls_left
+        if not left and result.status is Status.BUDGET:
+            left = self._extrapolated(result)
+        return replace(result, calls_left=left)
 
     def close(self) -> None:
         """Let go of whatever the run holds."""
 
     def _keep(self, current: Round, span: slice, outcomes: NDArray[Any]) -> None:
         """Save outcomes that have been read, before anything acts on them."""
+
+    def _extrapolated(self, result: Result) -> int | None:
+        """For a method that forecasts nothing past its budget: bounds fall as 1 / sqrt(calls)."""
+        excess = result.gap_bound / self._terms.epsilon
+        left = self._calls * (excess * excess - 1)
+        return math.ceil(left) if len(result.history) > 1 and 0 < left < math.inf else None
 
     def _advance(self) -> None:
         # A step that fails half way cannot be taken again without counting a sample twice.

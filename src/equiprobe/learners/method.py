@@ -130,7 +130,8 @@ class Method(Protocol):
         """The next round's decisions: about `least` or more, and never more than `most`.
 
         Earlier rounds may still be out. An empty round waits for them or, if there are none,
-        ends the run: with a verdict, or because `most` is too few to be of use.
+        ends the run: with a verdict, or because `most` is too few to be of use. A stored run may
+        go on with a larger `most`, so a round that it cuts short must leave the evidence valid.
         """
 
     def absorb(self, outcomes: NDArray[Any]) -> None:

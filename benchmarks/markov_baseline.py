@@ -18,7 +18,6 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 import equiprobe as ep
-from benchmarks.markov_games import random_markov_game
 from equiprobe.arrays import Bools, Floats, Ints, outer_rows
 from equiprobe.concepts import as_concept
 from equiprobe.games.markov_policy import Layer, numbered
@@ -169,21 +168,3 @@ def _plan(
         upper, lower = ((table * joint).sum(axis=2) * states for table in bounds)
         plan.append(joint)
     return (upper - lower) @ game.initial, plan[::-1]
-
-
-def main() -> None:
-    print("| States | Steps | Concept | Median episodes | Least | Most |")
-    print("|---|---|---|---|---|---|")
-    for states, steps in (5, 3), (20, 5):
-        for name, opposed in ("zero-sum Nash", True), ("CCE", False):
-            runs = []
-            for seed in range(5):
-                rng = np.random.default_rng(seed)
-                game = random_markov_game(rng, states, steps, (3, 3), opposed)
-                runs.append(nash_value_iteration(game, 0.1, seed=seed, opposed=opposed).episodes)
-            figures = f"{np.median(runs):,.0f} | {min(runs):,} | {max(runs):,}"
-            print(f"| {states} | {steps} | {name} | {figures} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()

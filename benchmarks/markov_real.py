@@ -26,7 +26,7 @@ def soccer(steps: int) -> Pair:
 
 
 def rock_paper_scissors(steps: int = 3) -> Pair:
-    """PettingZoo's rps_v2, and the same rules written out. Each agent sees the other's last move."""
+    """PettingZoo's rps_v2, and its rules written out. Each agent sees the other's last move."""
     from pettingzoo.classic import rps_v2
 
     env = rps_v2.parallel_env(max_cycles=steps)

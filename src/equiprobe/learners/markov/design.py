@@ -14,18 +14,17 @@ from equiprobe.certificates.markov.returns import Wager, shared_weights
 from equiprobe.learners.markov.forecast import TINY, Forecast, Prediction
 from equiprobe.learners.markov.model import LayerModel
 
-ITERATIONS = 5
-RESIZINGS = 3
-COVERING_ITERATIONS = 8
+# How often each part of a design is improved: plan and stake together, size, first plan, stake.
+ITERATIONS, RESIZINGS, COVERING_ITERATIONS, STAKE_ITERATIONS = 5, 3, 8, 3
 # Every cell that counts keeps a share of its state's visits, in case the model is wrong.
 EVEN_SHARE = 0.12
-LONGEST_STEP = 1.8
-MEMORY = 0.8
+# One iteration changes a cell's share by at most this factor, and keeps this much of its demand.
+LONGEST_STEP, MEMORY = 1.8, 0.8
 LEAST_PART_WEIGHT = 0.05
 LARGEST_BOLDNESS = 3.0
-STAKE_ITERATIONS = 3
 # The best stake grows as this power of the episodes.
 STAKE_GROWTH = 0.7
+# Stands for endless visits.
 PLENTY = 1e12
 
 
@@ -81,6 +80,12 @@ class Designer:
         predictions = {each: each.predict(visits, weights, fresh=True) for each in self._open}
         doubt = math.hypot(*(prediction.doubt for prediction in predictions.values()))
         return largest_sum(self._sums(predictions)), doubt
+
+    def frontier(self) -> float:
+        """The largest share, at any layer, of the tempting cells that have never been tried."""
+        wanted = self._interests(self._width / (1 + self._models[0].visits.sum()) ** 0.5)
+        pairs = zip(wanted, self._models, strict=True)
+        return max(want.sum(where=m.visits == 0) / (want.sum() + TINY) for want, m in pairs)
 
     def explore(self, episodes: int) -> Design:
         """The episodes that help most when added to those behind the model."""

@@ -26,8 +26,13 @@ from equiprobe.learners.markov.model import Estimate, LayerModel
 NEW_STATE_LOSS = 0.5
 # Keeps every cell's price above 0, for the rare outcome that has not been seen yet.
 SURPRISE = 0.02
+# Widens the options' variances, since comparing each with the leader alone understates the best.
 CALIBRATION = 1.5
+# The weight of cells that no deviation uses yet, but that one could.
 COVER = 0.3
+# A cell is quiet if its standard deviation is below this share of its headroom. Its visits are
+# then expected to fall short by so many standard deviations.
+QUIET, BAD_LUCK = 0.15, 2.0
 TINY = 1e-150
 
 
@@ -116,12 +121,10 @@ class Forecast:
             options = responses.options(estimate.means)
             chances = responses.signals.sum(axis=2, keepdims=True) + TINY
             shortfalls = (options.max(axis=2, keepdims=True) - options) / chances
-            shares.append(
-                responses.played(tolerance / (shortfalls + tolerance))
-                * most.sum(axis=1, keepdims=True)
-                / (responses.most_played().sum(axis=1, keepdims=True))
-                + TINY * responses.most_played()
-            )
+            tempting = responses.played(tolerance / (shortfalls + tolerance))
+            possible = responses.most_played()
+            arriving = most.sum(axis=1, keepdims=True) / possible.sum(axis=1, keepdims=True)
+            shares.append(arriving * tempting + TINY * possible)
         return shares
 
     def predict(
@@ -185,11 +188,13 @@ def _back_up(
     visits = visits + 1e-9
     seen = -np.expm1(-visits)
     counts = visits / seen
-    sizes = weights / counts + TINY
+    deviations = np.sqrt(variances)
+    # Among quiet cells that tie, a deviator picks the one that luck gave the fewest visits.
+    unlucky = 1 + BAD_LUCK * (deviations < QUIET * headroom) / np.sqrt(counts)
+    sizes = unlucky * weights / counts + TINY
     # Too few visits force a bet's centre above the mean. Outcomes are taken to be the mean plus
     # or minus one standard deviation.
     forced = sizes * headroom > limits
-    deviations = np.sqrt(variances)
     centred = np.minimum(limits - sizes * headroom, 0.0)
     losses = np.minimum([centred - sizes * deviations, centred + sizes * deviations], limits)
     slopes = 1 / (1 - losses)

@@ -17,6 +17,7 @@ from equiprobe.errors import InputError
 from equiprobe.games import Sample, SampledMarkovGame
 from equiprobe.games.episodes import EpisodePlan
 from equiprobe.learners.markov.audit import Audit, Evidence
+from equiprobe.learners.markov.design import Designer, model_value
 from equiprobe.learners.markov.findings import findings
 from equiprobe.learners.markov.model import LayerModel, fit_layers
 from equiprobe.learners.markov.policies import Candidate
@@ -27,6 +28,8 @@ from equiprobe.results import Result, Status
 
 # Episodes wait as Python objects until their round is absorbed, so a round holds this many steps.
 STEPS_A_ROUND = 200_000
+# A policy is dropped once its gap in the model exceeds the best by this share of epsilon.
+KEPT_GAP = 0.2
 
 
 class MarkovMethod:
@@ -58,6 +61,7 @@ class MarkovMethod:
         self._plans: dict[int, EpisodePlan] = {}
         self._audits = self._absorbed = 0
         self._best: Evidence | None = None
+        self._incumbent: Candidate | None = None
         self._lower_bound = 0.0
         self._history: list[tuple[int, float]] = []
 
@@ -92,7 +96,7 @@ class MarkovMethod:
             if audit is not None and audit.target is not None:
                 return np.zeros(0, dtype=np.intp)
             bounds = self._lower_bound, self.gap_bound
-            audit = self._audit = self._schedule.next_audit(self._case(), bounds, least, most)
+            audit = self._audit = self._schedule.next_audit(self._next_case(), bounds, least, most)
             self._audits += 1
             self._plans[self._audits] = audit.plan
         size = min(
@@ -146,6 +150,19 @@ class MarkovMethod:
     def _case(self, policy: Candidate | None = None) -> Case:
         models = fit_layers(self._atlas.places(), self._steps)
         return Case(self._propose(models) if policy is None else policy, models, self._swaps)
+
+    def _next_case(self) -> Case:
+        """The model's equilibrium, unless the last policy still is one and is better known.
+
+        Where many policies tie, each change would otherwise lead into unexplored states.
+        """
+        case = self._case()
+        if self._incumbent is not None and self._incumbent is not case.policy:
+            old = Case(self._incumbent, case.models, self._swaps)
+            if model_value(old.gap) <= model_value(case.gap) + KEPT_GAP * self._goal.epsilon:
+                case = min(old, case, key=lambda each: Designer(each.gap, each.models, 1).floor())
+        self._incumbent = case.policy
+        return case
 
     def _note(self, evidence: Evidence, refutes: bool) -> None:
         if refutes:

@@ -8,7 +8,7 @@ import numpy as np
 from equiprobe.arrays import Floats
 from equiprobe.certificates.markov.atlas import Places
 from equiprobe.concepts import Concept, PolicySpace
-from equiprobe.concepts.markov import hears_advice
+from equiprobe.concepts.markov import Responses, hears_advice
 from equiprobe.games import MarkovPolicy, SampledMarkovGame
 from equiprobe.games.markov_policy import Layer, numbered
 from equiprobe.learners.markov.model import LayerModel
@@ -100,5 +100,18 @@ def model_equilibrium(
             else:
                 joint[reached] = stages.roomiest(caution)
         values = (payoffs * joint).sum(axis=2)
+        if opposed:
+            values -= _exposures(joint, model, CAUTION * np.sqrt(doubts))
         tables.append(joint)
     return _Solved(game, models, tables[::-1], independent)
+
+
+def _exposures(joint: Floats, model: LayerModel, caution: Floats) -> Floats:
+    """(2, states): what each of two rivals should fear from the cells that were never tried.
+
+    Counting it at earlier steps makes a policy keep to known ground, where other things are equal.
+    """
+    legal, untried = model.places.legal, caution * (model.visits == 0)
+    return np.array(
+        [Responses.deviating(joint, legal, 1 - k, False).best(untried[k]) for k in (0, 1)]
+    )

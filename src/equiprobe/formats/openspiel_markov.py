@@ -37,12 +37,7 @@ def openspiel_episodes(
     """
     game = _loaded(game)
     _check_markov(game)
-    kind, longest = game.get_type(), game.max_game_length()
-    lengths = [longest] * (longest > 0) + (
-        [] if horizon is None else [as_count(horizon, "horizon")]
-    )
-    if not lengths:
-        raise InputError(f"{game} may go on for ever; give a horizon")
+    kind = game.get_type()
     # An episode that is cut short may have earned nothing yet.
     low, high = min(game.min_utility(), 0), max(game.max_utility(), 0)
     if reward_range is None:
@@ -53,7 +48,7 @@ def openspiel_episodes(
     return EnumerableMarkovGame(
         _Rules(game),
         [game.num_distinct_actions()] * game.num_players(),
-        min(lengths),
+        _horizon(game, horizon),
         reward_range,
         return_range=(low, high),
         legal_actions=_legal_actions,
@@ -76,7 +71,7 @@ def _loaded(game: Any) -> Any:
         raise InputError(f"OpenSpiel has no game {game!r}; see pyspiel.registered_names()")
     try:
         return pyspiel.load_game(game)
-    except (pyspiel.SpielError, ValueError) as error:
+    except (pyspiel.SpielError, ValueError, IndexError) as error:
         raise InputError(f"OpenSpiel cannot load {game!r}: {error}") from None
 
 
@@ -95,6 +90,16 @@ def _check_markov(game: Any) -> None:
             f"{game} draws its chance events from a generator of its own, so its episodes are "
             f"neither seeded nor sure to be independent"
         )
+
+
+def _horizon(game: Any, given: int | None) -> int:
+    longest: int = game.max_game_length()
+    if given is not None:
+        steps = as_count(given, "horizon")
+        return min(steps, longest) if longest > 0 else steps
+    if longest <= 0:
+        raise InputError(f"{game} may go on for ever; give a horizon")
+    return longest
 
 
 def _history(state: Any) -> tuple[int, ...]:

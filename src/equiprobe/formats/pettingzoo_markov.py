@@ -1,5 +1,6 @@
 """PettingZoo's parallel environments, played as episodes."""
 
+import hashlib
 import math
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from equiprobe.errors import InputError
 from equiprobe.games.actions import Profile
-from equiprobe.games.episodes import Episode, EpisodePlan, StateKey, as_key
+from equiprobe.games.episodes import Episode, EpisodeError, EpisodePlan, StateKey, as_key
 from equiprobe.games.sampled_markov import SampledMarkovGame
 from equiprobe.games.validation import as_range
 
@@ -32,6 +33,7 @@ def pettingzoo_episodes(
     state_key: Callable[[Mapping[Any, Any]], Any] | None = None,
     return_range: ArrayLike | None = None,
     constant_sum: float | None = None,
+    version: str | None = None,
 ) -> SampledMarkovGame:
     """A `ParallelEnv` with `Discrete` actions, as a `SampledMarkovGame`.
 
@@ -45,6 +47,7 @@ def pettingzoo_episodes(
             observations and action masks. With the step, it must be the whole state.
         return_range: (low, high) for the sum over an episode.
         constant_sum: The rewards of every step add up to this.
+        version: Names the environment's revision and settings; by default its own name.
     """
     _check_parallel(env)
     if state_key is not None and not callable(state_key):
@@ -55,7 +58,7 @@ def pettingzoo_episodes(
         _check_countable(env.observation_space(agent), agent)
     limits = as_range(reward_range, len(agents), "reward_range")
     rules = _Rules(env, agents, actions, state_key)
-    return _OneAtATime(
+    return ParallelEnvGame(
         rules.reset,
         rules.step,
         actions,
@@ -67,6 +70,7 @@ def pettingzoo_episodes(
         state_key=rules.key,
         constant_sum=constant_sum,
         players=map(str, agents),
+        version=version or getattr(env, "metadata", {}).get("name"),
     )
 
 
@@ -115,7 +119,7 @@ def _check_countable(space: Any, agent: Any) -> None:
         )
 
 
-class _OneAtATime(SampledMarkovGame):
+class ParallelEnvGame(SampledMarkovGame):
     """There is one environment, so threads take turns at whole episodes."""
 
     def __init__(self, *arguments: Any, **declared: Any) -> None:
@@ -143,6 +147,8 @@ class _Rules:
     ) -> None:
         self._env, self._state_key = env, state_key
         self._actions = dict(zip(agents, actions, strict=True))
+        self._has_global_state = state_key is None and hasattr(env, "state_space")
+        self._global_states: dict[tuple[int, StateKey], bytes] = {}
 
     def reset(self, rng: np.random.Generator) -> State:
         return self._state(*self._env.reset(seed=int(rng.integers(SEED_LIMIT))))
@@ -150,6 +156,8 @@ class _Rules:
     def step(
         self, h: int, state: State, profile: Profile, rng: np.random.Generator
     ) -> tuple[State, list[float], bool]:
+        if self._has_global_state:
+            self._check_nothing_is_hidden(h, self.key(state))
         chosen = dict(zip(self._actions, profile, strict=True))
         observations, rewards, _, _, infos = self._env.step({a: chosen[a] for a in state[0]})
         paid = [rewards.get(agent, 0.0) for agent in self._actions]
@@ -169,12 +177,19 @@ class _Rules:
         observations = state[0]
         if self._state_key is not None:
             return self._state_key(observations)
-        return tuple(
-            _plain((observations[agent], _mask(state, agent)))
-            if agent in observations
-            else FINISHED
-            for agent in self._actions
-        )
+        return tuple(_view(state, agent) for agent in self._actions)
+
+    def _check_nothing_is_hidden(self, h: int, key: StateKey) -> None:
+        from gymnasium.spaces import flatten
+
+        whole = np.asarray(flatten(self._env.state_space, self._env.state())).tobytes()
+        digest = hashlib.sha256(whole).digest()
+        if self._global_states.setdefault((h, key), digest) != digest:
+            raise EpisodeError(
+                f"the environment has imperfect information: at step {h}, two values of "
+                f"env.state() gave the same observations, but in a Markov game every player sees "
+                f"the whole state. If the difference does not matter, say so by giving state_key="
+            )
 
     def _state(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> State:
         return {agent: observations[agent] for agent in self._env.agents}, infos
@@ -189,13 +204,20 @@ def _mask(state: State, agent: Any) -> list[bool] | None:
     return None
 
 
+def _view(state: State, agent: Any) -> StateKey:
+    """One agent's part of the default key."""
+    if agent not in state[0]:
+        return FINISHED
+    seen, mask = _plain(state[0][agent]), _mask(state, agent)
+    return seen if mask is None else (seen, _plain(mask))
+
+
 def _plain(value: Any) -> StateKey:
-    """An observation as a key. What is None is left out."""
+    """An observation as a key."""
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, Mapping):
         value = [value[name] for name in sorted(value, key=str)]
     if isinstance(value, list | tuple):
-        parts = tuple(_plain(part) for part in value if part is not None)
-        return parts[0] if len(parts) == 1 else parts
+        return tuple(map(_plain, value))
     return as_key(value)

@@ -1,0 +1,127 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import equiprobe as ep
+from benchmarks.markov_real import rock_paper_scissors
+from equiprobe.results import to_json
+
+pettingzoo = pytest.importorskip("pettingzoo")
+spaces = pytest.importorskip("gymnasium.spaces")
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
+
+class Doors(pettingzoo.ParallelEnv):
+    """Doors 1 to 3, of which one is locked. The highest open one pays 1. Bo leaves after a step."""
+
+    def __init__(self, mask_in="infos", observations=None, actions=None):
+        self.possible_agents, self.metadata = ["al", "bo"], {"name": "doors_v0"}
+        self.render_mode = None
+        self._mask_in, self._observations, self._actions = mask_in, observations, actions
+
+    def action_space(self, agent):
+        return self._actions or spaces.Discrete(3, start=1)
+
+    def observation_space(self, agent):
+        return self._observations or spaces.Discrete(1)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self._rng = list(self.possible_agents), np.random.default_rng(seed)
+        return self._lock()
+
+    def step(self, actions):
+        assert list(actions) == self.agents
+        assert self._locked not in actions.values()
+        best = max({1, 2, 3} - {self._locked})
+        rewards = {agent: float(door == best) for agent, door in actions.items()}
+        observations, infos = self._lock()
+        ended = {agent: agent == self.agents[-1] for agent in actions}
+        self.agents = self.agents[:-1]
+        return observations, rewards, ended, dict.fromkeys(actions, False), infos
+
+    def _lock(self):
+        self._locked = int(self._rng.integers(1, 4))
+        mask = {"action_mask": (np.arange(1, 4) != self._locked).astype(np.int8)}
+        seen, told = (0, mask) if self._mask_in == "infos" else ({"observation": 0, **mask}, {})
+        return dict.fromkeys(self.agents, seen), dict.fromkeys(self.agents, told)
+
+
+class DoorsWithState(Doors):
+    def __init__(self, secrets):
+        super().__init__()
+        self.state_space, self._secrets = spaces.MultiDiscrete([4, secrets]), secrets
+
+    def state(self):
+        return np.array([self._locked, self._rng.integers(self._secrets)])
+
+
+def adapted(env, **options):
+    return ep.pettingzoo_episodes(env, **{"horizon": 3, "reward_range": (0, 1), **options})
+
+
+def test_rock_paper_scissors_is_certified_against_its_written_rules():
+    pytest.importorskip("pygame")
+    game, truth = rock_paper_scissors(steps=2)
+    result = ep.learn(game, epsilon=0.8, seed=0)
+    assert ep.gap(truth, result.policy) <= result.gap_bound <= 0.8
+    assert result.simulator_version == "rps_v2"
+
+
+@pytest.mark.parametrize("env", [Doors(), Doors("observations"), DoorsWithState(secrets=1)])
+def test_masks_are_kept_and_an_agent_who_leaves_earns_nothing_more(env):
+    result = ep.learn(adapted(env), epsilon=0.5, seed=0)
+    assert (result.certified, result.players) == (True, ("al", "bo"))
+    assert result.values == pytest.approx([2, 1], abs=0.1)
+    for seed in range(5):
+        profile = result.policy.act(0, env.reset(seed), seed)
+        assert env.step(dict(zip(env.agents, profile, strict=True)))[1] == {"al": 1, "bo": 1}
+
+
+def test_threads_and_a_pickled_copy_play_the_same_episodes():
+    game, options = adapted(Doors()), {"budget": 200, "seed": 0, "max_in_flight": 4}
+    with ThreadPoolExecutor(4) as pool:
+        threaded = ep.learn(game, executor=pool, **options)
+    assert to_json(threaded) == to_json(ep.learn(pickle.loads(pickle.dumps(game)), **options))
+
+
+def test_a_state_that_the_observations_hide_is_refused():
+    with pytest.raises(ep.InputError, match="imperfect information"):
+        ep.learn(adapted(DoorsWithState(secrets=2)), seed=0)
+
+
+def test_a_users_key_admits_any_observations():
+    def key(observations):
+        return tuple(tuple(seen["action_mask"]) for seen in observations.values())
+
+    game = adapted(Doors("observations", spaces.Box(0, 1)), state_key=key)
+    assert ((1, 1, 0),) in ep.learn(game, budget=100, seed=0).policy.states(1)
+
+
+def test_a_key_that_drops_the_masks_is_caught():
+    with pytest.raises(ep.InputError, match="not the whole state"):
+        ep.learn(adapted(Doors(), state_key=len), seed=0)
+
+
+def test_nested_observations_keep_their_shape_in_the_key():
+    key = adapted(Doors()).state_key
+    assert key(({"al": ((1, 2),)}, {})) != key(({"al": ((1,), (2,))}, {}))
+
+
+@pytest.mark.parametrize(
+    ("env", "options", "message"),
+    [
+        (pettingzoo.utils.parallel_to_aec(Doors()), {}, "turn-based"),
+        (Doors, {}, "expected a PettingZoo ParallelEnv"),
+        (Doors(actions=spaces.Box(0, 1)), {}, "must be Discrete"),
+        (Doors(observations=spaces.Dict(at=spaces.Box(0, 1))), {}, "continuous.*state_key="),
+        (Doors(observations=spaces.Box(0, 255, (84, 84, 3), np.uint8)), {}, "too large"),
+        (Doors(), {"state_key": 1}, "expected a function"),
+        (Doors(), {"reward_range": None}, "needs reward_range"),
+    ],
+)
+def test_what_is_no_markov_game_is_refused_with_the_reason(env, options, message):
+    with pytest.raises(ep.InputError, match=message):
+        adapted(env, **options)

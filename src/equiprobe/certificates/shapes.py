@@ -40,8 +40,13 @@ def check_linear(game: StructuredGame, rows: Rows, features: Floats, seen: Momen
     solution = linalg.lstsq(weighted, (seen.means * roots).T, lapack_driver="gelsy", cond=1e-12)
     fitted = (features @ solution[0]).T
     misfits = (np.maximum(np.abs(seen.means - fitted) - _rounding(seen), 0) * roots) ** 2
-    allowed = np.log1p(seen.counts / TUNED_CALLS).sum() + 2 * np.log(len(fitted) / FALSE_ALARM)
+    allowed = np.log1p(seen.counts / TUNED_CALLS).sum() + 2 * np.log(2 * len(fitted) / FALSE_ALARM)
     excess = misfits.sum(axis=1) / _scales(game) ** 2 / allowed
+    # Under these weights every linear function sums to 0. The radii shrink with the noise that was
+    # seen, so this second test is the sharper one where the range is generous.
+    witness = (seen.means - fitted) * roots**2
+    room = (np.abs(witness) * _radii(game, seen, FALSE_ALARM / 2)).sum(axis=1)
+    excess = np.maximum(excess, misfits.sum(axis=1) / np.maximum(room, np.finfo(float).tiny))
     if excess.max() > 1:
         player = int(excess.argmax())
         worst = int(misfits[player].argmax())
@@ -56,9 +61,7 @@ def check_linear(game: StructuredGame, rows: Rows, features: Floats, seen: Momen
 
 def check_concave(game: SampledConcaveGame, rows: Rows, seen: Moments, fresh: Ints) -> None:
     """Compare each `fresh` profile with those that differ from it in one player's action."""
-    ranks = np.arange(1, len(rows) + 1)
-    level = np.log(2 * len(game.players) / FALSE_ALARM * ranks * (ranks + 1.0))
-    radii = _radii(game, seen, level + np.log(seen.counts * (seen.counts + 1))) + _rounding(seen)
+    radii = _radii(game, seen, FALSE_ALARM)
     for player, (lower, upper) in enumerate(
         zip(seen.means - radii, seen.means + radii, strict=True)
     ):
@@ -116,13 +119,17 @@ def _scales(game: StructuredGame) -> Floats:
     return np.minimum(np.diff(game.declared.limits).ravel() / 2, game.noise_scale or np.inf)
 
 
-def _radii(game: StructuredGame, seen: Moments, level: Floats) -> Floats:
-    """How far a mean may be from the truth, except with chance 2 exp(-level)."""
-    level = level + np.log(3)  # the two tails here, and the four of the Bernstein bound
-    radii: Floats = _scales(game)[:, None] * np.sqrt(2 * level / seen.counts)
-    if game.reward_range is None:
-        return radii
-    return np.minimum(radii, bernstein_radii(game.reward_range, seen, level))
+def _radii(game: StructuredGame, seen: Moments, alarm: float) -> Floats:
+    """(K, n): how far the means may be from the truth, at all times, except with chance `alarm`."""
+    profiles, counts = len(seen.counts), seen.counts
+    # There are two tails here, and four in the Bernstein bound.
+    level = np.log(
+        6 * len(game.players) / alarm * profiles * (profiles + 1) * counts * (counts + 1)
+    )
+    radii: Floats = _scales(game)[:, None] * np.sqrt(2 * level / counts)
+    if game.reward_range is not None:
+        radii = np.minimum(radii, bernstein_radii(game.reward_range, seen, level))
+    return radii + _rounding(seen)
 
 
 def _rounding(seen: Moments) -> Floats:

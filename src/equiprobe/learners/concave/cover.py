@@ -87,7 +87,9 @@ class Cover:
         return done
 
     def _anchors(self, hull: Floats) -> list[int]:
-        near = self._tangents.nearest(hull.mean(axis=0), ANCHORS_PER_DIMENSION * self._space.dimension)
+        near = self._tangents.nearest(
+            hull.mean(axis=0), ANCHORS_PER_DIMENSION * self._space.dimension
+        )
         return list(dict.fromkeys([0, *near]))
 
     def _within(self, hull: Floats, room: float) -> list[Bound] | None:

@@ -6,7 +6,7 @@ from scipy import linalg
 from equiprobe.arrays import Floats, Ints
 
 # Directions this much thinner than the widest are rounding.
-RANK_TOLERANCE = 1e-12
+RANK_TOLERANCE = 1e-14
 # The design stops once no action's variance is more than this many times the least possible.
 NEAR_OPTIMAL = 1.15
 TUNING_STEPS = 12

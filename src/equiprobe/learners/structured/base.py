@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,6 +67,11 @@ class Rounds:
     def warm_start(self, samples: Sequence[Sample]) -> None:
         """Take samples from elsewhere. They shape the model, and enter no bound."""
         self._places.add_earlier(samples)
+
+    def aim_at(self, epsilon: float) -> None:
+        """Seek another gap. An audit's bound holds at all times, so the audit can go on."""
+        self._goal, self._record.epsilon = replace(self._goal, epsilon=epsilon), epsilon
+        self._dead_end = None
 
     def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
         return self._reader.read(decisions, returned, batched)

@@ -8,7 +8,7 @@ import numpy as np
 
 from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.errors import InputError
-from equiprobe.games import MixturePolicy, Policy, ProductPolicy
+from equiprobe.games import ActionSets, MixturePolicy, Policy, ProductPolicy
 from equiprobe.games.policies import product_table
 from equiprobe.games.structured import Rows, StructuredGame
 from equiprobe.games.validation import as_distribution
@@ -95,15 +95,19 @@ class Lottery(NamedTuple):
     def independent(self, game: StructuredGame) -> bool:
         """Whether the lottery is, to rounding, the product of its marginals."""
         actions, indices = game.indexed(self.rows)
-        pairs = zip(indices.T, actions.shape, strict=True)
-        product = np.prod([sum_by(own, self.chances, count)[own] for own, count in pairs], axis=0)
+        product = np.prod(list(map(np.take, self._marginals(actions, indices), indices.T)), axis=0)
         return bool(np.abs(product - self.chances).sum() + 1 - product.sum() < 1e-10)
 
     def policy(self, game: StructuredGame) -> Policy:
         """The lottery as a user gets it."""
         actions, indices = game.indexed(self.rows)
-        mixture = MixturePolicy.of_profiles(self.chances, indices, actions)
-        return ProductPolicy(mixture.marginals(), actions) if self.independent(game) else mixture
+        if self.independent(game):
+            return ProductPolicy(self._marginals(actions, indices), actions)
+        return MixturePolicy.of_profiles(self.chances, indices, actions)
+
+    def _marginals(self, actions: ActionSets, indices: Rows) -> list[Floats]:
+        pairs = zip(indices.T, actions.shape, strict=True)
+        return [sum_by(own, self.chances, count) for own, count in pairs]
 
 
 def grid(actions: Iterable[Rows]) -> Rows:

@@ -49,12 +49,19 @@ class StructuredMethod(Rounds):
             _check_space(concept, len(lottery.rows) > 1, lottery.independent(structure.game))
             purpose = purpose_of(lottery.rows.tobytes() + lottery.chances.tobytes())
         super().__init__(structure, concept, goal, purpose, given)
+        self._allowance = goal.allowance
         self._rng = goal.rng(purpose, PLANNING_STREAM)
         self._audit: Audit | None = None
         self._allowed, self._excuses = 0.0, EXCUSES
         self._patience = PATIENCE
         self._margin = goal.epsilon
         self._hopeless_rounds = 0
+
+    def aim_at(self, epsilon: float) -> None:
+        super().aim_at(epsilon)
+        # The running audit was laid out for the old epsilon, so a fresh one gets a hearing.
+        self._margin, self._allowed, self._hopeless_rounds = epsilon, 0.0, 0
+        self._patience = 1.0
 
     def plan(self, least: int, most: int | None) -> Ints:
         self._least = max(least, SMALLEST_ROUND)
@@ -96,7 +103,7 @@ class StructuredMethod(Rounds):
 
     def _fresh(self, prospect: Prospect) -> Standing:
         """Where an audit would start."""
-        return Audit(prospect, self._goal.allowance.next_audit).outlook()
+        return Audit(prospect, self._allowance.next_audit).outlook()
 
     def _target(self, prospect: Prospect) -> float:
         """Epsilon; or, for a given policy near or above it, a bound that a verdict comes with."""
@@ -111,23 +118,19 @@ class StructuredMethod(Rounds):
         """Audit the policy, unless another round of scouting would save more than it costs."""
         if prospect.least_round > self._left or self._is_hopeless(prospect):
             return NO_CALLS
-        allowance, target, standing = (
-            self._goal.allowance,
-            self._target(prospect),
-            self._fresh(prospect),
-        )
+        target, standing = self._target(prospect), self._fresh(prospect)
         plan = prospect.plan(standing, target, PESSIMISM)
         cost, step = plan.cost(target), SCOUT_GROWTH * self._known
-        self.calls_left = None if math.isinf(cost) else round(cost)
+        self._forecast(prospect, cost)
         ripe = cost <= FURTHEST_HORIZON * self._known
         if ripe and cost > step:
             wiser = prospect.plan(standing, target, PESSIMISM / math.sqrt(1 + SCOUT_GROWTH))
             ripe = cost <= step + wiser.cost(target)
         if ripe or self._left <= LAST_CHANCE * self._planned:
-            self._audit = Audit(prospect, allowance.spend_on_audit())
+            self._audit = Audit(prospect, self._allowance.spend_on_audit())
             self._allowed, self._excuses = PATIENCE * max(cost, prospect.least_round), EXCUSES
             return self._advance(self._audit, prospect, plan, cost)
-        scout = Audit(prospect, allowance.spend_on_scout())
+        scout = Audit(prospect, self._allowance.spend_on_scout())
         size = self._size((1 - EXPLORING) * step, prospect)
         decisions = self._bet(scout, prospect, plan, size, size)
         exploring = int(min(EXPLORING * step, size, self._left - len(decisions)))
@@ -151,8 +154,18 @@ class StructuredMethod(Rounds):
                 self._audit, self._patience = None, self._patience * PATIENCE
                 return self._start(rival)
             self._allowed, self._excuses = PATIENCE * (audit.calls + cost), self._excuses - 1
-        self.calls_left = None if math.isinf(cost) else round(cost)
+        self._forecast(prospect, cost)
         return self._advance(audit, prospect, plan, cost)
+
+    def _forecast(self, prospect: Prospect, cost: float) -> None:
+        """Where no plan reaches the target yet, scale up one that reaches a wider margin."""
+        if math.isinf(cost):
+            target = self._target(prospect)
+            margin = max(prospect.gap, prospect.doubt, target)
+            wide = prospect.gap + margin
+            cost = prospect.plan(self._fresh(prospect), wide, 0).cost(wide)
+            cost *= (2 * margin / target) ** 2
+        self.calls_left = None if math.isinf(cost) else round(cost)
 
     def _advance(self, audit: Audit, prospect: Prospect, plan: Plan, cost: float) -> Ints:
         """An audit's next round: small near its end, so as not to overshoot."""

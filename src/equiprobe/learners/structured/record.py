@@ -34,7 +34,7 @@ class Record:
     """
 
     def __init__(self, game: SampledGame, epsilon: float, policy: Lottery, given: bool) -> None:
-        self._game, self._epsilon, self._given = game, epsilon, given
+        self._game, self.epsilon, self._given = game, epsilon, given
         # One tuple, so that Ctrl-C cannot part a bound from its policy.
         self.best: tuple[float, Lottery, ArmAccount | None] = math.inf, policy, None
         self.history: list[tuple[int, float]] = []
@@ -43,11 +43,11 @@ class Record:
     @property
     def verdict(self) -> Status | None:
         """Why no more samples are needed, if that is so."""
-        if self.best[0] <= self._epsilon:
+        if self.best[0] <= self.epsilon:
             return Status.CERTIFIED
-        if self._lower_bound > self._epsilon:
+        if self._lower_bound > self.epsilon:
             return Status.REFUTED
-        near = self._given and self.best[0] - self._lower_bound <= RESOLUTION * self._epsilon
+        near = self._given and self.best[0] - self._lower_bound <= RESOLUTION * self.epsilon
         return Status.UNDECIDED if near else None
 
     def note(self, policy: Lottery, account: ArmAccount, calls: int) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike
-from equiprobe.games.validation import as_floats, as_number, check_simulator, player_names
+from equiprobe.games.validation import as_number, as_range, check_simulator, player_names
 
 Simulator = Callable[[Any, np.random.Generator], ArrayLike]
 
@@ -54,7 +54,12 @@ class SampledGame:
         self.play = play
         self.actions = ActionSets(actions)
         self.players = player_names(players, len(self.actions))
-        self.reward_range = _reward_range(reward_range, len(self.actions))
+        self.reward_range = as_range(
+            reward_range,
+            len(self.actions),
+            "reward_range",
+            "; for unbounded rewards give noise_scale instead",
+        )
         self.batched = bool(batched)
         self.symmetric = bool(symmetric)
         self.deterministic = bool(deterministic)
@@ -96,25 +101,6 @@ class SampledGame:
             raise InputError("symmetric=True needs the same actions, in order, for both players")
         if not np.array_equal(*self.limits):
             raise InputError("symmetric=True needs the same reward_range for both players")
-
-
-def _reward_range(reward_range: ArrayLike | None, player_count: int) -> Floats | None:
-    if reward_range is None:
-        return None
-    limits = as_floats(reward_range, "reward_range")
-    if limits.shape not in ((2,), (player_count, 2)):
-        raise InputError(
-            f"reward_range must be (low, high) or {player_count} such pairs, not {reward_range!r}"
-        )
-    limits = np.broadcast_to(limits, (player_count, 2))
-    if not np.isfinite(limits).all():
-        raise InputError(
-            f"reward_range must be finite, not {reward_range!r}; "
-            f"for unbounded rewards give noise_scale instead"
-        )
-    if not (limits[:, 0] < limits[:, 1]).all():
-        raise InputError(f"reward_range needs low < high, not {reward_range!r}")
-    return limits
 
 
 def _noise_scale(noise_scale: float) -> float:

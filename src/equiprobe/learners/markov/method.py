@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,10 @@ class MarkovMethod:
         return (
             Status.UNDECIDED if self.gap_bound - self._lower_bound <= RESOLUTION * epsilon else None
         )
+
+    def aim_at(self, epsilon: float) -> None:
+        self._goal = replace(self._goal, epsilon=epsilon)
+        self._schedule.aim_at(epsilon)
 
     def warm_start(self, samples: Sequence[Sample]) -> None:
         episodes = []

@@ -37,16 +37,20 @@ class Schedule:
 
     def __init__(self, goal: Goal, refutes: bool) -> None:
         self.calls_left: int | None = None
-        self._goal, self._refutes = goal, refutes
+        self._epsilon, self._allowance, self._refutes = goal.epsilon, goal.allowance, refutes
         self._planned, self._aim_share = 0, 1.0
         self._to_come: float | None = None
+
+    def aim_at(self, epsilon: float) -> None:
+        """Plan later audits for another gap."""
+        self._epsilon, self._aim_share = epsilon, 1.0
 
     def next_audit(
         self, case: Case, bounds: tuple[float, float], least: int, most: int | None
     ) -> Audit:
         """The next audit, given the gap's bounds so far and the episodes left in the budget."""
         left = math.inf if most is None else most
-        level = bound_level(self._goal.allowance.next_audit * LOOKS[1][1])
+        level = bound_level(self._allowance.next_audit * LOOKS[1][1])
         statement, target = self._aim(case, *bounds)
         designer = Designer(statement, case.models, level)
         known = max(case.models[0].visits.sum(), self._planned)
@@ -63,7 +67,7 @@ class Schedule:
             design, counts, shares = designer.spend(int(left)), [left], [1.0]
         else:
             return self._exploring(case, size)
-        delta, stops = self._goal.allowance.spend_on_audit(), dict.fromkeys(counts, 0.0)
+        delta, stops = self._allowance.spend_on_audit(), dict.fromkeys(counts, 0.0)
         for count, share in zip(counts, shares, strict=True):
             stops[count] += share * delta
         self._to_come = 0.0
@@ -93,7 +97,7 @@ class Schedule:
 
     def _aim(self, case: Case, lower: float, upper: float) -> tuple[Statement, float]:
         """What to bound next, and the bound that is wanted."""
-        epsilon = self._goal.epsilon
+        epsilon = self._epsilon
         if not self._refutes:
             return case.gap, epsilon
         # A gap very near epsilon is closed in on from both sides instead.
@@ -132,8 +136,8 @@ class Schedule:
         return None
 
     def _exploring(self, case: Case, size: int) -> Audit:
-        delta = self._goal.allowance.spend_on_scout()
-        level = bound_level(self._goal.allowance.next_audit)
+        delta = self._allowance.spend_on_scout()
+        level = bound_level(self._allowance.next_audit)
         design = Designer(case.gap, case.models, level).explore(size)
         bettor = Designer(case.gap, case.models, bound_level(delta))
         design = design._replace(stake=bettor.stake_for(design))

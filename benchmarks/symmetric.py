@@ -46,6 +46,12 @@ def unrelated(rng, players, strategies) -> Means:
     return lambda counts: (10_000 * np.sin((counts + 0.5) @ phases)) % 1
 
 
+def cliffs(rng, players, strategies) -> Means:
+    """Each place pays until it is overfull, and then nothing."""
+    room, quality = rng.uniform(0.7, 1.3, strategies), rng.uniform(0.6, 1, strategies)
+    return lambda counts: quality * (counts <= room * players / strategies)
+
+
 def each_tosses(means, counts, rng):
     return rng.binomial(counts, means) / np.maximum(counts, 1)
 
@@ -59,6 +65,7 @@ def exact(means, counts, rng):
 
 
 NOISES = {"a coin per player": each_tosses, "a coin per strategy": one_tosses, "none": exact}
+USUAL = {"a coin per player": each_tosses}
 
 
 def noisy(means: Means, noise, players, strategies, reward_range=(0, 1)) -> Case:
@@ -90,15 +97,15 @@ CASES: dict[str, Callable[[np.random.Generator], Case]] = {
     f"{family.__name__}, {players} x {strategies}, noise: {name}": partial(
         _drawn, family, noise, players, strategies
     )
-    for players, strategies in [(20, 6), (100, 10)]
-    for family in (congestion, interactions, unrelated)
-    for name, noise in NOISES.items()
+    for players, strategies, noises in [(20, 6, NOISES), (100, 10, USUAL), (10_000, 6, USUAL)]
+    for family in (congestion, interactions, cliffs, unrelated)
+    for name, noise in noises.items()
 } | {"call market, 6 + 4 x 4": lambda rng: Case(call_market(), None)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=9, help="each draws a game of its own")
+    parser.add_argument("--seeds", type=int, default=5, help="each draws a game of its own")
     parser.add_argument("--only", default="", help="the cases whose names contain this")
     arguments = parser.parse_args()
     print("| Game | Profiles | Median calls | Most calls | Median seconds | Largest gap / bound |")
@@ -114,7 +121,7 @@ def main() -> None:
             if case.means is not None and profiles <= MAX_CHECKED_PROFILES:
                 ratios.append(ep.gap(known(case), result.policy) / result.gap_bound)
         print(
-            f"| {name} | {profiles:,} | {np.median(calls):,.0f} | {max(calls):,} | "
+            f"| {name} | {profiles:,.6g} | {np.median(calls):,.0f} | {max(calls):,} | "
             f"{np.median(seconds):.2f} | {f'{max(ratios):.2f}' if ratios else ''} |",
             flush=True,
         )

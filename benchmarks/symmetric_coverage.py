@@ -6,6 +6,9 @@ often.
 
 import sys
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +24,7 @@ class Trial(NamedTuple):
 
     case: Case
     options: dict[str, Any]
+    earlier: dict[str, Any] | None = None  # those of a run before it, in the same store
 
 
 def all_share_a_coin(means, counts, rng):
@@ -79,6 +83,19 @@ def two_roles_in_parallel(rng):
     return Trial(case, {"epsilon": 1.4, "max_in_flight": 16})
 
 
+def roles_in_blocks(rng):
+    """So many choices that the roles are audited in two blocks."""
+    players = dict.fromkeys("abcd", 1)
+    case = noisy(unrelated(rng, 4, 20), neighbours_oppose, players, dict.fromkeys(players, 5))
+    return Trial(case, {"epsilon": 1.2, "budget": 400})
+
+
+def going_on_from_a_store(rng):
+    """A first run ends at its epsilon or its budget, and a second takes its audit further."""
+    first = {"epsilon": 8 * 0.3, "budget": int(rng.integers(10, 100))}
+    return Trial(noisy(congestion(rng, 8, 3), all_share_a_coin, 8, 3), {"epsilon": 8 * 0.15}, first)
+
+
 def budgets_that_cut_the_run(rng):
     options = {"epsilon": 0.05, "budget": int(10 ** rng.uniform(0.5, 2.8))}
     return Trial(noisy(congestion(rng, 8, 3), each_tosses, 8, 3), options)
@@ -102,6 +119,8 @@ FAMILIES: dict[str, Family] = {
         rare_profiles_pay,
         rare_large_rewards,
         two_roles_in_parallel,
+        roles_in_blocks,
+        going_on_from_a_store,
         budgets_that_cut_the_run,
         policies_on_the_edge,
     )
@@ -110,9 +129,14 @@ FAMILIES: dict[str, Family] = {
 
 def run_trial(family: Family, delta: float, seed: int) -> Outcome:
     """Run one trial, and compare everything that its result claims with the truth."""
-    case, options = family(np.random.default_rng(seed))
+    case, options, earlier = family(np.random.default_rng(seed))
     verb = ep.certify if "policy" in options else ep.learn
-    result = verb(case.game, delta=delta, seed=seed, **options)
+    with TemporaryDirectory() as folder:
+        run = partial(verb, case.game, delta=delta, seed=seed)
+        if earlier is not None:
+            run = partial(run, store=Path(folder, "run"))
+            run(**earlier)
+        result = run(**options)
     truth, roles, point = known(case), case.game.roles, result.policy.point
     payoffs = DeviationPayoffs(truth)
     gains = roles.gains(point, payoffs.unit(point)) * payoffs.widths[roles.owner]

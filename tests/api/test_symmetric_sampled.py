@@ -136,6 +136,21 @@ def test_a_misleading_warm_start_changes_the_policy_tried_and_no_bound():
     assert road_gap(dispatcher.result().policy.point[0]) <= dispatcher.result().gap_bound <= 0.3
 
 
+def test_a_store_goes_on_to_a_smaller_epsilon_without_repeating_a_call(tmp_path):
+    played = []
+
+    def play(counts, rng):
+        played.append(counts)
+        return drive(counts, rng)
+
+    first, second = (
+        ep.learn(roads(play), epsilon=e, seed=0, store=tmp_path / "run") for e in (0.6, 0.2)
+    )
+    assert first.calls < second.calls == len(played)
+    assert second.history[: len(first.history)] == first.history
+    assert road_gap(second.policy.point[0]) <= second.gap_bound <= 0.2
+
+
 def test_a_result_is_saved_and_loaded(tmp_path):
     result = ep.learn(ep.catalog.call_market(2, 1), budget=50, seed=0)
     result.save(tmp_path / "result.json")

@@ -61,9 +61,8 @@ def test_reach_is_the_worst_corner_and_stays_under_the_ceiling():
         corners = itertools.product([0, 1], repeat=5)
         worst = np.max([form.evaluate(corner - baseline) for corner in corners], axis=0)
         assert form.reach(baseline) == pytest.approx(worst)
-        assert (form.reach(0 * baseline) + form.reach(0 * baseline + 1)).max() <= Pool.ceiling(
-            ROLES, 2
-        )
+        absolute = form.reach(0 * baseline) + form.reach(0 * baseline + 1)
+        assert (absolute @ CLAIM.picks).max() <= 2 * CLAIM.ceiling
 
 
 def test_no_payoffs_can_ruin_a_bet():

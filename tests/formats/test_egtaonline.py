@@ -68,7 +68,10 @@ def test_a_download_gives_the_same_game(tmp_path, keys):
 
 @pytest.mark.parametrize(
     ("observations", "message"),
-    [([], "profile 1: bird: 'dove' has no payoff"), ([{"players": [{"sid": 3, "p": 0}]}], "group 3")],
+    [
+        ([], "profile 1: bird: 'dove' has no payoff"),
+        ([{"players": [{"sid": 3, "p": 0}]}], "group 3"),
+    ],
 )
 def test_faulty_observations_are_named(tmp_path, observations, message):
     record = download(None)

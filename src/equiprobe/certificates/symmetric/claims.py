@@ -28,6 +28,8 @@ class RoleClaim:
         picks: (quantities, columns), the weight of each quantity in each column.
         block: (choices,), the block of each choice.
         block_shares: Each block's share of the stakes.
+        ceiling: The most that a column's absolute weights add up to at a profile of a `Pool`, for
+            each of the pool's points.
         negated: Whether it is minus a gain, rather than the gap.
     """
 
@@ -45,6 +47,7 @@ class RoleClaim:
         self.block: Ints = np.repeat(np.arange(len(blocks)), lengths)
         self.starts: Ints = np.cumsum(lengths) - lengths
         self.block_shares = self.picks[:, self.starts].sum(axis=0)
+        self.ceiling = 2 * (float(shares.max()) * len(game.roles.owner) + 1)
         self.negated = bool(picked[len(picked) // 2 :].any())
 
     @classmethod

@@ -62,14 +62,25 @@ class Pool:
 
     Each picks a point at random, and all the players follow it; but half the time one of them is
     put on a strategy picked at random.
+
+    Args:
+        in_turn: Take those strategies in turn instead. Averages are then steadier, but the draws
+            are not independent, so this is for planning only.
     """
 
     def __init__(
-        self, roles: Roles, points: Sequence[Floats], size: int, rng: np.random.Generator
+        self,
+        roles: Roles,
+        points: Sequence[Floats],
+        size: int,
+        rng: np.random.Generator,
+        *,
+        in_turn: bool = False,
     ) -> None:
         self._roles = roles
         count = len(roles.owner)
-        self.counts: Ints = (rng.integers(2 * count, size=(size, 1)) == np.arange(count)) * 1
+        placed = np.arange(size) % (2 * count) if in_turn else rng.integers(2 * count, size=size)
+        self.counts: Ints = (placed[:, None] == np.arange(count)) * 1
         followers = roles.sizes - roles.sums(self.counts).astype(np.intp)
         followed = roles.split(np.array(points)[rng.integers(len(points), size=size)])
         self.counts += np.hstack(list(map(rng.multinomial, followers.T, followed)))
@@ -82,11 +93,6 @@ class Pool:
             for log, point in zip(logs, points, strict=True)
         ]
         self._density = np.mean(densities, axis=0)
-
-    @staticmethod
-    def ceiling(roles: Roles, points: int) -> float:
-        """The most that a quantity's absolute weights add up to, at one point or between two."""
-        return 2.0 * (len(roles.owner) + 1) * points
 
     def form(self, point: Floats) -> Form:
         """The form whose mean is the quantities of this point."""

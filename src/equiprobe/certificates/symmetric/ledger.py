@@ -15,7 +15,7 @@ from equiprobe.certificates.symmetric.forms import Form, Pool, quantities
 from equiprobe.games.roles import Roles
 
 # No draw costs more than this if it is sure to be called, or sure not to be.
-LARGEST_SURE_LOSS = 0.5
+LARGEST_SURE_LOSS = 0.75
 # Entries of a pool handled at a time, which bounds the memory that a large round takes.
 CHUNK_ENTRIES = 200_000
 
@@ -66,9 +66,9 @@ class _Calls(NamedTuple):
     guessed: Floats
 
 
-def largest_weight(roles: Roles, draws: float, moves: bool = False) -> float:
+def largest_weight(claim: RoleClaim, draws: float, moves: bool = False) -> float:
     """The most weight that is safe to stake on a column in one round, with a pool of this size."""
-    return draws * LARGEST_SURE_LOSS / Pool.ceiling(roles, 1 + moves)
+    return draws * LARGEST_SURE_LOSS / (claim.ceiling * (1 + moves))
 
 
 class RoleBet:
@@ -94,7 +94,7 @@ class RoleBet:
         moves = bool(before.weights.any()) and not np.array_equal(before.point, wager.point)
         self._points = [wager.point, before.point][: 1 + moves]
         staked = self.weights if moves else wager.steps
-        draws = math.ceil(max(wager.draws, staked.max() / largest_weight(roles, 1, moves), 1))
+        draws = math.ceil(max(wager.draws, staked.max() / largest_weight(claim, 1, moves), 1))
         self._fresh = claim.picks * wager.steps / draws
         self._carried = claim.picks * before.weights / draws if moves else None
         centres = np.clip(wager.centres, 0, 1)

@@ -29,8 +29,8 @@ AUDIT_STEP = 0.35
 LEAST_AUDIT_GROWTH, MOST_AUDIT_GROWTH = 0.03, 0.35
 # No bet is tuned to more than this many times the calls so far: the margin is too unsure.
 FURTHEST_HORIZON = 20
-# The pilot has this many draws, and this many more for each strategy.
-PILOT_DRAWS, PILOT_DRAWS_EACH = 100, 20
+# The pilot has about this many draws, and goes through the strategies this many more times.
+PILOT_DRAWS, PILOT_TURNS = 100, 10
 PLANNING_STREAM = 1
 
 
@@ -118,8 +118,9 @@ class SymmetricMethod(ABC):
         return min(FURTHEST_HORIZON * max(self._samples.known, SMALLEST_ROUND), self._budget_left)
 
     def _pilot(self, *points: Floats) -> Pool:
-        size = PILOT_DRAWS + PILOT_DRAWS_EACH * len(self._roles.owner)
-        return Pool(self._roles, points, size, self._rng)
+        turn = 2 * len(self._roles.owner)
+        size = turn * (PILOT_TURNS + PILOT_DRAWS // turn)
+        return Pool(self._roles, points, size, self._rng, in_turn=True)
 
     def _planner(self, ledger: RoleLedger, point: Floats, pilot: Pool) -> Planner:
         noise, standing = self._samples.noise, ledger.outlook()

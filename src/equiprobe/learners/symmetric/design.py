@@ -143,7 +143,7 @@ class Planner:
         steps[self.claim.choices] = design.steps
         wanted = partial(_wanted, self._noise @ design.prices * share**2, EVEN_SHARE * calls)
         draws = math.ceil(DRAWS_PER_CALL * calls)
-        most = largest_weight(self._model.roles, MOST_DRAWS_FACTOR * draws + SPARE_DRAWS)
+        most = largest_weight(self.claim, MOST_DRAWS_FACTOR * draws + SPARE_DRAWS)
         steps = np.minimum(share * steps, most)
         return Wager(self.point, steps, self._centres, self._model.predict, wanted, draws)
 

@@ -107,6 +107,11 @@ class SymmetricFinder(SymmetricMethod):
         return cost(course.design) * (1 + course.planner.doubt / self._target / RISK) ** 2
 
     def _is_kept(self, going: Course, fresh: Course) -> bool:
+        # A steered audit costs more, so the rival is priced as it would really start.
+        point, prior = fresh.planner.point, self._prior(fresh.planner)
+        if prior is not None:
+            rival = RoleLedger(self._claim, point, self._allowance.next_audit, prior)
+            fresh = self._course(rival, point)
         if min(cost(going.design), cost(fresh.design)) < self._budget_left:
             return self._risk(going) <= PATIENCE * self._risk(fresh)
         # Neither will reach the target, so only a clearly lower gap is worth starting again.
@@ -123,7 +128,7 @@ class SymmetricFinder(SymmetricMethod):
     def _steer(self, audit: RoleLedger) -> Course:
         """Stay, or move so as to even out the choices' bounds if that saves more than it costs."""
         stay, weights = self._course(audit, self._point), audit.outlook().weights
-        movable = largest_weight(self._roles, MAX_MOVE_ENTRIES / len(weights), moves=True)
+        movable = largest_weight(self._claim, MAX_MOVE_ENTRIES / len(weights), moves=True)
         if not audit.steered or not 0 < weights[self._claim.choices].max() <= movable:
             return stay
         aim = search.equilibrium(self._model, self._point, search.luck_offsets(*stay))

@@ -63,7 +63,7 @@ class SymmetricJudge(SymmetricMethod):
         return self._advance(self._above, above, design)
 
     def _refute(self, above: Planner, floor: float, pilot: Pool) -> Ints:
-        """Audit one deviation from below, and keep to it for as long as it looks nearly the best."""
+        """Audit one deviation from below, and keep to it while it looks nearly the best."""
         planner = None
         if self._below is not None and self._below not in self._ended:
             planner = self._planner(self._below, self._point, pilot)

@@ -80,7 +80,7 @@ class Model:
         for _ in range(REFITS):
             self._refit(products)
         count, weights = len(products), self._weights
-        self._curves = np.einsum("sck,sk->sc", self._basis.waves, weights[:, 2:-count])
+        self._curves = (self._basis.waves @ weights[:, 2:-count, None])[..., 0]
         self._slopes = weights[:, -count:] * (self._others > 0)
         self._levels = weights[:, LEVEL] + weights[:, LOCAL] - self._slopes @ self.roles.uniform
 
@@ -104,7 +104,7 @@ class Model:
 
     def doubts(self, point: Floats) -> Floats:
         """(S,): the standard error of each strategy's gain against a point."""
-        curves = np.einsum("sc,sck->sk", self._basis.chances(point), self._basis.waves)
+        curves = self._basis.mean_waves(point)
         shares = (point - self.roles.uniform) * (self._others > 0)
         near = overlap(self.roles, point, self._near_point)
         rows = np.column_stack([np.tile([1, near], (len(point), 1)), curves, shares])
@@ -146,7 +146,7 @@ class Model:
         self._noise = noise[roles.owner]
 
     def _roughness(self, point: Floats) -> Floats:
-        """(S,): the variance of the local correction, if half the noise is particular to profiles."""
+        """(S,): the local correction's variance, if half the noise is particular to profiles."""
         spread = np.log1p(4 * np.pi * self._others * point).sum(axis=1)
         fixed = np.log1p(4 * np.pi * self._others[:, self.roles.starts]).sum(axis=1)
         repeats = np.exp((fixed - spread) / 2)  # about the chance that two draws are the same

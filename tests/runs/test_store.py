@@ -138,6 +138,14 @@ def test_legs_that_take_turns_share_no_seed_and_no_part_of_delta(store, monkeypa
     assert query(store, "SELECT count(DISTINCT seed) FROM samples") == [(result.calls,)]
 
 
+def test_the_shares_that_a_stores_counts_stand_for_never_change():
+    first, later = Allowance(1.0), Allowance(1.0, audits=2, scouts=5, leg=3)
+    assert (first.next_audit, first.cells, first.whole_leg) == pytest.approx((0.8, 0.02, 0.95))
+    assert (later.next_audit, later.cells, later.whole_leg) == pytest.approx(
+        (0.15 / 6, 0.3 / (15 * 16), 0.05 / 12)
+    )
+
+
 def test_shares_are_on_disk_before_their_samples_are_asked_for(store, tmp_path):
     with ep.Learner(Counted().game(), **OPTIONS, store=store) as learner:
         learner.ask(1)

@@ -67,8 +67,10 @@ class Learner:
 
         hints = warm_samples(warm_start, game, problem.actions, store)
         name = method.lower() if isinstance(method, str) else "e2d+ with an oracle"
-        loose = seed is None, not sought.is_nash_on_products
-        task = Task(game, problem.actions, problem.batched, make, name, goal, *loose, hints)
+        any_seed, own_concept = seed is None, not sought.is_nash_on_products
+        task = Task(
+            game, problem.actions, problem.batched, make, name, goal, any_seed, own_concept, hints
+        )
         self._dispatcher = begin(task, store)
         self._close_if_done()
 

@@ -18,6 +18,9 @@ from equiprobe.runs.store.database import Database, is_same_file
 from equiprobe.runs.store.encoding import Codec, frozen, listed_actions, to_text
 from equiprobe.runs.store.identity import action_texts, has_episodes
 
+# The position of an action that the other list lacks. As an index, it picks the padding at the end.
+GONE = -1
+
 
 @runtime_checkable
 class HasSamples(Protocol):
@@ -83,7 +86,7 @@ def _form_of(game: object) -> str:
 def _counts(samples: list[Sample], old: Sequence[str], new: Sequence[str]) -> Iterator[Sample]:
     """A profile has a count for every strategy, so a new one moves the others along."""
     places = {label: place for place, label in enumerate(old)}
-    order = range(len(new)) if list(old) == list(new) else [places.get(n, -1) for n in new]
+    order = range(len(new)) if list(old) == list(new) else [places.get(n, GONE) for n in new]
     for played, observed, calls in samples:
         counts, payoffs = (*played, 0), (*observed, 0.0)
         yield Sample(tuple(counts[n] for n in order), tuple(payoffs[n] for n in order), calls)
@@ -98,20 +101,20 @@ def _episodes(samples: list[Sample], old: list[Any], new: list[Any]) -> Iterator
         episode = Episode(*observed)
         if old != new:
             actions = tuple(tuple(map(list.__getitem__, moved, own)) for own in episode.actions)
-            if any(None in own for own in actions):
+            if any(GONE in own for own in actions):
                 continue
             legal = tuple(own and tuple(map(_kept, moved, own)) for own in episode.legal)
             episode = episode._replace(actions=actions, legal=legal)
         yield from [Sample(None, tuple(episode))] * calls
 
 
-def _positions(old: int | list[str], new: int | list[str]) -> list[int | None]:
+def _positions(old: int | list[str], new: int | list[str]) -> list[int]:
     places = {text: place for place, text in enumerate(action_texts(new))}
-    return [places.get(text) for text in action_texts(old)]
+    return [places.get(text, GONE) for text in action_texts(old)]
 
 
-def _kept(moved: list[int | None], legal: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(sorted(place for index in legal if (place := moved[index]) is not None))
+def _kept(moved: list[int], legal: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(sorted(place for index in legal if (place := moved[index]) != GONE))
 
 
 def _from_log(samples: Sequence[Sample], game: object, actions: ActionSets) -> list[Sample]:

@@ -80,7 +80,8 @@ def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: C
     wanted = task.goal.terms._replace(audits=audits, scouts=scouts)
     objectors = [leg for leg in legs if leg.objection]
     for leg in reversed(objectors or legs):
-        could_serve = adjustable or leg.terms[0].epsilon <= wanted.epsilon
+        aims = {terms.epsilon for terms in leg.terms.values()}
+        could_serve = adjustable or (len(aims) == 1 and min(aims) <= wanted.epsilon)
         # Another release may bet otherwise on the same samples, and so use a share twice.
         same_code = leg.release == new.release and leg.game == new.game
         if could_serve and same_code and _asks_the_same(leg, new, task.any_seed):
@@ -92,10 +93,9 @@ def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: C
             f"a run in the store {database.name} contradicted the game: {objectors[0].objection}. "
             f"Mend the simulator and finish that run with its own options, or name a new store"
         )
-    for leg in [] if task.own_concept else reversed(legs):
-        if _asks_the_same(leg, new, task.any_seed) and (
-            done := recall(database, leg, task.game, task.goal)
-        ):
+    alike = [leg for leg in legs if _asks_the_same(leg, new, task.any_seed)]
+    for leg in reversed(alike):
+        if not task.own_concept and (done := recall(database, leg, task.game, task.goal)):
             return done
     budget = None if wanted.budget is None else max(wanted.budget - database.calls, 0)
     terms = {0: wanted._replace(budget=budget)}

@@ -4,30 +4,35 @@ Run it as `python -m benchmarks.many_coverage`. It exits with status 1 if a fami
 """
 
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import equiprobe as ep
 from benchmarks.coverage import Outcome, compare, report
-from benchmarks.many_games import Ring, ring
-from equiprobe.games.mixture_policy import MixturePolicy
+from benchmarks.many_games import Crowd, parallel_roads, ring
 
 # Too many for a table, whatever the actions.
 PLAYERS = 32
 
 
 class Trial(NamedTuple):
-    """One run. The simulator's means are those of `truth`, times `widths`, plus `lows`."""
+    """One run. The simulator's means are those of `truth`, times `widths`, plus `lows`.
 
-    truth: Ring
+    With `earlier`, it goes on from the store of a run that had those options instead.
+    """
+
+    truth: Crowd
     game: ep.SampledGame
     concept: str
     options: dict[str, Any]
     lows: Any = 0.0
     widths: Any = 1.0
+    earlier: dict[str, Any] | None = None
 
 
 def _squeezed(truth, low, width):
@@ -109,10 +114,26 @@ def mixtures_on_the_edge(rng):
     """`certify`, on components that leave actions out, with an epsilon near the true gap."""
     truth, concept = ring(PLAYERS, 2, rng), _correlated(rng)
     chances = rng.choice([0, 0.02, 0.5, 1], (PLAYERS, 3))
-    policy = MixturePolicy(rng.dirichlet(np.ones(3)), np.stack([chances, 1 - chances], axis=-1))
+    policy = ep.MixturePolicy(rng.dirichlet(np.ones(3)), np.stack([chances, 1 - chances], axis=-1))
     gap = truth.truth(policy, concept == "ce")[0].sum()
     options = {"policy": policy, "epsilon": gap * rng.uniform(0.8, 1.2), "budget": 4000}
     return Trial(truth, _one_coin(truth), concept, options)
+
+
+def herds(rng):
+    """With no noise but each other, the players swing together, and the guesses go stale."""
+    truth = parallel_roads(PLAYERS, 3, rng)
+    game = ep.SampledGame(lambda rows, _: truth.means(rows), truth.shape, (0, 1), batched=True)
+    return Trial(truth, game, _correlated(rng), {"epsilon": 0.03 * PLAYERS})
+
+
+def stored_and_taken_further(rng):
+    truth, concept = ring(PLAYERS, 2, rng), str(rng.choice(["cce", "ce", "nash"]))
+    options = {"epsilon": 0.08 * PLAYERS, "budget": 1000}
+    if rng.random() < 0.5:
+        options["policy"] = list(rng.dirichlet(np.ones(2), PLAYERS))
+    earlier = {"epsilon": 0.3 * PLAYERS, "budget": int(rng.integers(10, 300))}
+    return Trial(truth, _one_coin(truth), concept, options, earlier=earlier)
 
 
 def deterministic(rng):
@@ -134,6 +155,8 @@ FAMILIES: dict[str, Family] = {
         closed_forms,
         nash_search,
         mixtures_on_the_edge,
+        herds,
+        stored_and_taken_further,
         deterministic,
     )
 }
@@ -141,9 +164,13 @@ FAMILIES: dict[str, Family] = {
 
 def run_trial(family: Family, delta: float, seed: int) -> Outcome:
     """Run one trial, and compare everything that its result claims with the truth."""
-    truth, game, concept, options, lows, widths = family(np.random.default_rng(seed))
+    truth, game, concept, options, lows, widths, earlier = family(np.random.default_rng(seed))
     verb = ep.certify if "policy" in options else ep.learn
-    result = verb(game, concept, delta=delta, seed=seed, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        if earlier:
+            options["store"] = Path(folder, "store.db")
+            verb(game, concept, delta=delta, seed=seed, **options | earlier)
+        result = verb(game, concept, delta=delta, seed=seed, **options)
     return compare(result, *truth.truth(result.policy, concept == "ce", lows, widths))
 
 

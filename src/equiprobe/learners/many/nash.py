@@ -99,4 +99,6 @@ class NashSearch(Trials):
         # A stored run may be given more, and then goes back to searching.
         budget = self._planned + self._budget_left
         while self._planned + self._budget_left <= budget:
+            self.calls_left = audit.calls_left if candidate.design.gap < self._epsilon else None
             yield self._advance(audit, audit.round_size)
+        self.calls_left = None

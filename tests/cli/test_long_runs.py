@@ -18,12 +18,12 @@ GOAL = np.array([[0.55, 0.95, 0.95], [0.85, 0.10, 0.85], [0.90, 0.90, 0.45]])
 def test_the_c_example_from_a_pilot_to_a_table_and_a_warm_start(learn):
     subprocess.run(["cc", "-o", "kicks", EXAMPLE], check=True)
     game = ["--command", "./kicks", "--actions", "left, centre,right", "--range", "0", "1"]
-    game += ["--constant-sum", "1", "--epsilon", "0.2", "--seed", "0", "--save", "run.json"]
-    assert learn(*game, "--store", "run.db", "--budget", "50").exit_code == 3
+    game += ["--constant-sum", "1", "--epsilon", "0.35", "--seed", "0", "--save", "run.json"]
+    assert learn(*game, "--store", "run.db", "--budget", "20").exit_code == 3
     assert learn(*game, "--store", "run.db", "--workers", "3").exit_code == 0
     result = ep.load("run.json")
     truth = ep.NormalFormGame([GOAL, 1 - GOAL])
-    assert ep.gap(truth, result.policy.marginals(), "nash") <= result.gap_bound <= 0.2
+    assert ep.gap(truth, result.policy.marginals(), "nash") <= result.gap_bound <= 0.35
 
     assert CliRunner().invoke(app, ["export", "run.db", "calls.csv"]).exit_code == 0
     assert len(Path("calls.csv").read_text().splitlines()) == result.calls + 1

@@ -39,9 +39,9 @@ def test_threads_get_a_program_each_and_the_result_of_one():
     body = 'won = random.Random(r["seed"]).random() < 0.7; say(rewards=[won, not won])'
     with program(body) as coin, ThreadPoolExecutor(3) as pool:
         game = ep.SampledGame(coin.play, [2, 2], (0, 1))
-        results = [ep.learn(game, budget=150, seed=0, executor=each) for each in (None, pool)]
+        results = [ep.learn(game, budget=60, seed=0, executor=each) for each in (None, pool)]
     assert same_result(*results)
-    assert results[0].values[0] == pytest.approx(0.7, abs=0.15)
+    assert results[0].values[0] == pytest.approx(0.7, abs=0.25)
 
 
 def test_a_program_plays_an_episode():

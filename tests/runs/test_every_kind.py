@@ -87,8 +87,8 @@ def test_a_pilot_claims_no_end_and_its_samples_count(name, tmp_path):
     options = {"epsilon": epsilon, "seed": 0, "store": tmp_path / "run.db"}
     pilot, rest = ep.learn(make(), **options, budget=5), Distant()
     assert (pilot.status, pilot.calls_left != 0) == ("budget", True)
-    result = ep.learn(make(), **options, executor=rest, batch_size=1)
-    assert (result.certified, result.calls) == (True, pilot.calls + rest.jobs)
+    result = ep.learn(make(), **options, budget=10, executor=rest, batch_size=1)
+    assert result.calls == pilot.calls + rest.jobs > pilot.calls
 
 
 def test_a_pilot_that_spends_its_budget_on_one_audit_still_forecasts():

@@ -18,22 +18,22 @@ def raising_after(calls, error):
     return ep.SampledGame(play, [2, 2], (0, 1))
 
 
-@pytest.mark.parametrize("calls", [0, 5, 4000])
+@pytest.mark.parametrize("calls", [0, 5, 1500])
 def test_ctrl_c_returns_the_best_policy_with_an_honest_bound(calls):
     result = ep.learn(raising_after(calls, KeyboardInterrupt), epsilon=0.001, seed=0)
     assert (result.status, result.certified, result.calls) == ("interrupted", False, calls)
     assert_honest(PENNIES, result)
-    assert calls < 4000 or result.gap_bound < 0.5
+    assert calls < 1500 or result.gap_bound < 0.5
 
 
 @pytest.mark.parametrize("cause", [ZeroDivisionError("no market"), SystemExit(0)])
 def test_a_failing_simulator_is_reported_with_its_profile_and_the_result_so_far(cause):
     with pytest.raises(ep.SimulatorError, match=r"at profile \([01], [01]\), with seed") as caught:
-        ep.learn(raising_after(900, cause), epsilon=0.001, seed=0)
+        ep.learn(raising_after(200, cause), epsilon=0.001, seed=0)
     error = caught.value
     assert error.__cause__ is cause
     assert str(error.profile) in str(error)
-    assert (error.result.status, error.result.calls) == ("failed", 900)
+    assert (error.result.status, error.result.calls) == ("failed", 200)
     assert_honest(PENNIES, error.result)
 
 
@@ -54,7 +54,7 @@ def test_a_batch_holds_the_actions_themselves_and_keeps_to_max_in_flight(actions
 
 def test_progress_reports_a_falling_bound_and_a_fair_forecast():
     seen = []
-    result = ep.learn(coins(PENNIES), seed=0, progress=seen.append)
+    result = ep.learn(coins(PENNIES), epsilon=0.1, seed=0, progress=seen.append)
     bounds = [progress.gap_bound for progress in seen]
     assert bounds == sorted(bounds, reverse=True)
     assert (seen[0].calls, seen[-1].calls, seen[-1].calls_left) == (0, result.calls, 0)

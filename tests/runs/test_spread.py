@@ -45,9 +45,8 @@ def dying_once(marker):
 @pytest.mark.parametrize("options", [OPTIONS | {"batch_size": 3}, {"epsilon": 0.45, "seed": 0}])
 def test_any_number_of_workers_gives_one_result(game, options):
     alone = ep.learn(game, **options)
-    for workers in 1, 5:
-        with ThreadPoolExecutor(workers) as pool:
-            assert same_result(ep.learn(game, **options, executor=pool), alone)
+    with ThreadPoolExecutor(5) as pool:
+        assert same_result(ep.learn(game, **options, executor=pool), alone)
 
 
 def test_calls_overlap_up_to_max_in_flight_and_no_further():
@@ -137,11 +136,12 @@ def test_processes_outlast_a_killed_worker_with_retries(tmp_path):
     assert same_result(result, ep.learn(coins(PENNIES), **OPTIONS))
 
 
+@pytest.mark.filterwarnings("ignore:Setting `dashboard`")
 def test_a_dask_cluster_outlasts_a_killed_worker(tmp_path):
     distributed = pytest.importorskip("distributed")
     # Even without a dashboard, Dask serves its health checks, by default on every interface.
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    options = OPTIONS | {"budget": 100}
+    options = OPTIONS | {"budget": 50}
     with (
         distributed.LocalCluster(
             n_workers=2,

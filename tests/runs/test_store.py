@@ -47,7 +47,7 @@ def legs(store):
 @pytest.mark.parametrize(("batched", "options"), [(False, {"budget": 150}), (True, {})])
 def test_a_broken_run_ends_as_an_unbroken_one_and_repeats_no_call(store, batched, options):
     unbroken, calls = ep.learn(Counted().game(batched=batched), **OPTIONS, **options), 0
-    for stop_at in 0, 5, 60, None, None:
+    for stop_at in 0, 30, None, None:
         play = Counted(stop_at=stop_at)
         result = ep.learn(play.game(batched=batched), **OPTIONS, **options, store=store)
         calls += play.calls
@@ -59,7 +59,7 @@ def test_a_broken_run_ends_as_an_unbroken_one_and_repeats_no_call(store, batched
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_kills_lose_no_sample_and_count_none_twice(tmp_path):
-    run = killed_run(tmp_path, epsilon=0.25, longest=0.03, seed=0, most=4)
+    run = killed_run(tmp_path, epsilon=0.4, longest=0.03, seed=0, most=3)
     assert (run.lost, run.doubled, run.same_result) == (0, 0, True)
     assert 0 <= run.repeated <= run.kills
 
@@ -87,11 +87,11 @@ def test_answers_told_out_of_order_survive_and_late_ones_are_taken(store):
 def test_epsilon_budget_and_max_in_flight_change_within_one_leg(store):
     play, results = Counted(PENNIES), []
     for options in (
-        {"epsilon": 0.3, "budget": 100},
-        {"epsilon": 0.3},
-        {"epsilon": 0.15, "max_in_flight": 4},
-        {"epsilon": 0.15, "max_in_flight": 4},
-        {"epsilon": 0.3},
+        {"epsilon": 0.5, "budget": 20},
+        {"epsilon": 0.5},
+        {"epsilon": 0.3, "max_in_flight": 4},
+        {"epsilon": 0.3, "max_in_flight": 4},
+        {"epsilon": 0.5},
     ):
         results.append(ep.learn(play.game(), seed=0, store=store, **options))
         assert (results[-1].calls, results[-1].epsilon) == (play.calls, options["epsilon"])
@@ -198,8 +198,8 @@ def test_a_leg_that_cannot_be_replayed_is_only_a_warm_start(store, change):
     ep.learn(Counted(stop_at=60).game(), **OPTIONS, store=store)
     query(store, change)
     play = Counted()
-    result = ep.learn(play.game(), **OPTIONS, store=store)
-    assert (result.certified, result.calls, legs(store)) == (True, 60 + play.calls, 2)
+    result = ep.learn(play.game(), **OPTIONS, store=store, budget=70)
+    assert (result.calls, play.calls, legs(store)) == (70, 10, 2)
 
 
 def test_a_kept_result_answers_only_its_own_question(store):

@@ -121,7 +121,7 @@ def main() -> None:
             if case.means is not None and profiles <= MAX_CHECKED_PROFILES:
                 ratios.append(ep.gap(known(case), result.policy) / result.gap_bound)
         print(
-            f"| {name} | {profiles:,.6g} | {np.median(calls):,.0f} | {max(calls):,} | "
+            f"| {name} | {profiles:,.5g} | {np.median(calls):,.0f} | {max(calls):,} | "
             f"{np.median(seconds):.2f} | {f'{max(ratios):.2f}' if ratios else ''} |",
             flush=True,
         )

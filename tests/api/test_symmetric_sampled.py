@@ -189,6 +189,7 @@ def test_unusable_payoffs_are_named(payoffs, error, message):
     [
         (lambda: ep.SampledSymmetricGame(drive, 6, 2, None), "reward_range"),
         (lambda: ep.SampledSymmetricGame(drive, 6, 2, (1, 0)), "low < high"),
+        (lambda: ep.SampledSymmetricGame(drive, 6, 2, (0, 1e308)), "too wide"),
         (lambda: ep.SampledSymmetricGame(drive, 6, 2, {"bus": (0, 1)}), "each of the roles"),
         (lambda: ep.learn(ep.SampledSymmetricGame(drive, 6, 500, (0, 1))), "limit"),
         (lambda: ep.learn(roads(), "pure-nash"), "one mixture per role"),

@@ -151,4 +151,7 @@ def _role_ranges(given: ArrayLike | Mapping[str, ArrayLike], roles: Roles) -> Fl
     limits = np.array([pairs[role] for role in roles.names])
     if not (np.isfinite(limits).all() and (limits[:, 0] < limits[:, 1]).all()):
         raise InputError(f"reward_range must be finite, with low < high, not {given!r}")
+    with np.errstate(over="ignore"):
+        if not np.isfinite(roles.sizes @ np.diff(limits)).all():
+            raise InputError("reward_range is too wide to add up; divide the payoffs by a constant")
     return limits

@@ -100,12 +100,13 @@ class Pool:
         return Form(self._roles, ratio * self._presence(point), ratio * self._fractions)
 
     def _log_chance(self, point: Floats) -> Floats:
-        logs: Floats = self.counts @ np.log(np.maximum(point, NEGLIGIBLE))
+        logs: Floats = np.log(np.maximum(point, NEGLIGIBLE)) @ self.counts.T
         return logs
 
     def _presence(self, point: Floats) -> Floats:
         """(n, S): the chance of a profile with one player put on a strategy, over that without."""
-        return self._fractions / np.maximum(point, NEGLIGIBLE)
+        presence: Floats = self._fractions / np.maximum(point, NEGLIGIBLE)
+        return presence
 
 
 def quantities(roles: Roles, point: Floats, payoffs: Floats) -> Floats:

@@ -30,7 +30,8 @@ class RoleStanding(NamedTuple):
     def bounds(self) -> Floats:
         """An upper bound on each column."""
         unknown = np.full(len(self.totals), np.inf)
-        return np.divide(self.totals, self.weights, out=unknown, where=self.weights > 0)
+        bounds: Floats = np.divide(self.totals, self.weights, out=unknown, where=self.weights > 0)
+        return bounds
 
 
 class Wager(NamedTuple):
@@ -131,15 +132,17 @@ class RoleBet:
         chances = np.clip(self._wager.wanted(form) / draws, safe, 1)
         called = rng.random(size) < chances
         self._settled = self._settled - np.log1p(-guessed[~called]).sum(axis=0)
-        fields = pool.counts, *form[1:], *change[1:], baseline, chances, guessed
-        return _Calls(*(field[called] for field in fields))
+        fields = *form[1:], *change[1:], baseline, chances, guessed
+        return _Calls(pool.counts[called], *(field[called] for field in fields))
 
     def _stake(
         self, form: Form, change: Form, measure: Callable[[Form, Floats], Floats], at: Floats
     ) -> Floats:
         """(n, columns): the new weight rides on the point, and the old on the change in it."""
-        fresh = measure(form, at) @ self._fresh
-        return fresh if self._carried is None else fresh + measure(change, at) @ self._carried
+        stakes: Floats = measure(form, at) @ self._fresh
+        if self._carried is not None:
+            stakes += measure(change, at) @ self._carried
+        return stakes
 
 
 class RoleLedger:

@@ -149,7 +149,8 @@ class Planner:
 
     def _targets(self, gains: Floats, room: float) -> Floats:
         """For each choice, its block's largest gain and its block's share of the room above."""
-        return (self.claim.maxima(gains) + room * self.claim.block_shares)[self.claim.block]
+        by_block: Floats = self.claim.maxima(gains) + room * self.claim.block_shares
+        return by_block[self.claim.block]
 
     def _balance(self, needs: Floats, margins: Floats) -> Design:
         """Few calls for which each choice has a step with step margin - step² variance / 2 = need.

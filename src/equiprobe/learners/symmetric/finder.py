@@ -123,7 +123,8 @@ class SymmetricFinder(SymmetricMethod):
         if not STEERING_DOUBT * self._target < planner.doubt < control / STEERING_CONTROL:
             return None
         behind = self._claim.maxima(planner.gains)[self._claim.block] - planner.gains
-        return 1 / (1 + (np.maximum(behind - planner.doubts, 0) / self._target) ** 2)
+        prior: Floats = 1 / (1 + (np.maximum(behind - planner.doubts, 0) / self._target) ** 2)
+        return prior
 
     def _steer(self, audit: RoleLedger) -> Course:
         """Stay, or move so as to even out the choices' bounds if that saves more than it costs."""

@@ -57,7 +57,8 @@ class Samples:
         """(S,): the variance that bets met in each gain, per unit of its squared weights."""
         roles, sums, calls = self._roles, self._noise_sums, self._noise_calls
         pooled = (roles.sums(sums) / roles.sums(calls))[roles.owner]
-        return (sums + ROLE_NOISE_CALLS * pooled) / (calls + ROLE_NOISE_CALLS)
+        noise: Floats = (sums + ROLE_NOISE_CALLS * pooled) / (calls + ROLE_NOISE_CALLS)
+        return noise
 
     def send(self, counts: Ints, stake: tuple[RoleLedger, RoleBet] | None = None) -> Ints:
         """Start a round, of which the first calls settle the bet, if there is one."""

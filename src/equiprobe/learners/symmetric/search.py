@@ -24,7 +24,7 @@ def spread_points(model: Model, target: float) -> list[Floats]:
     """Near equilibria that mix widely. In their audits, each call speaks of many strategies."""
     points = [model.roles.uniform]
     for crowding in CROWDINGS:
-        by_role = crowding * target * model.roles.lengths
+        by_role = crowding * target * model.roles.lengths.astype(np.float64)
         points.append(_crowded_equilibrium(model, points[-1], by_role, 0.0))
     return points[1:]
 

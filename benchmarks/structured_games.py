@@ -45,10 +45,12 @@ class Linear:
         self.tensors[:, *[0] * players] += 0.5
 
     def means(self, profiles):
-        products = np.ones((len(profiles), 1))
-        for own, actions in zip(self.features, profiles.T, strict=True):
-            products = np.einsum("ni,nj->nij", products, own[actions]).reshape(len(profiles), -1)
-        return products @ self.tensors.reshape(len(self.tensors), -1).T
+        cells = np.ravel_multi_index(profiles.T, [self.features.shape[1]] * len(self.features))
+        _, first, index = np.unique(cells, return_index=True, return_inverse=True)
+        products = np.ones((len(first), 1))
+        for own, actions in zip(self.features, profiles[first].T, strict=True):
+            products = np.einsum("ni,nj->nij", products, own[actions]).reshape(len(first), -1)
+        return (products @ self.tensors.reshape(len(self.tensors), -1).T)[index]
 
     def game(self, noise=None):
         def play(profiles, rng):

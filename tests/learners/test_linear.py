@@ -112,7 +112,7 @@ def test_the_order_of_telling_changes_nothing():
 
     def learn(step):
         learner = ep.Learner(game, epsilon=0.2, seed=3, max_in_flight=8)
-        assert learner.result().gap_bound == np.inf
+        assert learner.result().gap_bound == 2
         while not learner.done:
             for request in learner.ask()[::step]:
                 profile = np.array([json.loads(json.dumps(request.profile))])
@@ -135,7 +135,7 @@ def test_earlier_samples_guide_the_start_but_even_false_ones_enter_no_bound():
     method = StructuredMethod(LinearStructure(game, nash), nash, goal)
     method.warm_start([*lies, Sample(("unknown", 0), (0, 0)), Sample((0, 0), "text")])
     misled = method.result(0, None)
-    assert misled.gap_bound == np.inf
+    assert misled.gap_bound == 2
     assert np.isfinite(misled.values).all()
     result = run(Dispatcher(method, goal), game.play, True, None)
     assert ep.gap(as_table(known), result.policy, "nash") <= result.gap_bound <= 0.1

@@ -47,7 +47,7 @@ class ArmBet:
             extra = np.cumsum(np.maximum(calls - 1, 1e-9))
             calls = 1 + np.diff(np.rint(extra / extra[-1] * (size - len(calls))), prepend=0)
             self.positions = rng.permutation(np.repeat(np.arange(len(calls)), calls.astype(int)))
-        self.weight = weight
+        self.weight = float(weight)
         self.guesses = guesses
         self.starts = np.cumsum([0, *map(len, guesses)])
         self.scales = weight * np.concatenate([slot.chance for slot in slots]) / calls
@@ -101,6 +101,10 @@ class ArmAccount:
         pairs = zip(self.slots, self.totals, strict=True)
         score = float(best_choice([own.scores[slot.moving] for slot, own in pairs]))
         return max((score + self.price) / self.weight, 0.0)
+
+    def reversed_bound(self) -> float:
+        """A lower bound on the policy's gap, if the slots were made by `Slot.reversed`."""
+        return float(sum(slot.slack[0] for slot in self.slots)) - self.bound()
 
     def settled(self, bet: ArmBet, rewards: Floats) -> Self:
         """The account after a bet's rewards (calls, K)."""

@@ -4,7 +4,7 @@ The proofs are in docs/linear-games.md.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +52,21 @@ class Slot:
     def gains(self, means: Floats) -> Floats:
         """The options, given the player's mean reward at each profile."""
         return self.options @ self.by_arm(means) + self.slack
+
+    def reversed(self, option: int, lift: float) -> "Slot":
+        """A slot whose only option is `lift` less the gain of one exact option."""
+        used = self.options[option] != 0
+        kept = used[self.arm]
+        return replace(
+            self,
+            profiles=self.profiles[kept],
+            arm=(np.cumsum(used) - 1)[self.arm[kept]],
+            chance=self.chance[kept],
+            options=-self.options[[option]][:, used],
+            slack=np.array([lift]),
+            exact=1,
+            value=np.zeros(used.sum()),
+        )
 
     @cached_property
     def squares(self) -> Floats:

@@ -146,7 +146,7 @@ class Cover:
         return np.vstack(seeds)
 
     def _steps(self, starts: Floats, rays: Floats) -> tuple[Floats, Bools]:
-        """The furthest point of each ray up to which the model bends little, and if it is the end."""
+        """How far the model bends little along each ray, and whether that is all the way."""
         before = self._earnings(starts)
         allowed = SEED_BEND * (self._room + 4 * (self._ceiling - before))
 

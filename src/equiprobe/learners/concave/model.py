@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 from scipy import linalg
-from scipy.spatial.distance import cdist
 
 from equiprobe.arrays import Floats, sum_by
 from equiprobe.certificates.arms import Slot
@@ -19,8 +18,8 @@ MAX_PROFILES = 700
 ROUGHNESS = (*itertools.product([1e-4, 1e-2, 1.0], [2.0]), (1e-3, 0.3), (0.1, 0.3))
 # An arm's doubt is judged from this many of its profiles.
 PROFILES_PER_ARM = 6
-# Kernel entries computed at a time.
-CHUNK = 2_000_000
+# Kernel entries computed at a time, few enough to stay in the cache.
+CHUNK = 15_000
 
 
 class ConcaveModel:
@@ -79,6 +78,16 @@ class ConcaveModel:
     def _kernel(self, first: Floats, second: Floats) -> Floats:
         """Any quadratic, plus a Matern 3/2 process."""
         size, length = self._roughness
-        apart = cdist(first, second) / length
-        kernel: Floats = (1 + first @ second.T) ** 2 + size * (1 + apart) * np.exp(-apart)
+        # Most of a run's time goes here, so the work is done in place.
+        kernel: Floats = first @ second.T
+        apart = np.add.outer((first**2).sum(axis=1) / 2, (second**2).sum(axis=1) / 2)
+        apart -= kernel
+        np.sqrt(np.abs(apart, out=apart), out=apart)
+        apart *= -np.sqrt(2) / length
+        rough = np.exp(apart)
+        rough *= np.subtract(1, apart, out=apart)
+        rough *= size
+        kernel += 1
+        kernel *= kernel
+        kernel += rough
         return kernel

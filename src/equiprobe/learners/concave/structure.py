@@ -9,7 +9,7 @@ import numpy as np
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates.arms import Slot
-from equiprobe.certificates.shapes import check_concave
+from equiprobe.certificates.concavity import check_concave
 from equiprobe.certificates.tally import Moments
 from equiprobe.concepts import Concept, PolicySpace
 from equiprobe.errors import InputError
@@ -89,8 +89,8 @@ class ConcaveStructure:
         room = COVER_ROOM * margin / len(players)
         return [self._slot(player, policy, model, room) for player in players]
 
-    def check(self, rows: Rows, seen: Moments, fresh: Ints) -> None:
-        check_concave(self.game, rows, seen, fresh)
+    def check(self, rows: Rows, seen: Moments, fresh: Ints, harmless: float) -> Floats:
+        return check_concave(self.game, rows, seen, fresh, harmless)
 
     def _slot(self, player: int, policy: Lottery, model: ConcaveModel, room: float) -> Slot:
         space, own = self.game.spaces[player], self.game.own_columns(player)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import linalg
+from scipy.optimize import nnls
 
 from equiprobe.arrays import Floats, Ints
 
@@ -57,6 +58,22 @@ class Features:
         pool, weights = pool[kept], np.maximum(weights[kept], least)
         vectors = self.vectors[pool]
         return pool, np.linalg.solve(_moment(vectors, weights), vectors.T * weights)
+
+    def fewest_actions(self, mixture: Floats) -> Floats:
+        """A mixture of at most rank + 1 actions with the same mean features (Caratheodory)."""
+        points = np.column_stack([self.vectors, np.ones(len(mixture))])
+        # Whole groups of actions are dropped at a time, since nnls is quadratic in its columns.
+        while len(played := np.flatnonzero(mixture)) > self.rank + 1:
+            groups = np.array_split(played, min(len(played), 20 * (self.rank + 1)))
+            means = np.array([np.average(points[own], 0, mixture[own]) for own in groups])
+            weights, residual = nnls(means.T, mixture @ points)
+            if residual > 1e-12 or weights.all():
+                break
+            fewer = np.zeros(len(mixture))
+            for own, weight in zip(groups, weights / weights.sum(), strict=True):
+                fewer[own] = weight * mixture[own] / mixture[own].sum()
+            mixture = fewer
+        return mixture
 
     def _tune(
         self, pool: Ints, weights: Floats, targets: Floats, prices: Floats

@@ -24,9 +24,10 @@ class LinearModel:
         # The prior expects rewards of about the size seen.
         sizes = seen.means**2 @ seen.counts / seen.counts.sum() + noise
         ridge = max(products.shape[1] * float(np.mean(noise / sizes)), 1e-11 * seen.counts.sum())
-        weighted = products.T * seen.counts
-        self._factor = linalg.cho_factor(weighted @ products + ridge * np.eye(len(weighted)))
-        self._parameters: Floats = linalg.cho_solve(self._factor, weighted @ seen.means.T)
+        roots = np.sqrt(seen.counts)
+        products *= roots[:, None]
+        self._factor = linalg.cho_factor(products.T @ products + ridge * np.eye(products.shape[1]))
+        self._parameters: Floats = linalg.cho_solve(self._factor, (seen.means * roots @ products).T)
 
     def means(self, rows: Rows) -> Floats:
         return joint_features(self._features, rows) @ self._parameters

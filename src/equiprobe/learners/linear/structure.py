@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.optimize import nnls
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates.arms import Slot
-from equiprobe.certificates.shapes import check_linear
+from equiprobe.certificates.linearity import check_linear
 from equiprobe.certificates.tally import Moments
 from equiprobe.concepts import NASH, Concept, PolicySpace
 from equiprobe.errors import InputError
@@ -69,7 +68,7 @@ class LinearStructure:
         # Independent players meet only each other's mean features, which few actions can match.
         mixtures = read.marginals()
         if self._concept.space is not PolicySpace.PURE:
-            mixtures = list(map(_fewest_actions, self._features, mixtures))
+            mixtures = list(map(Features.fewest_actions, self._features, mixtures))
         return ProductPolicy(read.marginals(), self.game.actions), Lottery.product(mixtures)
 
     def explore(self, size: int, around: Lottery | None, rng: np.random.Generator) -> Rows:
@@ -96,8 +95,8 @@ class LinearStructure:
             for chance, given in choices(policy, player, swaps)
         ]
 
-    def check(self, rows: Rows, seen: Moments, fresh: Ints) -> None:
-        check_linear(self.game, rows, joint_features(self._features, rows), seen)
+    def check(self, rows: Rows, seen: Moments, fresh: Ints, harmless: float) -> Floats:
+        return check_linear(self.game, rows, joint_features(self._features, rows), seen, harmless)
 
     def _slot(
         self, player: int, mass: float, policy: Lottery, gains: Floats, room: float, swaps: bool
@@ -125,17 +124,3 @@ class LinearStructure:
             value=mass * value,
             describe=lambda action: f"{prefix}play {names[action]}",
         )
-
-
-def _fewest_actions(features: Features, mixture: Floats) -> Floats:
-    """A mixture of at most rank + 1 actions with the same mean features (Caratheodory)."""
-    played = np.flatnonzero(mixture)
-    if len(played) <= features.rank + 1:
-        return mixture
-    columns = np.vstack([features.vectors[played].T, np.ones(len(played))])
-    weights, residual = nnls(columns, columns @ mixture[played])
-    if residual > 1e-12:
-        return mixture
-    fewer = np.zeros(len(mixture))
-    fewer[played] = weights / weights.sum()
-    return fewer

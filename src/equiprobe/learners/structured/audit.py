@@ -18,6 +18,9 @@ from equiprobe.learners.structured.structure import Model
 class Prospect:
     """A policy's slots, as a model sees them.
 
+    Args:
+        refuting: Whether the slots are reversed, so that an audit bounds the gap from below.
+
     Attributes:
         gap: The model's value of the statement, of which `real_gap` is what deviations attain.
         doubt: How much higher the statement would be with every option a standard error up.
@@ -30,8 +33,9 @@ class Prospect:
         slots: Sequence[Slot],
         model: Model,
         places: Places,
+        refuting: bool = False,
     ) -> None:
-        self.game, self.policy, self.slots = game, policy, slots
+        self.game, self.policy, self.slots, self.refuting = game, policy, slots, refuting
         self.guesses = [_guess(game, slot, model, places) for slot in slots]
         self.gap = gap_of(self.gains(0))
         self.doubt = gap_of(self.gains(1)) - self.gap
@@ -43,6 +47,15 @@ class Prospect:
     def gains(self, pessimism: float) -> list[Floats]:
         """The options' gains, raised by this many standard errors."""
         return [guess.gains + pessimism * guess.doubts for guess in self.guesses]
+
+    def reversed_slots(self) -> list[Slot]:
+        """The slots in which the model sees a gain, each with its best deviation reversed."""
+        pairs = zip(self.slots, self.guesses, strict=True)
+        real = [(slot, guess.gains[: slot.exact]) for slot, guess in pairs]
+        # The lift keeps each option above 0, which every slot offers too.
+        return [
+            slot.reversed(int(own.argmax()), 3 * own.max()) for slot, own in real if own.max() > 0
+        ]
 
     def account(self, delta: float) -> ArmAccount:
         """An empty account for an audit of the policy."""
@@ -65,7 +78,7 @@ class Audit:
     """
 
     def __init__(self, prospect: Prospect, delta: float) -> None:
-        self.policy = prospect.policy
+        self.policy, self.refuting = prospect.policy, prospect.refuting
         self.account = prospect.account(delta)
         self.calls = 0
         self._open: deque[tuple[ArmBet, Stake]] = deque()

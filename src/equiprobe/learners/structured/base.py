@@ -14,13 +14,16 @@ from equiprobe.certificates.shapes import check_noise
 from equiprobe.concepts import Concept
 from equiprobe.games import Policy, Profile, Sample
 from equiprobe.learners.findings import Findings
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import RESOLUTION, Goal
 from equiprobe.learners.structured.audit import Audit
 from equiprobe.learners.structured.lottery import Lottery
 from equiprobe.learners.structured.places import Places
 from equiprobe.learners.structured.record import Record
 from equiprobe.learners.structured.structure import Model, Structure
 from equiprobe.results import Effort, Result, Status
+
+# The first round that follows up a suspicion is this share of the calls so far. The rest double.
+FOLLOW_UP_SHARE = 0.05
 
 
 class _Round(NamedTuple):
@@ -55,14 +58,21 @@ class Rounds:
         self._rounds: deque[_Round] = deque()
         self._planned = self._absorbed = 0
         self._dead_end: str | None = None
+        self._suspects, self._suspicion = np.zeros(0, dtype=np.intp), np.zeros(0)
+        self._followed_up = 0
 
     @property
     def verdict(self) -> Status | None:
-        return self._record.verdict or (Status.UNDECIDED if self._dead_end else None)
+        """None while the samples seem to contradict the shape."""
+        return None if self._suspicion.any() else self._finding
 
     @property
     def gap_bound(self) -> float:
-        return self._record.best[0]
+        return self._record.bound
+
+    @property
+    def _finding(self) -> Status | None:
+        return self._record.verdict or (Status.UNDECIDED if self._dead_end else None)
 
     def warm_start(self, samples: Sequence[Sample]) -> None:
         """Take samples from elsewhere. They shape the model, and enter no bound."""
@@ -98,18 +108,22 @@ class Rounds:
         sampled, seen = self._places.sampled(with_earlier=False)
         check_noise(self._game, seen)
         fresh = np.searchsorted(sampled, np.unique(decisions))
-        self._structure.check(self._places.rows[sampled], seen, fresh)
+        rows, harmless = self._places.rows[sampled], RESOLUTION * self._goal.epsilon
+        self._suspects, self._suspicion = (
+            sampled,
+            self._structure.check(rows, seen, fresh, harmless),
+        )
         if audit is not None:
             audit.settle(np.vstack(rewards))
-            self._record.note(audit.policy, audit.account, self._absorbed)
+            self._record.note(audit, self._absorbed)
 
     def result(self, calls: int, status: Status) -> Result:
-        bound, best, account = self._record.best
+        _, best, account = self._record.best
         lottery, game = self._latest if account is None else best, self._game
         findings = Findings(
             concept=self._concept.name,
             policy=lottery.policy(game) if self._given is None else self._given[0],
-            gap_bound=bound,
+            gap_bound=self.gap_bound,
             gap_lower_bound=self._record.lower_bound(),
             players=game.players,
             assumptions=declared_assumptions(game.declared) + self._structure.assumptions,
@@ -125,6 +139,13 @@ class Rounds:
             return None
         model: Model = self._structure.fit(self._places.rows[sampled], seen, self._places.noise())
         return model
+
+    def _follow_up(self, least: int, most: float, rng: np.random.Generator) -> Ints:
+        """Play the suspect profiles, until the fault is proven or goes away."""
+        size = int(min(max(least, FOLLOW_UP_SHARE * self._planned, self._followed_up), most))
+        self._followed_up, self.calls_left = self._followed_up + size, size
+        chances = self._suspicion / self._suspicion.sum()
+        return self._send(rng.choice(self._suspects, size, p=chances), None)
 
     def _send(self, decisions: Ints, audit: Audit | None) -> Ints:
         """Open a round. With an audit, its first calls are those of the audit's latest bet."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints, sum_by
+from equiprobe.concepts import Concept, PolicySpace
 from equiprobe.errors import InputError
 from equiprobe.games import ActionSets, MixturePolicy, Policy, ProductPolicy
 from equiprobe.games.policies import product_table
@@ -97,6 +98,16 @@ class Lottery(NamedTuple):
         actions, indices = game.indexed(self.rows)
         product = np.prod(list(map(np.take, self._marginals(actions, indices), indices.T)), axis=0)
         return bool(np.abs(product - self.chances).sum() + 1 - product.sum() < 1e-10)
+
+    def check_space(self, concept: Concept, game: StructuredGame) -> None:
+        """Refuse a lottery that the concept does not count as a policy."""
+        name = concept.name
+        if concept.space is PolicySpace.PURE and len(self.rows) > 1:
+            raise InputError(f'the policy mixes, but {name!r} needs one action each; use "nash"')
+        if concept.space is PolicySpace.PRODUCT and not self.independent(game):
+            raise InputError(
+                f'the policy is correlated, but {name!r} needs independent players; use "cce"'
+            )
 
     def policy(self, game: StructuredGame) -> Policy:
         """The lottery as a user gets it."""

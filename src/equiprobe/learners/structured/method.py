@@ -7,7 +7,6 @@ import numpy as np
 
 from equiprobe.arrays import Ints
 from equiprobe.concepts import Concept, PolicySpace
-from equiprobe.errors import InputError
 from equiprobe.learners.method import RESOLUTION, Goal, purpose_of
 from equiprobe.learners.structured.audit import Audit, Prospect
 from equiprobe.learners.structured.base import Rounds
@@ -20,6 +19,8 @@ NO_CALLS = np.zeros(0, dtype=np.intp)
 # A round of scouting is this share of the calls so far, and this share of it explores.
 SCOUT_GROWTH = 0.5
 EXPLORING = 0.3
+# While the forecast is over this many times the calls so far, rounds grow faster, to save time.
+FAR_OFF, FAR_GROWTH = 60, 2.0
 # Standard errors added to each gain when an audit is planned.
 PESSIMISM = 0.8
 # No audit starts that would take more than this many times the calls so far.
@@ -46,7 +47,7 @@ class StructuredMethod(Rounds):
         given, purpose = None, LEARNING
         if policy is not None:
             given = _, lottery = structure.read(policy)
-            _check_space(concept, len(lottery.rows) > 1, lottery.independent(structure.game))
+            lottery.check_space(concept, structure.game)
             purpose = purpose_of(lottery.rows.tobytes() + lottery.chances.tobytes())
         super().__init__(structure, concept, goal, purpose, given)
         self._allowance = goal.allowance
@@ -66,9 +67,15 @@ class StructuredMethod(Rounds):
     def plan(self, least: int, most: int | None) -> Ints:
         self._least = max(least, SMALLEST_ROUND)
         self._left = math.inf if most is None else most
+        decisions = NO_CALLS if self._finding else self._next_round()
+        if self._finding and self.verdict is None:
+            return self._follow_up(self._least, min(self._left, LARGEST_ROUND), self._rng)
+        return decisions
+
+    def _next_round(self) -> Ints:
         model = self._model()
         if model is None or self._known < self._structure.first_calls:
-            size = int(min(max(self._structure.first_calls, least), self._left))
+            size = int(min(max(self._structure.first_calls, self._least), self._left))
             return self._send(self._explore(size, first=True), None)
         if self._audit is not None:
             return self._go_on(self._audit, model)
@@ -91,6 +98,10 @@ class StructuredMethod(Rounds):
         best = min(prospects, key=self._promise) if len(prospects) > 1 else prospects[0]
         self._latest = best.policy
         self._margin = max(abs(epsilon - best.real_gap), best.doubt / 2, 0.4 * RESOLUTION * epsilon)
+        # A refutation comes after a first bound from above, which names the deviations.
+        if self._given and self._record.history and best.real_gap > (1 + RESOLUTION) * epsilon:
+            slots = best.reversed_slots()
+            return Prospect(best.game, best.policy, slots, model, self._places, refuting=True)
         return best
 
     def _promise(self, prospect: Prospect) -> tuple[float, float]:
@@ -110,6 +121,8 @@ class StructuredMethod(Rounds):
         epsilon = self._goal.epsilon
         if self._given is None:
             return epsilon
+        if prospect.refuting:
+            return float(sum(slot.slack[0] for slot in prospect.slots)) - epsilon
         # A lower bound costs more than an upper one of the same width.
         width = max((prospect.real_gap - epsilon) / 2, 0.25 * RESOLUTION * epsilon)
         return max(epsilon, prospect.gap + width)
@@ -130,6 +143,8 @@ class StructuredMethod(Rounds):
             self._audit = Audit(prospect, self._allowance.spend_on_audit())
             self._allowed, self._excuses = PATIENCE * max(cost, prospect.least_round), EXCUSES
             return self._advance(self._audit, prospect, plan, cost)
+        if (self.calls_left or 0) > FAR_OFF * self._known:
+            step = max(step, min(FAR_GROWTH * self._known, self._left / 4))
         scout = Audit(prospect, self._allowance.spend_on_scout())
         size = self._size((1 - EXPLORING) * step, prospect)
         decisions = self._bet(scout, prospect, plan, size, size)
@@ -138,14 +153,14 @@ class StructuredMethod(Rounds):
 
     def _go_on(self, audit: Audit, model: Model) -> Ints:
         """The audit's next round, or the first round of something better."""
-        slots = audit.account.slots
-        prospect = Prospect(self._game.declared, audit.policy, slots, model, self._places)
+        game, slots = self._game.declared, audit.account.slots
+        prospect = Prospect(game, audit.policy, slots, model, self._places, audit.refuting)
         if prospect.least_round > self._left:
             return NO_CALLS
         target = self._target(prospect)
         plan = prospect.plan(audit.outlook(), target, PESSIMISM / 2)
         cost = plan.cost(target)
-        if cost < 2 and target > self._goal.epsilon:
+        if cost < 2 and target > self._goal.epsilon and not audit.refuting:
             cost = audit.calls  # The target is met, but the lower bound needs more.
         if audit.calls + cost > self._allowed and self._left > audit.calls:
             rival = self._prospect(model)
@@ -208,14 +223,3 @@ class StructuredMethod(Rounds):
                 f"that was tried; try a larger epsilon{hint}."
             )
         return self._dead_end is not None
-
-
-def _check_space(concept: Concept, mixed: bool, independent: bool) -> None:
-    if concept.space is PolicySpace.PURE and mixed:
-        raise InputError(
-            f'the policy mixes, but {concept.name!r} needs one action each; use "nash"'
-        )
-    if concept.space is PolicySpace.PRODUCT and not independent:
-        raise InputError(
-            f'the policy is correlated, but {concept.name!r} needs independent players; use "cce"'
-        )

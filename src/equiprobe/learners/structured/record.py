@@ -10,6 +10,7 @@ from equiprobe.certificates.arm_ledger import ArmAccount
 from equiprobe.certificates.arms import Slot
 from equiprobe.games import SampledGame
 from equiprobe.learners.method import RESOLUTION
+from equiprobe.learners.structured.audit import Audit
 from equiprobe.learners.structured.lottery import Lottery
 from equiprobe.learners.structured.structure import Model
 from equiprobe.results import DeviationGain, Status
@@ -41,32 +42,41 @@ class Record:
         self._lower_bound = 0.0
 
     @property
+    def bound(self) -> float:
+        """The best policy's gap is at most this. Nobody gains more than their range."""
+        return min(self.best[0], float(np.diff(self._game.limits).sum()))
+
+    @property
     def verdict(self) -> Status | None:
         """Why no more samples are needed, if that is so."""
-        if self.best[0] <= self.epsilon:
+        if self.bound <= self.epsilon:
             return Status.CERTIFIED
         if self._lower_bound > self.epsilon:
             return Status.REFUTED
-        near = self._given and self.best[0] - self._lower_bound <= RESOLUTION * self.epsilon
+        near = self._given and self.bound - self._lower_bound <= RESOLUTION * self.epsilon
         return Status.UNDECIDED if near else None
 
-    def note(self, policy: Lottery, account: ArmAccount, calls: int) -> None:
+    def note(self, audit: Audit, calls: int) -> None:
         """Take an audit's account, as it stands after a round."""
+        account = audit.account
+        if audit.refuting:
+            self._lower_bound = max(self._lower_bound, account.reversed_bound())
+            return
         if self._given:
             self._lower_bound = max(self._lower_bound, account.overall_intervals()[-1, 0])
         if (bound := account.bound()) < self.best[0]:
-            self.best = bound, policy, account
-            self.history.append((calls, bound))
+            self.best = bound, audit.policy, account
+            self.history.append((calls, self.bound))
 
     def lower_bound(self) -> float:
         """The best policy's gap is at least this."""
-        bound, _, account = self.best
+        account = self.best[2]
         own = 0.0 if account is None else account.overall_intervals()[-1, 0]
-        return float(min(max(self._lower_bound, own), bound))
+        return float(min(max(self._lower_bound, own), self.bound))
 
     def estimates(self, policy: Lottery, model: Model | None) -> Estimates:
         """The figures of the best policy or, if no audit has spoken, of this one."""
-        bound, _, account = self.best
+        bound, account = self.bound, self.best[2]
         count, intervals = len(self._game.players), self._game.limits
         gaps = np.tile([0.0, bound], (count, 1))
         values = (

@@ -58,8 +58,8 @@ class Structure(Protocol):
     def slots(self, policy: Lottery, model: Any, margin: float) -> list[Slot]:
         """A statement of the policy's gap that is always true, and tight to within `margin`."""
 
-    def check(self, rows: Rows, seen: Moments, fresh: Ints) -> None:
-        """Raise an AssumptionError if the samples contradict the shape."""
+    def check(self, rows: Rows, seen: Moments, fresh: Ints, harmless: float) -> Floats:
+        """Raise an AssumptionError if the samples contradict the shape, or return a suspicion."""
 
 
 def has_swaps(concept: Concept) -> bool:

@@ -34,6 +34,8 @@ PATIENCE = 1.4
 EXCUSES = 4
 # The budget goes to a last audit once it is down to this many times the calls so far.
 LAST_CHANCE = 2.0
+# The share of epsilon that a policy's own gap usually leaves to its audit, for early forecasts.
+USUAL_MARGIN = 0.65
 HOPELESS_ROUNDS = 3
 SENTINEL_SHARE = 0.04
 
@@ -173,13 +175,12 @@ class StructuredMethod(Rounds):
         return self._advance(audit, prospect, plan, cost)
 
     def _forecast(self, prospect: Prospect, cost: float) -> None:
-        """Where no plan reaches the target yet, scale up one that reaches a wider margin."""
-        if math.isinf(cost):
-            target = self._target(prospect)
-            margin = max(prospect.gap, prospect.doubt, target)
-            wide = prospect.gap + margin
-            cost = prospect.plan(self._fresh(prospect), wide, 0).cost(wide)
-            cost *= (2 * margin / target) ** 2
+        """A plan's cost or, if that is less, of scouting until little is in doubt and auditing."""
+        if cost > FURTHEST_HORIZON * self._known:
+            epsilon = self._goal.epsilon
+            reach = prospect.gap + USUAL_MARGIN * epsilon
+            audit = prospect.plan(self._fresh(prospect), reach, 0).cost(reach)
+            cost = min(cost, audit + self._known * (prospect.doubt / (USUAL_MARGIN * epsilon)) ** 2)
         self.calls_left = None if math.isinf(cost) else round(cost)
 
     def _advance(self, audit: Audit, prospect: Prospect, plan: Plan, cost: float) -> Ints:

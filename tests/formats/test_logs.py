@@ -74,6 +74,10 @@ def test_winners_by_action_column_or_tie(read):
     assert log.samples() == [(("p", "q"), (5 / 8, 3 / 8), 8)]
 
 
+def test_a_winner_may_store_its_accents_another_way(read):
+    assert read("a,b,w\n\xe9,q,E\u0301", winner="w").samples() == [(("\xe9", "q"), (1, 0), 1)]
+
+
 def test_numbers_stay_numbers_and_versions_stay_names(read):
     log = read("a,b,x,y\n10,1.10,0,0\n9,1.1,0,0\n9.0,1.1,1,1")
     assert [list(own) for own in log.actions] == [[9, 10], ["1.1", "1.10"]]
@@ -113,14 +117,14 @@ def test_the_order_of_rows_changes_no_digit(read, monkeypatch):
         (CLEAN + "up,in,0,5,1", "line 5, column 5: the header has only 4"),
         (CLEAN + 'up,"in,0,1\nup,in,0,1', "line 5: a quotation mark"),
         (CLEAN + 'up,5" in,0,1\nup,in,0,1\nup,6" in,0,1\n', "line 5: a quotation mark"),
-        (CLEAN + "Up,in,0,1", "'Up' and 'up' differ only in letter case"),
+        (CLEAN + "Up,in,0,1", "line 5, column 'a': the actions 'Up' and 'up' differ only in"),
         (CLEAN.replace("y\n", "z\n"), "no column 'y'; its columns are 'a', 'b', 'x', 'z'"),
         ("a,b,x,y,x\n", "columns 3 and 5 are both called 'x'"),
         ("a,b,x,y\n", "no matches"),
         ("", "is empty"),
         (CLEAN.encode() + "é,in,0,1".encode("latin-1"), "line 5 is not UTF-8"),
         (CLEAN.encode("utf-16"), "line 1 is not UTF-8"),
-        ("a,b,x,y\n" + "".join(f"{n},q,0,0\n" for n in range(1001)), "the limit is 1,000"),
+        ("a,b,x,y\n" + "".join(f"{n},q,0,0\n" for n in range(1001)), "line 1002.*limit is 1,000"),
     ],
     ids=range(16),
 )
@@ -137,6 +141,8 @@ def test_faults_are_placed(read, text, message):
         ("a,b,w\np,p,p", {"winner": "w"}, "more than one result"),
         ('a,b,x,y\np,q,"1,234",5', {"rewards": "x,y"}, "could group thousands"),
         ("a;b;x;y\np;q;1.234;0,5", {"rewards": "x,y"}, "could group thousands"),
+        ("a\tb\tx\ty\np\tq\t1.234,5\t2.000", {"rewards": "x,y"}, "'2.000' is ambiguous"),
+        ("a;b;x;y\np;q;0.5;2,000", {"rewards": "x,y"}, "'2,000' is ambiguous"),
         (CLEAN, REWARDS | {"constant_sum": 1.5}, "line 3, column 'y'"),
         (CLEAN, {"rewards": "x"}, "2 players need as many"),
         (CLEAN, {"rewards": "x,x"}, "repeats"),
@@ -157,7 +163,9 @@ def test_faults_in_other_formats_are_placed(read, tmp_path):
     write_table(tmp_path / "log.xlsx", COLUMNS | {"x": [0, 7, 0]})
     with pytest.raises(ep.InputError, match="sheet 'Sheet1', row 3, column 'x'"):
         ep.read_log(tmp_path / "log.xlsx", "a,b", **REWARDS)
-    for name in ("bad.xlsx", "bad.parquet", "bad.jsonl"):
+    with pytest.raises(ep.InputError, match="line 3 .* null for NaN"):
+        read(good + json.dumps({"a": "p", "b": 1, "x": 0, "y": 0, "z": np.nan}), "log.jsonl")
+    for name in ("bad.csv.gz", "bad.xlsx", "bad.parquet", "bad.jsonl"):
         with pytest.raises(ep.InputError, match=name):
             read(CLEAN, name)
     with pytest.raises(ep.InputError, match="No such file"):

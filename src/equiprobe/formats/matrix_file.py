@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,11 +61,7 @@ def read_matrix(path: PathLike) -> NormalFormGame:
 def _read_cells(file: Path) -> tuple[list[list[str | None]], str | None]:
     """Every row's cells, and the separator if the file is text."""
     if file.suffix.lower() == ".xlsx":
-        sheets = read_sheets(file)
-        if len(sheets) > 1:
-            raise InputError(f"{file} has the sheets {list(sheets)}; keep only the matrix")
-        rows = sheets.popitem()[1].iter_rows()
-        return [[(cell or "").strip() or None for cell in row] for row in rows], None
+        return _sheet_cells(file), None
     lines = [line.rstrip() for line in first_lines(file, MAX_ENTRIES)]
     lines = ["" if line.startswith("# ") else line for line in lines]
     for number, line in enumerate(lines, 1):
@@ -83,6 +80,18 @@ def _read_cells(file: Path) -> tuple[list[list[str | None]], str | None]:
     # Within brackets a comma parts two payoffs, and not two cells.
     quoted = [re.sub(r'(^|,) *(\([^)"]*\)) *(?=,|$)', r'\1"\2"', line) for line in lines]
     return [split(line, separator) for line in (quoted if separator == "," else lines)], separator
+
+
+def _sheet_cells(file: Path) -> list[list[str | None]]:
+    """The cells of the one sheet that has payoffs."""
+    sheets = {
+        name: [[(cell or "").strip() or None for cell in row] for row in sheet.iter_rows()]
+        for name, sheet in read_sheets(file).items()
+    }
+    filled = [name for name, rows in sheets.items() if any(map(is_payoff, chain(*rows)))]
+    if len(filled) > 1:
+        raise InputError(f"{file} has numbers in the sheets {filled}; keep only the matrix")
+    return sheets[filled[0]] if filled else []
 
 
 def _tuple_cells(line: str) -> list[str | None]:

@@ -66,7 +66,7 @@ def read_log(
     limits = declared.reward_range
     if limits is None:
         limits = _span(_batches(open_table(source, layout.columns), layout, declared), declared)
-    totals = Totals(table.name, limits, declared.symmetric)
+    totals = Totals(limits, declared.symmetric)
     for batch in _batches(table, layout, declared):
         totals.add(*batch)
     if not totals.rows:
@@ -123,7 +123,7 @@ class _Layout:
 
 
 class _Batch(NamedTuple):
-    actions: list[pl.Series]
+    actions: list[Column]
     rewards: list[pl.Series]
     groups: pl.Series | None
 
@@ -140,12 +140,12 @@ def _names(given: str | Sequence[str] | None, what: str) -> list[str]:
 def _batches(table: Table, layout: _Layout, declared: SampledGame) -> Iterator[_Batch]:
     reader, players = NumberReader(table.separator), len(layout.actions)
     for columns in table:
-        actions = [column.text() for column in columns[:players]]
+        actions = [column._replace(values=column.text()) for column in columns[:players]]
         groups = None if layout.group is None else columns.pop().text()
         if layout.winner is None:
             rewards = _rewards(columns[players:], reader, declared)
         else:
-            rewards = rewards_of_winners(columns[-1], actions, layout.actions, declared.symmetric)
+            rewards = rewards_of_winners(columns[-1], actions, declared.symmetric)
         yield _Batch(actions, rewards, groups)
     reader.finish()
 

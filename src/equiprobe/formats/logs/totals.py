@@ -9,6 +9,7 @@ import polars as pl
 from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
 from equiprobe.formats.logs.names import as_actions
+from equiprobe.formats.tables import Column
 from equiprobe.games import ActionSets
 from equiprobe.games.logs import MAX_PAIRINGS
 
@@ -28,23 +29,21 @@ class Totals:
     """Adds up batches of matches.
 
     Args:
-        table: What messages call the log.
         limits: (K, 2), between which each player's rewards lie.
         symmetric: Whether the two seats share their actions.
     """
 
-    def __init__(self, table: str, limits: Floats, symmetric: bool) -> None:
+    def __init__(self, limits: Floats, symmetric: bool) -> None:
         self.rows = 0
-        self._table, self._limits, self._symmetric = table, limits, symmetric
+        self._limits, self._symmetric = limits, symmetric
         shared: dict[str, int] = {}
         # Per seat, a code for each text, in the order of first appearance.
         self._codes = [shared if symmetric else {} for _ in limits]
+        self._first_cells: dict[str, str] = {}
         self._parts: list[pl.DataFrame] = []
         self._piles: dict[object, list[pl.DataFrame]] = {}
 
-    def add(
-        self, actions: list[pl.Series], rewards: list[pl.Series], groups: pl.Series | None
-    ) -> None:
+    def add(self, actions: list[Column], rewards: list[pl.Series], groups: pl.Series | None) -> None:
         """Count some matches: per seat, the actions as text and the rewards."""
         columns = {f"action{seat}": self._coded(seat, own) for seat, own in enumerate(actions)}
         for seat, (low, high) in enumerate(self._limits):
@@ -92,19 +91,23 @@ class Totals:
             ((high - low) ** 2 * variances).reshape(shape),
         )
 
-    def _coded(self, seat: int, texts: pl.Series) -> pl.Series:
-        codes = self._codes[seat]
-        for text in texts.unique():
-            codes.setdefault(text, len(codes))
-        self._check_size()
-        return texts.cast(pl.Enum(list(codes))).to_physical().cast(pl.UInt16)
+    def _coded(self, seat: int, column: Column) -> pl.Series:
+        codes, texts = self._codes[seat], column.values
+        coded = texts.cast(pl.Enum(list(codes)), strict=False)
+        if coded.has_nulls():
+            for index in (coded.is_null() & texts.is_first_distinct()).arg_true():
+                codes[texts[index]] = len(codes)
+                self._first_cells.setdefault(texts[index], column.cell(index))
+                self._check_size(column.cell(index))
+            coded = texts.cast(pl.Enum(list(codes)))
+        return coded.to_physical().cast(pl.UInt16)
 
-    def _check_size(self) -> None:
+    def _check_size(self, cell: str) -> None:
         shape = [len(codes) or 1 for codes in self._codes]
         if max(shape) > MAX_ACTIONS or math.prod(shape) > MAX_PAIRINGS:
             sizes = " x ".join(f"{count:,}" for count in shape)
             raise InputError(
-                f"{self._table} has at least {sizes} actions, "
+                f"{cell}: this makes {sizes} actions, "
                 f"and the limit is {MAX_ACTIONS:,} for a player and {MAX_PAIRINGS:,} pairings; "
                 f"check that each action column holds actions, and keep the rows that matter"
             )
@@ -125,7 +128,7 @@ class Totals:
 
     def _sorted(self, codes: dict[str, int]) -> tuple[list[Any], Ints]:
         """One seat's actions in order, and where each code's action stands among them."""
-        named = as_actions(codes, self._table)
+        named = as_actions(codes, self._first_cells)
         positions = {action: at for at, action in enumerate(sorted(set(named.values())))}
         return list(positions), np.array([positions[named[text]] for text in codes])
 

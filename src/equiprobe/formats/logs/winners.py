@@ -1,6 +1,5 @@
 """From a column of winners to rewards."""
 
-from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 
@@ -13,20 +12,18 @@ TIES = ["tie", "tied", "draw", "drawn", "tie (bothbad)", "both_bad", "1/2-1/2", 
 _SCORES = ["1-0", "0-1"]
 
 
-def rewards_of_winners(
-    winners: Column, actions: list[pl.Series], seats: Sequence[str], symmetric: bool
-) -> list[pl.Series]:
+def rewards_of_winners(winners: Column, actions: list[Column], symmetric: bool) -> list[pl.Series]:
     """Per seat, 1 for a win, 0 for a loss and an equal share for a tie.
 
     A winner is named by its action or by its seat's column, in any letter case.
     """
-    said = winners.text().str.to_lowercase()
+    said, seats = _plain(winners.text()), [str(own.name) for own in actions]
     tie = said.is_in(TIES)
     won = []
     for seat, (name, own) in enumerate(zip(seats, actions, strict=True)):
         words = [name.strip().lower(), *([_SCORES[seat]] if len(seats) == 2 else [])]
         by_seat = reduce(or_, (said == word for word in words))
-        won.append(by_seat | (said == own.str.to_lowercase()))
+        won.append(by_seat | (said == _plain(own.values)))
     meanings = sum((own.cast(pl.Int8) for own in won), tie.cast(pl.Int8))
     columns = " or ".join(map(repr, seats))
     winners.refuse(
@@ -35,7 +32,7 @@ def rewards_of_winners(
     )
     if symmetric:
         # Over both seats, an agent scores a half against itself whichever of them won.
-        self_play = actions[0] == actions[1]
+        self_play = actions[0].values == actions[1].values
         tie, meanings = tie | self_play, meanings * ~self_play
     winners.refuse(
         meanings > 1,
@@ -43,3 +40,9 @@ def rewards_of_winners(
         "name that no action has, or declare the contest symmetric if an agent met itself",
     )
     return [(own & ~tie).cast(pl.Float64) + tie.cast(pl.Float64) / len(seats) for own in won]
+
+
+def _plain(text: pl.Series) -> pl.Series:
+    """Apart from its letter case, and from how its accents are stored."""
+    is_ascii = (text.str.len_bytes() == text.str.len_chars()).all()
+    return (text if is_ascii else text.str.normalize("NFC")).str.to_lowercase()

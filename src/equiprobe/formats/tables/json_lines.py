@@ -32,7 +32,9 @@ def open_json_lines(path: Path, wanted: Sequence[str]) -> Table:
             _LINE.str.json_path_match("$").is_null() | ~_LINE.str.starts_with("{")
         )
         if len(faults):
-            raise InputError(f"{place(faults['number'][0])} is not one whole JSON object")
+            number, line = faults.select("number", "line").row(0)
+            hint = "; write null for NaN and Infinity" * ("NaN" in line or "Infinity" in line)
+            raise InputError(f"{place(number)} is not one whole JSON object{hint}")
         raise InputError(f"{path}: each key must hold text or a number on every line")
 
     every = (block.lines().filter(_LINE != "") for block in blocks(path))

@@ -16,12 +16,13 @@ class NumberReader:
 
     A table's separator implies a decimal mark: a comma after semicolons, and otherwise a point.
     The other mark is taken too, once some number shows that it does not group thousands.
+    Once either mark is seen to be decimal, the other may not stand where it could group them.
     """
 
     def __init__(self, separator: str | None) -> None:
         self._usual, self._other = ",." if separator == ";" else ".,"
-        self._usual_seen = self._other_is_decimal = False
-        self._doubt: tuple[Column, pl.Series] | None = None
+        self._decimal_marks: set[str] = set()
+        self._doubts: dict[str, InputError] = {}
 
     def read(self, column: Column) -> pl.Series:
         """The column as finite floats."""
@@ -41,25 +42,29 @@ class NumberReader:
 
     def finish(self) -> None:
         """Refuse numbers whose mark could as well group thousands."""
-        if self._doubt and (self._usual_seen or not self._other_is_decimal):
-            raise self._ambiguity(*self._doubt)
+        if self._other in self._doubts and (
+            self._decimal_marks != {self._other} or self._usual in self._doubts
+        ):
+            raise self._doubts[self._other]
+        if self._usual in self._doubts and self._other in self._decimal_marks:
+            raise self._doubts[self._usual]
 
     def _note_marks(self, column: Column) -> None:
         text = column.values.str
-        self._usual_seen = self._usual_seen or text.contains(self._usual, literal=True).any()
-        marked = text.contains(self._other, literal=True)
-        if marked.any():
+        for mark in ".,":
+            if mark in self._decimal_marks and mark in self._doubts:
+                continue
+            if not (marked := text.contains(mark, literal=True)).any():
+                continue
             doubtful = marked & text.contains(_COULD_BE_THOUSANDS)
-            self._other_is_decimal |= (marked & ~doubtful).any()
-            if self._doubt is None and doubtful.any():
-                self._doubt = column, doubtful
-
-    def _ambiguity(self, column: Column, doubtful: pl.Series) -> InputError:
-        return column.error(
-            doubtful,
-            f"is ambiguous, since {self._other!r} could group thousands; write decimals with "
-            f"{self._usual!r}, and thousands with no mark",
-        )
+            if (marked & ~doubtful).any():
+                self._decimal_marks.add(mark)
+            if mark not in self._doubts and doubtful.any():
+                self._doubts[mark] = column.error(
+                    doubtful,
+                    f"is ambiguous, since {mark!r} could group thousands; write all decimals with "
+                    f"{self._usual!r}, and thousands with no mark",
+                )
 
 
 def _ungrouped(text: pl.Series) -> pl.Series:

@@ -19,6 +19,7 @@ BATCH_ROWS = 200_000
 MAX_FILE_BYTES = 20_000_000_000
 # A workbook is read whole, so the limit is on what it unpacks to.
 MAX_WORKBOOK_BYTES = 1_000_000_000
+_ARCHIVES = (".gz", ".zip", ".bz2", ".xz", ".zst")
 
 
 def open_table(source: Any, wanted: Sequence[str]) -> Table:
@@ -26,6 +27,8 @@ def open_table(source: Any, wanted: Sequence[str]) -> Table:
     if not isinstance(source, str | os.PathLike):
         return _open_frame(source, wanted)
     path = existing_file(source, MAX_FILE_BYTES)
+    if path.suffix.lower() in _ARCHIVES:
+        raise InputError(f"{path} is compressed; unpack it first, or save the table as Parquet")
     return _OPENERS.get(path.suffix.lower(), open_delimited)(path, wanted)
 
 

@@ -38,8 +38,12 @@ class Column(NamedTuple):
         first = faults.arg_true()[0]
         value = self.values[first]
         shown = "an empty cell" if value is None else reprlib.repr(value)
+        return InputError(f"{self.cell(first)}: {shown} {complaint}")
+
+    def cell(self, index: int) -> str:
+        """Where one of the values stands, in words."""
         column = "" if self.name is None else f", column {self.name!r}"
-        return InputError(f"{self.place(self.rows[first])}{column}: {shown} {complaint}")
+        return f"{self.place(self.rows[index])}{column}"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Logs of matches: the time and memory of `equiprobe certify`, its bounds, and its forecasts.
 
-Run it as `python -m benchmarks.logs`.
+Run it as `python -m benchmarks.logs`, or name some of its parts: speed, bounds and forecasts.
 """
 
 import argparse
@@ -9,6 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -29,7 +32,13 @@ _COLUMNS = {
     "rewards": ["--rewards", "x,y", "--range", "0", "1"],
     "groups": ["--winner", "winner", "--symmetric", "--group", "id"],
 }
-_FILES = [("csv", "winner"), ("csv", "rewards"), ("csv", "groups"), ("parquet", "rewards")]
+_FILES = [
+    ("csv", "winner"),
+    ("csv", "rewards"),
+    ("csv", "groups"),
+    ("ndjson", "winner"),
+    ("parquet", "rewards"),
+]
 
 
 def write_log(path: Path, kind: str, rows: int) -> None:
@@ -80,7 +89,7 @@ def speed(sizes: list[int]) -> None:
 
 def contest_log(wins: Ints, counts: Ints, symmetric: bool) -> ep.MatchLog:
     """What `read_log` would make of these wins of the first seat."""
-    odds = wins / counts
+    odds = wins / np.where(counts, counts, np.nan)
     return ep.MatchLog(
         ep.SampledGame(None, counts.shape, (0, 1)).actions,
         ("left", "right"),
@@ -120,43 +129,66 @@ def interval_bound(wins: Ints, counts: Ints, symmetric: bool) -> float:
     return first + (first if symmetric else most_conceded(counts - wins)) - 1
 
 
-def _odds(name: str) -> tuple[Floats, bool]:
-    chosen = benchmark(name)
-    return chosen.truth.payoffs[0], chosen.game.symmetric
+def _contests() -> Iterator[tuple[str, Floats, bool]]:
+    """Each game whose data is there: its name, the first seat's odds, and its symmetry."""
+    for name in GAMES:
+        with suppress(MissingDataError):
+            chosen = benchmark(name)
+            yield name, chosen.truth.payoffs[0], chosen.game.symmetric
 
 
 def bounds() -> None:
-    print("\n| Game | Matches a cell | Bound | By intervals | True gap | Forecast | Then bound |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for name in GAMES:
-        try:
-            odds, symmetric = _odds(name)
-        except MissingDataError:
-            continue
+    print("\n| Game | Matches a cell | Bound | By intervals | True gap |")
+    print("|---|--:|--:|--:|--:|")
+    for name, odds, symmetric in _contests():
         for each in (100, 1_000, 10_000):
-            rng, counts = np.random.default_rng(0), np.full(odds.shape, each)
-            wins = rng.binomial(counts, odds)
+            counts = np.full(odds.shape, each)
+            wins = np.random.default_rng(0).binomial(counts, odds)
             result = ep.certify(contest_log(wins, counts, symmetric), delta=DELTA)
             gap = ep.gap(ep.NormalFormGame([odds, 1 - odds]), result.policy)
-            more = np.zeros_like(counts)
-            for match in result.next_matches:
-                more[tuple(map(int, match.actions))] = match.more
-            later = contest_log(wins + rng.binomial(more, odds), counts + more, symmetric)
             print(
                 f"| {name} | {each:,} | {result.gap_bound:.3f} "
-                f"| {interval_bound(wins, counts, symmetric):.3f} | {gap:.3f} "
-                f"| {result.calls_left or 0:,} | {ep.certify(later, delta=DELTA).gap_bound:.3f} |",
+                f"| {interval_bound(wins, counts, symmetric):.3f} | {gap:.3f} |",
                 flush=True,
             )
 
 
+def follow_advice(odds: Floats, symmetric: bool, each: float, seed: int) -> tuple[int, int, int]:
+    """The first forecast, and the further matches and rounds that a certificate then takes.
+
+    Each round plays what the last result asked for, scaled down to at most double the log.
+    """
+    rng, forecasts = np.random.default_rng(seed), []
+    counts = start = rng.poisson(each, odds.shape)
+    wins = rng.binomial(counts, odds)
+    while not (result := ep.certify(contest_log(wins, counts, symmetric), delta=DELTA)).certified:
+        forecasts.append(result.calls_left)
+        more = np.zeros_like(counts)
+        for match in result.next_matches:
+            more[tuple(map(int, match.actions))] = match.more
+        more = np.ceil(more * min(1, counts.sum() / int(more.sum()))).astype(int)
+        wins, counts = wins + rng.binomial(more, odds), counts + more
+    return forecasts[0], int((counts - start).sum()), len(forecasts)
+
+
+def forecasts(seeds: int = 2) -> None:
+    print("\n| Game | Matches a cell | Forecast | Taken | Rounds |")
+    print("|---|--:|--:|--:|--:|")
+    for name, odds, symmetric in _contests():
+        for each in (1, 100):
+            runs = [follow_advice(odds, symmetric, each, seed) for seed in range(seeds)]
+            cells = ("; ".join(f"{count:,}" for count in own) for own in zip(*runs, strict=True))
+            print(f"| {name} | {each} | {' | '.join(cells)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="*", default=[1_000_000, 10_000_000])
-    sizes = parser.parse_args().rows
-    if sizes:
-        speed(sizes)
-    bounds()
+    parser.add_argument("parts", nargs="*", default=["speed", "bounds", "forecasts"])
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
+    arguments = parser.parse_args()
+    parts = {"speed": partial(speed, arguments.rows), "bounds": bounds, "forecasts": forecasts}
+    for part in arguments.parts:
+        parts[part]()
 
 
 if __name__ == "__main__":

@@ -68,6 +68,12 @@ def test_data_frames_with_no_range(frame):
         ep.certify(log)
 
 
+def test_other_keys_of_json_lines_may_hold_anything(read):
+    rows = [{"a": "p", "b": "q", "w": "p", "z": other} for other in (1, {"k": [1]}, [1, "a"])]
+    log = read("\n".join(map(json.dumps, rows)), "log.jsonl", winner="w")
+    assert log.samples() == [(("p", "q"), (1, 0), 3)]
+
+
 def test_winners_by_action_column_or_tie(read):
     rows = ["P", "a", "1-0", " q ", "B", "Tie", "DRAW", "p"]
     log = read("a,b,w\n" + "".join(f"p,q,{winner}\n" for winner in rows), winner="w")

@@ -1,7 +1,7 @@
 """From the possible payoffs to bounds on one policy's gains, values and gap."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy import sparse
@@ -81,8 +81,10 @@ class _Product:
             2 if payoffs.sources.log.symmetric and np.array_equal(mixtures[0], mixtures[1]) else 1
         )
         own = slice(len(self._players) // copies)
+        # No cache here refers to `self`, since a cycle would keep the tables in memory.
+        weights, players = weights[own], self._players[own]
         self.scores: Callable[[int], Floats] = cache(
-            lambda side: np.tile(payoffs.bound(weights[own], self._players[own], side), copies)
+            lambda side: np.tile(payoffs.bound(weights, players, side), copies)
         )
 
     def values(self, side: int) -> Floats:
@@ -123,10 +125,15 @@ class _Joint:
             (np.ones(len(overlaps)), (overlaps, found[overlaps])), shape=(len(wanted), len(keys))
         )
         self._net = arrived - self._overlap @ departed
-        self._departures: Callable[[int], Floats] = cache(
-            lambda side: payoffs.bound(departed, deviations.slot_player[self._slots], side)
+        self._departures = cache(
+            partial(payoffs.bound, departed, deviations.slot_player[self._slots])
         )
-        self.gains: Callable[[int], Floats] = cache(self._gains)
+        self._known_gains: dict[int, Floats] = {}
+
+    def gains(self, side: int) -> Floats:
+        if side not in self._known_gains:
+            self._known_gains[side] = self._gains(side)
+        return self._known_gains[side]
 
     def values(self, side: int) -> Floats:
         players = self._deviations.slot_player[self._slots]

@@ -71,30 +71,39 @@ class PayoffSet:
 
     @cached_property
     def _floors(self) -> dict[int, Floats]:
-        return {side: self._least_alone(side, [self._level])[0] for side in (LOWER, UPPER)}
+        return {side: next(self._least_alone(side, [self._level])) for side in (LOWER, UPPER)}
 
     def _informative(self, side: int) -> Ints:
         """The sources on which a bet can win."""
         counts, means, _ = self._moments[side]
         return np.flatnonzero((counts > 0) & (means > TINY) & np.isnan(self._known[side]))
 
-    def _lines(self, side: int, sources: Ints, priors: Priors) -> Lines:
+    def _records(self, side: int, sources: Ints) -> tuple[Moments, Ints]:
+        """The different moments among some sources, and which each source has."""
         # Logs of wins repeat a few records, such as two wins of three, many times.
         counts, means, variances = (part[sources] for part in self._moments[side])
         _, alike = np.unique(means + 1j * variances, return_inverse=True)
         _, first, alike = np.unique(counts + 1j * alike, return_index=True, return_inverse=True)
-        lines = tangents(Moments(counts[first], means[first], variances[first]), priors)
+        return Moments(counts[first], means[first], variances[first]), alike
+
+    def _lines(self, side: int, sources: Ints, priors: Priors) -> Lines:
+        records, alike = self._records(side, sources)
+        lines = tangents(records, priors)
         return Lines(lines.heights[:, alike], lines.slopes[:, alike])
 
-    def _least_alone(self, side: int, levels: list[float]) -> Floats:
-        """(levels, sources): the least mean of each source, by its own bets."""
-        least = np.tile(np.nan_to_num(self._known[side]), (len(levels), 1))
+    def _least_alone(self, side: int, levels: list[float]) -> Iterator[Floats]:
+        """For each level, the least mean of each source by its own bets."""
         sources = self._informative(side)
-        for start in range(0, len(sources), CHUNK):
-            some = sources[start : start + CHUNK]
-            lines = self._lines(side, some, flat_prior())
-            least[:, some] = [least_means(lines, level) for level in levels]
-        return least
+        records, alike = self._records(side, sources)
+        of_records = np.zeros((len(levels), len(records.counts)))
+        for start in range(0, len(records.counts), CHUNK):
+            some = slice(start, start + CHUNK)
+            lines = tangents(Moments(*(part[some] for part in records)), flat_prior())
+            of_records[:, some] = [least_means(lines, level) for level in levels]
+        for own in of_records:
+            least = np.nan_to_num(self._known[side])
+            least[sources] = own[alike]
+            yield least
 
     def _least_in_rows(self, weights: sparse.csr_array, side: int) -> Floats:
         """The least of each sum over the informative sources, by the joint wealth of its row."""

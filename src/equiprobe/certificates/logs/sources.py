@@ -52,8 +52,9 @@ class Sources:
         self.seats_differ = False
         everything = np.arange(len(self.rows))
         seats = self._seats(cells) if log.symmetric else everything[None]
+        firsts = np.arange(0, seats.size + 1, len(seats))
         self.shares = sparse.csr_array(
-            (np.full(seats.size, 1 / len(seats)), (np.tile(everything, len(seats)), seats.ravel())),
+            (np.full(seats.size, 1 / len(seats)), seats.T.ravel(), firsts),
             shape=(len(everything),) * 2,
         )
 

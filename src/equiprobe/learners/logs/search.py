@@ -12,7 +12,7 @@ from equiprobe.concepts import Concept, PolicySpace, action_values
 from equiprobe.errors import InputError, NoEquilibriumError
 from equiprobe.games import JointPolicy, NormalFormGame, Policy, ProductPolicy
 from equiprobe.solvers import find_equilibrium, nash_equilibrium, pure_gaps
-from equiprobe.solvers.lp import Matrix, minimise
+from equiprobe.solvers.lp import LinearProgram, Matrix
 from equiprobe.solvers.zero_sum import minimax_guesses
 
 # A mediator chooses among so many profiles that their deviations make about this many moves.
@@ -38,14 +38,12 @@ class Search:
 
     def safest(self, lower: Floats, upper: Floats) -> Iterator[Policy]:
         """Policies whose gap is low wherever the payoffs lie between these tables."""
-        if self._concept.space is PolicySpace.PURE:
-            yield ProductPolicy.pure(int(pure_gaps(upper, lower).argmin()), self._actions)
-        elif self._mediated:
+        is_pure = self._concept.space is PolicySpace.PURE
+        if self._mediated:
             yield self._mediator(lower, upper, self.best_guess.to_array())
-        elif self._sources.opposed:
-            yield self._minimax(upper)
-        else:
-            yield self._by_turns(lower, upper)
+        elif not is_pure:
+            yield self._minimax(upper) if self._sources.opposed else self._by_turns(lower, upper)
+        if is_pure or not self._sources.opposed:
             yield ProductPolicy.pure(int(pure_gaps(upper, lower).argmin()), self._actions)
 
     def _equilibrium(self) -> Policy:
@@ -104,7 +102,11 @@ class Search:
         scaled = sparse.csr_array(gains) / self._sources.width.max()
         matrix = sparse.vstack([sparse.hstack([scaled, caps]), sparse.csr_array([1.0 * is_column])])
         rows = np.append(np.full(options, -np.inf), 1), np.append(np.zeros(options), 1)
-        solution = minimise(1.0 * ~is_column, sparse.csr_array(matrix), rows)
+        program = LinearProgram()
+        program.add_rows(sparse.csr_array((options + 1, 0)), rows)
+        program.add_columns(1.0 * ~is_column, sparse.csr_array(matrix))
+        # On the many swaps of a correlated equilibrium, the simplex method is far slower.
+        solution = program.solve(afresh=True)
         return _cleaned(np.ones(columns) if solution is None else solution.variables[:columns])
 
 

@@ -15,7 +15,9 @@ from equiprobe.results import DeviationGain, Effort, Result, Status
 from equiprobe.results.result import LogSummary, NextMatch, Rank
 
 # The log wealth at the edge of each box for which the safest policy is tried.
-BOX_LEVELS = [0.1, 0.7, 2.0, 4.5, 9.0]
+BOX_LEVELS = [2.0, 0.7, 0.1, 4.5, 9.0]
+# The later boxes seldom divide the first one's bound by more than this.
+MOST_IMPROVEMENT = 1.4
 # A bound above this share of what needs no matches at all says less than the best guess does.
 THIN = 0.5
 MAX_NEXT_MATCHES = 1_000
@@ -32,10 +34,8 @@ def judge_log(
     if policy is None:
         search = Search(sources, concept, table)
         aim = PolicyBounds(payoffs, concept, search.best_guess)
-        bounds = _least_bound(payoffs, concept, search, aim)
         blind = sources.width.max() * (1 - 1 / max(log.actions.shape))
-        if bounds.gap(UPPER) > max(epsilon, THIN * blind):
-            bounds = aim
+        bounds = _least_bound(payoffs, concept, search, aim, max(epsilon, THIN * blind))
     else:
         aim = bounds = PolicyBounds(payoffs, concept, policy)
     upper, lower = bounds.gap(UPPER), bounds.gap(LOWER)
@@ -82,16 +82,19 @@ def judge_log(
 
 
 def _least_bound(
-    payoffs: PayoffSet, concept: Concept, search: Search, best: PolicyBounds
+    payoffs: PayoffSet, concept: Concept, search: Search, guess: PolicyBounds, useful: float
 ) -> PolicyBounds:
-    tried = [best.policy.to_array()]
+    """The policy with the least bound or, unless that is within `useful`, the best guess."""
+    best, tried = guess, [guess.policy.to_array()]
     for box in payoffs.boxes(BOX_LEVELS):
         for policy in search.safest(*box):
             if not any(np.array_equal(policy.to_array(), table) for table in tried):
                 tried.append(policy.to_array())
                 bounds = PolicyBounds(payoffs, concept, policy)
                 best = min(best, bounds, key=lambda own: own.gap(UPPER))
-    return best
+        if best.gap(UPPER) > MOST_IMPROVEMENT * useful:
+            break
+    return best if best.gap(UPPER) <= useful else guess
 
 
 def _in_space(policy: Policy, concept: Concept) -> Policy:

@@ -117,6 +117,19 @@ def _uneven_seats(rng: Rng) -> Case:
     return Case(table, np.stack([fair, fair.T]), {"constant_sum": 1, "symmetric": True})
 
 
+def _winner_stays_on(rng: Rng) -> Case:
+    """The winner keeps the first seat, so each result picks the next pairing. Then it is sorted."""
+    skill = rng.uniform(-0.1, 0.1, (4, 4))
+    odds, holder, rows = 0.5 + skill - skill.T, 0, []
+    for step, luck in zip(rng.integers(1, 4, 3000), rng.random(3000), strict=True):
+        challenger = (holder + step) % 4
+        won = luck < odds[holder, challenger]
+        rows.append([holder, challenger, won, not won])
+        holder = holder if won else challenger
+    table = table_of(*np.hsplit(np.array(rows), 2)).sort("r0", "a0")
+    return Case(table, np.stack([odds, odds.T]), {"constant_sum": 1, "symmetric": True})
+
+
 def _shared_prompts(rng: Rng) -> Case:
     """One draw decides a prompt in every pairing, and five judges repeat each result."""
     odds, prompts = rng.uniform(0.4, 0.6, (4, 4)), 150
@@ -144,6 +157,7 @@ FAMILIES: dict[str, Callable[[Rng], Case]] = {
     "quiet rewards": _quiet,
     "unmet pairs": _unmet,
     "uneven seats": _uneven_seats,
+    "winner stays on, sorted": _winner_stays_on,
     "shared prompts": _shared_prompts,
     "Nash, three players": partial(_general, "nash", (2, 2, 2)),
     "pure Nash": partial(_general, "pure-nash", (3, 3)),

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.special import betaln, xlog1py, xlogy
+from scipy.special import betaln, expit, xlog1py, xlogy
 
 import equiprobe as ep
 from benchmarks.games import MissingDataError, benchmark
@@ -51,8 +51,8 @@ def write_log(path: Path, kind: str, rows: int) -> None:
     odds = 0.5 + edge[left, right] - edge[right, left]
     columns = {"id": match, "left": names[left], "right": names[right]}
     if kind == "rewards":
-        noise = rng.uniform(-0.1, 0.1, (2, rows))
-        columns |= dict(zip("xy", np.clip([odds, 1 - odds] + noise, 0, 1).round(4), strict=True))
+        rewards = np.clip(np.stack([odds, 1 - odds]) + rng.uniform(-0.1, 0.1, (2, rows)), 0, 1)
+        columns |= dict(zip("xy", rewards.round(4), strict=True))
     else:
         columns["winner"] = pl.Series(["right", "left"])[1 * (rng.random(rows) < odds)]
     getattr(pl.DataFrame(columns), f"write_{path.suffix[1:]}")(path)
@@ -131,6 +131,8 @@ def interval_bound(wins: Ints, counts: Ints, symmetric: bool) -> float:
 
 def _contests() -> Iterator[tuple[str, Floats, bool]]:
     """Each game whose data is there: its name, the first seat's odds, and its symmetry."""
+    skills = np.linspace(1, 0, 20) * 3
+    yield "a ladder of 20", expit(skills[:, None] - skills), True
     for name in GAMES:
         with suppress(MissingDataError):
             chosen = benchmark(name)

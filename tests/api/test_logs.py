@@ -66,6 +66,13 @@ def test_one_order_of_seats_serves_unless_the_seat_matters(advantage):
     result = ep.certify(table, **CONTEST)
     assumed = any("only one order" in said for said in result.assumptions)
     assert result.certified == assumed == (not advantage)
+    assert ("seat matters" in (result.reason or "")) == bool(advantage)
+
+
+def test_an_almost_empty_log_gives_its_best_guess_and_no_hedge():
+    table = {"a": ["p", "q"] * 2, "b": ["q", "p"] * 2, "w": ["p", "tie"] * 2}
+    result = ep.certify(table, actions="a,b", winner="w", symmetric=True)
+    assert result.policy.support() == [(("p", "p"), 1.0)]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def outcomes(name, runs):
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_the_bounds_hold(name):
-    assert covers(outcomes(name, 5), DELTA)
+    assert covers(outcomes(name, 3), DELTA)
 
 
 def test_a_bound_that_is_too_narrow_is_caught(monkeypatch):

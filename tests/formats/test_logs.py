@@ -169,7 +169,7 @@ def test_faults_in_other_formats_are_placed(read, tmp_path):
     write_table(tmp_path / "log.xlsx", COLUMNS | {"x": [0, 7, 0]})
     with pytest.raises(ep.InputError, match="sheet 'Sheet1', row 3, column 'x'"):
         ep.read_log(tmp_path / "log.xlsx", "a,b", **REWARDS)
-    with pytest.raises(ep.InputError, match="line 3 .* null for NaN"):
+    with pytest.raises(ep.InputError, match=r"line 3 .* null for NaN"):
         read(good + json.dumps({"a": "p", "b": 1, "x": 0, "y": 0, "z": np.nan}), "log.jsonl")
     for name in ("bad.csv.gz", "bad.xlsx", "bad.parquet", "bad.jsonl"):
         with pytest.raises(ep.InputError, match=name):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import xlsxwriter
 
 import equiprobe as ep
 from equiprobe.formats.matrix_file import read_matrix
@@ -100,6 +101,15 @@ def test_faults_are_named(read, text, message):
 def test_a_workbook(tmp_path):
     columns = {"agent": ["up", "down"]} | dict(zip("xyz", np.transpose(MATRIX), strict=True))
     write_table(tmp_path / "game.xlsx", columns)
+    assert read_matrix(tmp_path / "game.xlsx").payoffs[0].tolist() == MATRIX
+
+
+def test_a_sheet_of_notes_is_passed_over(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "game.xlsx") as book:
+        book.add_worksheet("Read me").write(0, 0, "Mean scores of season 2")
+        sheet = book.add_worksheet("Scores")
+        for number, row in enumerate(MATRIX):
+            sheet.write_row(number, 0, row)
     assert read_matrix(tmp_path / "game.xlsx").payoffs[0].tolist() == MATRIX
 
 

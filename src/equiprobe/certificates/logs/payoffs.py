@@ -64,7 +64,7 @@ class PayoffSet:
         return bounds
 
     def boxes(self, levels: list[float]) -> Iterator[tuple[Floats, Floats]]:
-        """Lower and upper tables, wider for a higher level. They guide a search, and prove nothing."""
+        """Lower and upper tables, wider for a higher level. They only guide a search."""
         floors = (self._least_alone(side, levels) for side in (LOWER, UPPER))
         for lower, from_top in zip(*floors, strict=True):
             yield self.sources.table(lower), self.sources.table(1 - from_top)

@@ -100,7 +100,7 @@ class Sources:
         return tuple(said)
 
     def _seats(self, cells: Ints) -> Ints:
-        """(2, payoffs): the source in which the agent sits first, and that in which it is second."""
+        """(2, payoffs): the sources in which the agent sits first and second."""
         mirrors = self.log.actions.mirrored(cells)
         met, self_play = self.log.counts.ravel() > 0, cells == mirrors
         self.seats_differ = self._seat_evidence(mirrors, met & met[mirrors] & ~self_play)

@@ -43,7 +43,9 @@ class Totals:
         self._parts: list[pl.DataFrame] = []
         self._piles: dict[object, list[pl.DataFrame]] = {}
 
-    def add(self, actions: list[Column], rewards: list[pl.Series], groups: pl.Series | None) -> None:
+    def add(
+        self, actions: list[Column], rewards: list[pl.Series], groups: pl.Series | None
+    ) -> None:
         """Count some matches: per seat, the actions as text and the rewards."""
         columns = {f"action{seat}": self._coded(seat, own) for seat, own in enumerate(actions)}
         for seat, (low, high) in enumerate(self._limits):

@@ -13,10 +13,11 @@ SWEEPS = 20
 
 
 class Estimate(NamedTuple):
-    """Per source, a guess at the mean and at the variance of one match."""
+    """Per source, guesses at the mean, the variance of one match, and the mean's squared error."""
 
     means: Floats
     variances: Floats
+    doubts: Floats
 
 
 def estimate(sources: Sources) -> Estimate:
@@ -44,6 +45,7 @@ def estimate(sources: Sources) -> Estimate:
     return Estimate(
         np.where(np.isnan(sources.known), guess, sources.known),
         (own_counts * own_variances + 4 * noise) / (np.maximum(own_counts - 1, 0) + 4),
+        np.isnan(sources.known) * noise / np.maximum(counts + prior, 1).ravel(),
     )
 
 

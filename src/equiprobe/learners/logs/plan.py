@@ -13,6 +13,8 @@ from equiprobe.learners.logs.estimates import Estimate
 # The plan's size is searched for between these multiples of a first guess.
 SMALLEST, LARGEST = 2.0, 4096.0
 HALVINGS = 5
+# A deviation may be this many standard errors more tempting than it looks.
+CAUTION = 1.0
 
 
 def missing_matches(
@@ -57,9 +59,10 @@ def _needs(
         owners = len(owner_players)
         player, total = owner_players[flows.owner], sum_by(flows.owner, flows.mass, owners)
         usual = sum_by(flows.owner, flows.mass**2, owners)[flows.owner] / total[flows.owner]
-        allowed = room / players + slack[flows.owner] / total[flows.owner]
-        allowed /= sources.width[player]
-        payoff = player * joint.size + flows.cell
+        payoff, width = player * joint.size + flows.cell, sources.width[player]
+        doubt = np.sqrt(sum_by(flows.owner, flows.mass**2 * guess.doubts[payoff], owners))
+        sure = np.maximum(slack[flows.owner] / width - CAUTION * doubt[flows.owner], 0)
+        allowed = room / players / width + sure / total[flows.owner]
         # Without any noise, it still takes matches to show that a rare result is rare.
         need = (guess.variances[payoff] / allowed + 0.2) / allowed
         np.maximum.at(needs, payoff, need * flows.mass / np.maximum(usual, 1e-300))

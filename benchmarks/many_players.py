@@ -1,9 +1,11 @@
 """Calls, time and memory for many players, and where a table stops paying.
 
-Run it as `python -m benchmarks.many_players`, with `--crossover` for the comparison with a table.
+Run it as `python -m benchmarks.many_players`, with `--others` for other games and methods, or
+`--crossover` for the comparison with a table.
 """
 
 import argparse
+import itertools
 import tempfile
 import time
 import tracemalloc
@@ -12,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import equiprobe as ep
-from benchmarks.many_games import ring
+from benchmarks.many_games import Ring, ring, town
 from equiprobe.concepts import as_concept
 from equiprobe.learners import Dispatcher, Goal, many, table
 from equiprobe.runs import run
@@ -83,6 +85,39 @@ def rings(sizes, seeds, kinds):
                 )
 
 
+def _quiet(truth):
+    return ep.SampledGame(lambda rows, _: truth.means(rows), truth.shape, (0, 1), batched=True)
+
+
+def _other_games(seed):
+    """By name: the truth, its simulator, epsilon per player and the method."""
+    shared = ring(50, ACTIONS, np.random.default_rng(seed), shared=True)
+    opposed = Ring(1 - shared.left, shared.right, shared.shape)
+    return {
+        "Shared ring": (shared, shared.game(), EACH, "adaptive"),
+        "Shared ring, by MAExO": (shared, shared.game(), EACH, "maexo"),
+        "Zero-sum ring, no noise": (opposed, _quiet(opposed), 0.03, "adaptive"),
+        "`traffic`": (town(40), ep.catalog.traffic(), 1.0, "adaptive"),
+    }
+
+
+def others(seeds):
+    """Median calls for each concept, and the largest true gap over its bound."""
+    print("| Game | Epsilon per player | CCE | CE | Nash | Largest gap / bound |")
+    print("|---|--:|--:|--:|--:|--:|")
+    games = [_other_games(seed) for seed in range(seeds)]
+    for name in games[0]:
+        calls, ratios = {"cce": [], "ce": [], "nash": []}, []
+        for seed, concept in itertools.product(range(seeds), calls):
+            truth, game, each, method = games[seed][name]
+            epsilon = each * len(truth.shape)
+            found = ep.learn(game, concept, method=method, epsilon=epsilon, seed=seed)
+            calls[concept].append(found.calls if found.certified else np.inf)
+            ratios.append(truth.truth(found.policy, concept == "ce")[0].sum() / found.gap_bound)
+        medians = (f"{np.median(own):,.0f}" for own in calls.values())
+        _row(name, each, *medians, f"{max(ratios):.2f}")
+
+
 def _cost(learners, shape, seed):
     players, actions, each = shape
     game, start = ring(players, actions, np.random.default_rng(seed)).game(), time.process_time()
@@ -109,9 +144,12 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--tables", nargs="+", choices=["shared", "own"], default=["shared", "own"])
     parser.add_argument("--crossover", action="store_true")
+    parser.add_argument("--others", action="store_true")
     arguments = parser.parse_args()
     if arguments.crossover:
         crossover(arguments.seeds)
+    elif arguments.others:
+        others(arguments.seeds)
     else:
         rings(arguments.players, arguments.seeds, arguments.tables)
 

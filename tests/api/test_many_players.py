@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from benchmarks.many_games import ring
+from benchmarks.many_games import Ring, ring
 from equiprobe.api.methods import as_problem
 from equiprobe.concepts import as_concept
 from equiprobe.games import Sample
@@ -117,6 +117,49 @@ def test_an_interrupted_run_has_a_bound_and_a_fair_forecast(learned):
     assert result.status == "interrupted"
     assert true_gap(result) <= result.gap_bound < 70
     assert 0.6 < (result.calls + result.calls_left) / learned.calls < 1.7
+
+
+def test_the_default_epsilon_is_for_each_player():
+    assert ep.Learner(RING.game()).result().epsilon == pytest.approx(0.05 * 70)
+
+
+def test_a_stored_run_goes_on_to_a_smaller_epsilon_and_wastes_nothing(learned, tmp_path):
+    options = {"seed": 0, "store": tmp_path / "run.db"}
+    assert ep.learn(RING.game(), epsilon=2 * EPSILON, budget=101, **options).calls == 101
+    rough = ep.learn(RING.game(), epsilon=2 * EPSILON, **options)
+    fine = ep.learn(RING.game(), epsilon=EPSILON, **options)
+    assert true_gap(fine) <= fine.gap_bound <= EPSILON < rough.gap_bound
+    assert fine.calls < 1.1 * learned.calls
+
+
+def test_a_stored_audit_keeps_its_bounds_at_a_far_smaller_epsilon(tmp_path):
+    options = {"policy": UNIFORM, "seed": 0, "store": tmp_path / "run.db"}
+    rough = ep.certify(RING.game(), epsilon=30, **options)
+    fine = ep.certify(RING.game(), epsilon=1, **options)
+    assert (rough.status, fine.status) == ("certified", "refuted")
+    assert 1 < fine.gap_lower_bound <= true_gap(fine) <= fine.gap_bound <= rough.gap_bound
+
+
+def test_a_reading_that_a_budget_cut_is_finished_later(tmp_path):
+    options = {"policy": {(0,) * 70: 1}, "epsilon": 1, "store": tmp_path / "run.db"}
+    assert ep.certify(exact(), budget=50, **options).status == "budget"
+    result = ep.certify(exact(), **options)
+    assert (result.status, result.calls) == ("refuted", 8 + 2 * 70)
+    assert result.gap_bound == pytest.approx(true_gap(result))
+
+
+def test_a_stored_search_goes_on_when_its_budget_is_lifted(tmp_path):
+    options = {"epsilon": EPSILON, "seed": 0, "store": tmp_path / "run.db"}
+    assert not ep.learn(RING.game(), "nash", budget=30, **options).certified
+    assert ep.learn(RING.game(), "nash", budget=6000, **options).certified
+
+
+def test_quiet_opponents_do_not_chase_each_other_for_ever():
+    shared = ring(32, 3, np.random.default_rng(0), shared=True)
+    truth = Ring(1 - shared.left, shared.right, shared.shape)
+    game = ep.SampledGame(lambda rows, _: truth.means(rows), truth.shape, (0, 1), batched=True)
+    result = ep.learn(game, "cce", epsilon=0.32, seed=0, budget=30_000)
+    assert true_gap(result, truth) <= result.gap_bound <= 0.32
 
 
 def test_a_result_before_any_call_has_no_bounds():

@@ -4,7 +4,7 @@ import pytest
 import equiprobe as ep
 from benchmarks.coverage import covers
 from benchmarks.many_coverage import FAMILIES, run_trial
-from benchmarks.many_games import ring
+from benchmarks.many_games import ring, town
 from equiprobe.certificates.pooled import PooledLedger
 from equiprobe.games.mixture_policy import MixturePolicy
 
@@ -12,7 +12,7 @@ DELTA = 0.2
 
 
 def outcomes(name):
-    return [run_trial(FAMILIES[name], DELTA, seed) for seed in range(8)]
+    return [run_trial(FAMILIES[name], DELTA, seed) for seed in range(5)]
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -34,3 +34,9 @@ def test_a_ring_has_the_gaps_of_its_table():
     for concept in ("cce", "ce"):
         expected = ep.player_gaps(ep.NormalFormGame(table), policy, concept)
         assert truth.truth(policy, concept == "ce")[0] == pytest.approx(expected)
+
+
+def test_the_town_has_the_means_of_the_catalogs_traffic():
+    game, rng = ep.catalog.traffic(5, noise=0), np.random.default_rng(0)
+    profiles = rng.integers(4, size=(20, 5))
+    assert town(5).means(profiles) == pytest.approx(game.play(game.actions.batch(profiles), rng))

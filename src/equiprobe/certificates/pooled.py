@@ -15,7 +15,7 @@ from equiprobe.certificates.wagers import Sightings, Wager
 LARGEST_RATE = 0.7
 RATE_RATIO = 2.5
 MOST_RATES = 20
-PRICE_STEPS = 3
+PRICE_STEPS = 4
 
 
 class Split(NamedTuple):
@@ -152,6 +152,7 @@ class PooledLedger:
         # An option's bound can stop at what it moves, and an idle one is the same as staying.
         ceiling = self._moved * self.weight
         price, best = math.sqrt(self.weight), math.inf
+        low, high = 0.0, math.inf
         for _ in range(PRICE_STEPS):
             bounds, slopes = _at_price(charges, rates, levels - math.log(price))
             slopes = np.where(bounds < ceiling, slopes, math.inf)
@@ -161,7 +162,10 @@ class PooledLedger:
             total = price * self.widths.sum() + sign * self.widths @ tops.clip(0).sum(axis=1)
             best = min(best, total / self.weight)
             sensitivities = (tops > 0) / np.take_along_axis(slopes, chosen, 2)[..., 0]
-            price = max(np.average(sensitivities.sum(axis=1), weights=self.widths), price / 100)
+            # This price would be the best, if the same options and blends stayed in the lead.
+            wanted = max(np.average(sensitivities.sum(axis=1), weights=self.widths), price / 100)
+            low, high = (price, high) if wanted > price else (low, price)
+            price = math.sqrt(low * high) if 0 < low < high < math.inf else wanted
         return float(best)
 
 

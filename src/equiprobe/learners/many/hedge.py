@@ -18,7 +18,7 @@ RARE_ROW_POWER = 0.75
 LOOK_AHEAD = 2.0
 # A bound on a rarely played action pays for noise and for the range. Scores get a bonus in the
 # same proportions, and chances a floor, so that no such bound stays in the lead.
-NOISE_BONUS, RANGE_BONUS = 0.67, 7.0
+NOISE_BONUS, RANGE_BONUS = 0.9, 13.0
 NOISE_FLOOR, RANGE_FLOOR = 1.0, 10.0
 HEAD_START = 200
 
@@ -61,7 +61,9 @@ class Hedge(Dynamics):
         self._latest = wager.components[0]
         self._recommended += seen.calls * weight * self._latest
         unseen = (1 - guesses) / (self.calls + HEAD_START)
-        bonus = np.minimum((NOISE_BONUS * self._noise(weight) + RANGE_BONUS * unseen) / chances, 1)
+        bonus = np.minimum(
+            np.hypot(NOISE_BONUS * self._noise(weight), RANGE_BONUS * unseen) / chances, 1
+        )
         gains: Floats = seen.calls * (guesses + bonus) + sums / chances
         return weight * gains
 

@@ -58,6 +58,11 @@ class NashSearch(Trials):
         game = self._arms.game
         return game.deterministic and (self._pure or game.reward_range is None)
 
+    @property
+    def _budget(self) -> float:
+        """All the calls allowed. A stored run may be given more, and then searches on."""
+        return self._planned + self._budget_left
+
     def _limit(self) -> float:
         if self._budget_left < math.inf:
             return math.inf
@@ -66,13 +71,13 @@ class NashSearch(Trials):
         return max(patient, LEAST_CALLS_PER_ARM * arms)
 
     def _stage(self, calls: int) -> Script:
-        arms, last = self._arms, self._budget_left < 4 * calls
+        arms, budget, is_last = self._arms, self._budget, self._budget_left < 4 * calls
         if arms.game.deterministic and not self._planned:
             yield from self._try_profile(self._average, 0)
         yield from self._learn(min(calls, self._budget_left / 3))
         if not self._pure:
             yield from self._try(self._average, min(calls, self._budget_left / 3))
-        if last:
+        if is_last and self._budget <= budget:
             yield from self._spend_the_rest()
         # The deviations from a small support need calls of their own, a few for every arm.
         if calls >= 2 * LEAST_REPEATS * arms.legal.sum():
@@ -96,9 +101,8 @@ class NashSearch(Trials):
         likeliest = np.eye(self._arms.width)[self._average.argmax(axis=1)]
         candidate = self._favourite or self._candidate(likeliest)
         audit = Audit(candidate, self._goal.allowance.spend_on_audit(), TO_CERTIFY)
-        # A stored run may be given more, and then goes back to searching.
-        budget = self._planned + self._budget_left
-        while self._planned + self._budget_left <= budget:
+        budget = self._budget
+        while self._budget <= budget:
             self.calls_left = audit.calls_left if candidate.design.gap < self._epsilon else None
             yield self._advance(audit, audit.round_size)
         self.calls_left = None

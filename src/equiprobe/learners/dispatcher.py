@@ -143,7 +143,8 @@ class Dispatcher:
         """For a method that forecasts nothing past its budget: bounds fall as 1 / sqrt(calls)."""
         excess = result.gap_bound / self._terms.epsilon
         left = self._calls * (excess * excess - 1)
-        return math.ceil(left) if len(result.history) > 1 and 0 < left < math.inf else None
+        has_fallen = any(calls for calls, _ in result.history)
+        return math.ceil(left) if has_fallen and 0 < left < math.inf else None
 
     def _advance(self) -> None:
         # A step that fails half way cannot be taken again without counting a sample twice.

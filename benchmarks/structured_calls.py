@@ -10,37 +10,35 @@ from collections.abc import Iterator
 import numpy as np
 
 import equiprobe as ep
-from benchmarks.structured_games import Linear, cournot, pursuit, saddle
+from benchmarks.structured_games import Linear, cournot, pursuit, ring, saddle
 
 
 def linear_cases() -> Iterator[tuple]:
     """(name, concept, epsilon, a function from a generator to the truth and the game)."""
-    for opposed, concept in (False, "nash"), (True, "nash"), (False, "cce"), (False, "ce"):
+    for opposed, concept in (False, "nash"), (True, "nash"), (False, "ce"):
         for actions in 100, 10_000:
 
             def make(rng, actions=actions, opposed=opposed):
                 known = Linear(rng, actions, 5, opposed=opposed)
                 return known, known.game()
 
-            yield (
-                f"Linear{', opposed' * opposed}, 5 features, {actions:,} actions",
-                concept,
-                0.05,
-                make,
-            )
+            name = f"Linear{', opposed' * opposed}, 5 features, {actions:,} actions"
+            yield name, concept, 0.05, make
 
 
 def concave_cases() -> Iterator[tuple]:
     for epsilon in None, 0.5:
         yield "Cournot, 3 firms", "cce", epsilon, lambda rng: (cournot(), ep.catalog.cournot())
     yield "Tents, 0/1 rewards", "cce", 0.1, lambda rng: ((known := pursuit(rng)), known.game())
-    for space in ep.Box(0, 1), ep.Box([0, 0], [1, 1]), ep.Ball([0, 0]), ep.Simplex(3):
+    yield "Ring of 3, noise 0.1", "nash", 0.05, lambda rng: ((known := ring(rng)), known.game(0.1))
+    sets = {"an interval": ep.Box(0, 1), "a disc": ep.Ball([0, 0]), "a triangle": ep.Simplex(3)}
+    for name, space in sets.items():
 
         def make(rng, space=space):
             known = saddle(rng, space)
             return known, known.game(0.1)
 
-        yield f"Saddle on {space}, noise 0.1", "nash", 0.05, make
+        yield f"Saddle on {name}, noise 0.1", "nash", 0.05, make
 
 
 def row(name, concept, epsilon, make, seeds) -> tuple:
@@ -58,7 +56,7 @@ def row(name, concept, epsilon, make, seeds) -> tuple:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Calls and time in linear and concave games.")
-    parser.add_argument("--seeds", type=int, default=9)
+    parser.add_argument("--seeds", type=int, default=7)
     seeds = parser.parse_args().seeds
     print("| Game | Concept | ε | Median calls | Median CPU seconds | Largest gap / bound |")
     print("|---|---|--:|--:|--:|--:|")

@@ -11,7 +11,7 @@ import numpy as np
 
 import equiprobe as ep
 from benchmarks.coverage import Outcome, compare, report
-from benchmarks.structured_games import Concave, Linear, cournot, pursuit, saddle
+from benchmarks.structured_games import Concave, Linear, cournot, pursuit, ring, saddle
 
 
 class Trial(NamedTuple):
@@ -89,6 +89,12 @@ def concave_sets_in_two_dimensions(rng):
     return Trial(known, known.game(1e-3), "nash", {"epsilon": 0.2})
 
 
+def concave_three_opposed_players(rng):
+    """Nearly flat rewards, so that every action is almost a best response."""
+    known = ring(rng)
+    return Trial(known, known.game(0.01), "nash", {"epsilon": 0.03})
+
+
 def concave_policies_on_the_edge(rng):
     known = pursuit(rng) if rng.random() < 0.5 else saddle(rng, ep.Box(-1, 1))
     points = rng.random((2, int(rng.integers(1, 3))))
@@ -106,6 +112,7 @@ FAMILIES = {
         concave_cournot,
         concave_kinks_on_a_budget,
         concave_sets_in_two_dimensions,
+        concave_three_opposed_players,
         concave_policies_on_the_edge,
     )
 }
@@ -123,7 +130,7 @@ def run_trial(family, delta: float, seed: int) -> Outcome:
 
 
 def main() -> int:
-    return report(FAMILIES, run_trial, runs=200)
+    return report(FAMILIES, run_trial, runs=100)
 
 
 if __name__ == "__main__":

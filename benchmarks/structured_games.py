@@ -174,3 +174,16 @@ def pursuit(rng, players=2):
         return 1 - np.abs(own - peaks)
 
     return Concave([ep.Box(0, 1)] * players, means, 1.0)
+
+
+def ring(rng, pull=0.1):
+    """Three players who each win from the next what it loses: zero-sum and socially concave."""
+    stakes, targets = rng.uniform(0.3, 1, 3), rng.uniform(0.2, 0.8, 3)
+
+    def means(points):
+        own = np.hstack(points) - targets
+        following = np.roll(own, -1, axis=1)
+        won = stakes * own * following + pull * (following**2 - own**2)
+        return 0.5 + (won - np.roll(won, 1, axis=1)) / 4
+
+    return Concave([ep.Box(0, 1)] * 3, means, (1.6 + 3.2 * pull) / 4)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -27,6 +29,13 @@ def test_scores_are_at_least_the_logarithms_of_the_proof_even_for_a_reckless_wei
         charged = OPTIONS[:, ARMS[at]] * bet.scales[at] * (rewards - GUESS[at])
         exact = bet.weight * SLOT.gains(GUESS) - np.log1p(-charged).sum(axis=1)
         assert (account.totals[0].scores >= exact - 1e-12).all()
+
+
+def test_a_reversed_slot_is_its_lift_less_the_gain():
+    slot = replace(SLOT, options=np.array([[1.0, 0, -1]]), slack=np.zeros(1), exact=1)
+    reversed_slot = slot.reversed(0, 2.0)
+    assert len(reversed_slot.profiles) == 3
+    assert reversed_slot.gains(MEANS[[0, 2, 3]]) == pytest.approx(2 - slot.gains(MEANS))
 
 
 @pytest.mark.parametrize("bounded", [True, False])

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 import equiprobe as ep
-from benchmarks.structured_games import Concave, cournot, pursuit, saddle
+from benchmarks.structured_games import Concave, cournot, pursuit, ring, saddle
 from equiprobe.cli.app import app
 from equiprobe.learners.concave import cover
 from equiprobe.learners.concave.search import Search
@@ -66,6 +66,20 @@ def test_averages_of_coarse_equilibria_suffice_where_the_direct_search_fails(con
     assert known.truth(result.policy).gaps.sum() <= result.gap_bound <= 0.02
 
 
+def test_three_opposed_players_get_nash_from_the_average_too(monkeypatch):
+    monkeypatch.setattr(Search, "_stationary", lambda self, start: Lottery.pure(0 * start))
+    known = ring(np.random.default_rng(0))
+    result = ep.learn(known.game(1e-3), "nash", epsilon=0.01, seed=0)
+    assert known.truth(result.policy).gaps.sum() <= result.gap_bound <= 0.01
+
+
+def test_a_cartel_is_refuted_from_its_best_deviations_alone():
+    result = ep.certify(ep.catalog.cournot(), policy=(4 / 3,) * 3, seed=0)
+    assert result.status == "refuted"
+    assert result.epsilon < result.gap_lower_bound <= 16 / 3 <= result.gap_bound
+    assert result.calls < 3000
+
+
 def test_a_game_without_a_pure_equilibrium_gets_a_coarse_one_and_an_honest_end_for_nash():
     def means(points):
         (x, y), sign = points, np.sign
@@ -88,6 +102,15 @@ def test_kinks_are_certified_closely():
 def test_a_slope_above_the_lipschitz_constant_is_reported():
     with pytest.raises(ep.AssumptionError, match="Lipschitz constant lipschitz=1"):
         ep.learn(one_player(lambda x: -5 * (x - 0.4) ** 2, 1.0), epsilon=0.02, seed=0)
+
+
+def test_a_slope_that_the_audit_leaves_unproven_is_followed_up():
+    true = ep.catalog.cournot()
+    game = ep.SampledConcaveGame(
+        true.play, true.spaces, true.reward_range, lipschitz=0.3, batched=True
+    )
+    with pytest.raises(ep.AssumptionError, match=r"lipschitz=0\.3"):
+        ep.learn(game, seed=0)
 
 
 def test_a_reward_that_is_not_concave_is_reported():

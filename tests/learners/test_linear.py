@@ -46,9 +46,9 @@ def test_without_noise_both_bounds_close_in_on_a_correlated_policy(concept):
         assert result.gap_lower_bound <= gap <= result.gap_bound
 
 
-def test_ten_billion_profiles_take_little_memory_even_if_all_are_played():
-    known = random_game(100_000)
-    game, evenly = known.game(), np.full((2, 100_000), 1e-5)
+def test_400_million_profiles_take_little_memory_even_if_all_are_played():
+    known = random_game(20_000)
+    game, evenly = known.game(), np.full((2, 20_000), 1 / 20_000)
     means = [own.mean(axis=0) for own in known.features]
     slopes = known.tensors[0] @ means[1], means[0] @ known.tensors[1]
     parts = zip(known.features, means, slopes, strict=True)
@@ -58,7 +58,10 @@ def test_ten_billion_profiles_take_little_memory_even_if_all_are_played():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result.gap_lower_bound <= gap <= result.gap_bound <= gap + 0.6
-    assert peak < 300e6
+    assert result.certified is True
+    assert peak < 100e6
+    with pytest.raises(ep.InputError, match=r"call marginals\(\) or sample"):
+        result.policy.to_array()
 
 
 def test_the_design_is_nearly_optimal_whatever_the_units_and_the_redundant_features():
@@ -81,6 +84,39 @@ def test_rewards_that_are_not_linear_end_the_run_without_bounds():
     with pytest.raises(ep.AssumptionError, match="not linear in the features") as caught:
         ep.learn(ep.SampledLinearGame(play, [grid, grid], (0, 1)), seed=0)
     assert caught.value.result.gap_bound == np.inf
+
+
+def test_a_bend_that_a_wide_range_could_hide_is_followed_up_until_it_is_proven():
+    grid = np.column_stack([np.ones(21), np.linspace(-1, 1, 21)])
+
+    def play(profiles, rng):
+        return 1 - grid[profiles, 1] ** 2 + 0.01 * rng.random(profiles.shape)
+
+    game = ep.SampledLinearGame(play, [dict(enumerate(grid))] * 2, (-1, 2), batched=True)
+    with pytest.raises(ep.AssumptionError, match="not linear in the features"):
+        ep.learn(game, epsilon=0.1, seed=0)
+
+
+def test_a_hundred_times_the_actions_take_at_most_twice_the_calls():
+    def calls(actions):
+        known = [Linear(np.random.default_rng(seed), actions, 5) for seed in range(3)]
+        return sum(ep.learn(each.game(), epsilon=0.3, seed=0).calls for each in known)
+
+    assert calls(10_000) <= 2 * calls(100)
+
+
+def test_a_store_goes_on_to_a_smaller_epsilon_with_the_same_evidence(tmp_path):
+    known, store = random_game(), tmp_path / "run.db"
+    first = ep.learn(known.game(), epsilon=0.3, seed=0, store=store)
+    second = ep.learn(known.game(), epsilon=0.15, seed=0, store=store)
+    assert second.history[: len(first.history)] == first.history
+    assert ep.gap(as_table(known), second.policy, "nash") <= second.gap_bound <= 0.15
+
+
+def test_a_run_that_is_far_from_its_goal_has_a_forecast():
+    game = random_game().game()
+    cut = ep.learn(game, epsilon=0.03, seed=0, budget=300)
+    assert 0.1 < cut.calls_left / ep.learn(game, epsilon=0.03, seed=0).calls < 10
 
 
 def test_noise_above_its_scale_is_reported():

@@ -18,7 +18,7 @@ SMALLEST_ROUND, LARGEST_ROUND = 12, 1_000_000
 NO_CALLS = np.zeros(0, dtype=np.intp)
 # A round of scouting is this share of the calls so far, and this share of it explores.
 SCOUT_GROWTH = 0.5
-EXPLORING = 0.3
+EXPLORING = 0.2
 # While the forecast is over this many times the calls so far, rounds grow faster, to save time.
 FAR_OFF, FAR_GROWTH = 60, 2.0
 # Standard errors added to each gain when an audit is planned.

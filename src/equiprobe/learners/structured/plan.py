@@ -18,7 +18,7 @@ BOLDNESS = 2.0 ** np.arange(-4, 4.1, 0.5)
 CURVATURE = 0.65
 USUAL_CHARGE = 0.5
 # The share of its lag behind the best that an option may spend on variance. The rest is for luck.
-LAG_SPENT = 0.3
+LAG_SPENT = 0.45
 LEADERS = 30
 # Every profile gets this share of an even spread, so that the players' values are bounded too.
 EVEN_SHARE = 0.02

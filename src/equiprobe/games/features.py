@@ -56,8 +56,7 @@ class StepFeatures:
         """(cells, 1 + d): the form of the mean of the next state's value (S,)."""
         count = len(self.sources)
         entries = values[self.targets], np.arange(count), self.starts
-        forms: Floats = sparse.csr_array(entries, (len(self.starts) - 1, count)) @ self.chances
-        return forms
+        return np.asarray(sparse.csr_array(entries, (len(self.starts) - 1, count)) @ self.chances)
 
     def largest(self, values: Floats) -> Floats:
         """(cells,): the largest value (S,) among the possible next states."""

@@ -46,6 +46,7 @@ class Ellipsoid:
 
     Attributes:
         empty: Whether no parameter within the norm bound agrees with the samples.
+        axes: (d, d), takes the unit ball to the ellipsoid's offsets from its centre.
     """
 
     def __init__(self, moments: Moments, norm_bound: float, delta: float) -> None:
@@ -56,18 +57,18 @@ class Ellipsoid:
         whiten = np.linalg.inv(np.linalg.cholesky(variation))
         slopes, score = whiten @ moments.information, whiten @ moments.score
         precision = slopes.T @ slopes + BALL_WEIGHT * ball
-        self.centre: Floats = np.linalg.solve(precision, slopes.T @ score)
-        misfit = np.sum((score - slopes @ self.centre) ** 2)
-        misfit += BALL_WEIGHT * self.centre @ ball @ self.centre
+        self.centre: Floats = np.linalg.solve(precision, slopes.T @ score).astype(float)
+        residual = score - slopes @ self.centre
+        misfit = residual @ residual + BALL_WEIGHT * self.centre @ ball @ self.centre
         squared_radius = float(growth - 2 * math.log(delta) + BALL_WEIGHT - misfit)
         self.empty = squared_radius < 0
         # The set is where (u - centre) @ shape @ (u - centre) <= 1.
         self.shape: Floats = precision / max(squared_radius, 1.0)
-        self._axes = np.linalg.inv(np.linalg.cholesky(self.shape)).T
+        self.axes: Floats = np.linalg.inv(np.linalg.cholesky(self.shape)).T.astype(float)
 
     def width(self, slopes: Floats) -> Floats:
         """The most that `slopes @ u` differs from its value at the centre."""
-        return lengths(slopes @ self._axes)
+        return lengths(slopes @ self.axes)
 
     def most(self, slopes: Floats) -> Floats:
         """The largest `slopes @ u`, for slopes (..., d)."""

@@ -48,7 +48,7 @@ class Weights:
         self._paid = 1 / np.maximum(variances, LEAST_VARIANCE * (high - low) ** 2)
         self._moved = 1 / np.clip(known.upper(features.chances), LEAST_CHANCE, 1.0)
         # A step's observations may be correlated in any way, so they share a weight of 1.
-        shares = np.sqrt(self._leverages(np.linalg.inv(known.shape))) + 1e-100
+        shares = np.sqrt(self._leverages(known.axes @ known.axes.T)) + 1e-100
         shares /= shares.sum(axis=0)
         self._moved *= shares[0, features.sources]
         self._paid *= shares[1:]

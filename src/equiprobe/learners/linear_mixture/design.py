@@ -1,6 +1,7 @@
 """Where to send episodes, and how many of them an audit would take."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from equiprobe.arrays import Floats
 from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid
 from equiprobe.certificates.linear_mixture.returns import Return, Statement
 from equiprobe.certificates.linear_mixture.signals import Weights
-from equiprobe.games.episodes import EpisodePlan
+from equiprobe.games.episodes import EpisodePlan, Situation
 from equiprobe.learners.linear_mixture.case import Case
 
 # Steps of the search for a design. Uniform play keeps a share of 1 / (STEPS + 1).
@@ -47,7 +48,7 @@ class Design:
         uniform = np.ones((len(game.states), game.actions.cell_count)) / game.actions.cell_count
         visits = self._visits([uniform] * game.horizon)
         for count in range(STEPS + 1):
-            covariances = [
+            covariances: list[Any] = [
                 np.linalg.inv(each.information(cells.ravel()) + precision / (10 * seen + 100))
                 for each, cells, precision in zip(weights, visits, model.precisions, strict=True)
             ]
@@ -56,7 +57,7 @@ class Design:
                 fresh = self._visits(self._most_telling(needs, spreads, covariances))
                 visits += (fresh - visits) / (count + 2)
         self.spreads: Floats = np.maximum(spreads, 0.05 * spreads.mean())
-        rows = {(key, None): row for row, key in enumerate(game.states)}
+        rows: dict[Situation, int] = {(key, None): row for row, key in enumerate(game.states)}
         self.plan = EpisodePlan([rows] * game.horizon, list(visits + 1e-100), game.actions.shape)
 
     def audit_sizes(

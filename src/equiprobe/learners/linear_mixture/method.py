@@ -43,6 +43,7 @@ class LinearMixtureMethod:
     ) -> None:
         self.purpose = purpose
         self.gap_bound = float(np.diff(game.return_limits).sum())
+        self.calls_left: int | None = None
         self._game, self._concept, self._goal, self._given = game, concept, goal, given
         self._swaps = hears_advice(concept, game.actions)
         self._reader, self._knowledge = LinearMixtureReader(game), Knowledge(game, goal.allowance)
@@ -54,10 +55,6 @@ class LinearMixtureMethod:
         self._history: list[tuple[int, float]] = []
         self._best: Candidate | None = None
         self._latest = self._review()
-
-    @property
-    def calls_left(self) -> int | None:
-        return self._schedule.calls_left
 
     @property
     def verdict(self) -> Status | None:
@@ -92,7 +89,7 @@ class LinearMixtureMethod:
     def plan(self, least: int, most: int | None) -> Ints:
         seen, weights = self._absorbed + self._inherited, self._knowledge.weights
         self._out.append(self._schedule.next_round(self._latest, weights, seen, least, most))
-        self._rounds += 1
+        self._rounds, self.calls_left = self._rounds + 1, self._schedule.calls_left
         return np.full(self._out[-1].size, self._rounds - 1)
 
     def absorb(self, outcomes: NDArray[Any]) -> None:

@@ -61,7 +61,7 @@ def test_a_parameter_that_the_row_sums_pin_down_needs_no_episodes():
 def test_a_store_refuses_other_features(tmp_path):
     options = {"seed": 0, "budget": 5, "store": tmp_path / "run.db"}
     ep.learn(game(), **options)
-    with pytest.raises(ep.InputError, match="feature_checksum"):
+    with pytest.raises(ep.InputError, match="its features"):
         ep.learn(game(transition_features=KERNELS[::-1]), **options)
 
 

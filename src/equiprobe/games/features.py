@@ -4,7 +4,6 @@ Rows of transitions sum to 1, which pins down some directions of the parameter. 
 vector u of d numbers. A *form* is an array (..., 1 + d) that stands for `form[0] + form[1:] @ u`.
 """
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -71,8 +70,8 @@ def read_features(
     sizes: tuple[int, int, tuple[int, ...]],
     norm_bound: float,
     constant_sum: float | None,
-) -> tuple[list[StepFeatures], str]:
-    """Each step's features, and a checksum of those given. `sizes` is (H, S, (A1, ..., AK))."""
+) -> list[StepFeatures]:
+    """Each step's features, from what the user gave. `sizes` is (H, S, (A1, ..., AK))."""
     horizon, states, shape = sizes
     table = as_floats(rewards, "reward_features")
     players, place = len(shape), (states, *shape)
@@ -96,16 +95,7 @@ def read_features(
             continue
         matrix, paid = moving[h % len(moving)], paying[:, h % paying.shape[1]]
         steps.append(_reduced(matrix, paid, h, last, norm_bound, constant_sum))
-    return steps, _checksum(table, moving)
-
-
-def _checksum(rewards: Floats, transitions: list[sparse.coo_array]) -> str:
-    """Single precision overlooks the last digits, in which two computers may differ."""
-    digest = hashlib.sha256(rewards.astype("<f4").tobytes())
-    for matrix in transitions:
-        digest.update(np.array(matrix.coords, "<i8").tobytes())
-        digest.update(matrix.data.astype("<f4").tobytes())
-    return digest.hexdigest()[:16]
+    return steps
 
 
 def _by_step(given: Any, horizon: int, shape: tuple[int, ...]) -> list[sparse.coo_array]:
@@ -141,7 +131,6 @@ def _reduced(
     constant_sum: float | None,
 ) -> StepFeatures:
     _, cells, dimension = rewards.shape
-    matrix.sum_duplicates()
     matrix.eliminate_zeros()
     moves, place = np.unique(matrix.row.astype(np.intp), return_inverse=True)
     if len(moves) * dimension > MAX_TABLE_ENTRIES:

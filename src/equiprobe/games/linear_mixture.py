@@ -35,7 +35,6 @@ class SampledLinearMixtureGame(SampledMarkovGame):
 
     Attributes:
         features: One `StepFeatures` for each step.
-        feature_checksum: Lets a store tell these features from others.
     """
 
     def __init__(
@@ -77,7 +76,7 @@ class SampledLinearMixtureGame(SampledMarkovGame):
         if self.norm_bound <= 0:
             raise InputError(f"norm_bound must be above 0, not {norm_bound!r}")
         sizes = self.horizon, len(self.states), self.actions.shape
-        self.features, self.feature_checksum = read_features(
+        self.features = read_features(
             transition_features, reward_features, sizes, self.norm_bound, self.constant_sum
         )
 

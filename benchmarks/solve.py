@@ -9,13 +9,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize
 
 import equiprobe as ep
-from benchmarks.games import DATA
+from benchmarks.games import DATA, NAMES, benchmark
+from benchmarks.solve_peers import CONIC, GRADIENT, MINIMAX, PIVOTING, POLYMATRIX, WELFARE, Peers
 from equiprobe.arrays import Floats
-from equiprobe.concepts import as_concept
-from equiprobe.solvers.constraints import gain_matrix
 from equiprobe.solvers.pure import pure_equilibria
 from equiprobe.solvers.scaling import is_constant_sum, normalised, payoff_ranges
 
@@ -74,92 +72,40 @@ def random_game(shape: tuple[int, ...], kind: str, seed: int = 0) -> ep.NormalFo
 
 
 class Case(NamedTuple):
-    """A problem to time. A peer takes the game and concept, and returns a call for its policy."""
+    """A problem to time: on a random game of this shape and kind, or a real table of this name."""
 
     shape: tuple[int, ...]
     kind: str
     concept: str
     objective: Any
-    peers: dict[str, Callable[[ep.NormalFormGame, str], Callable[[], Any]]]
+    peers: Peers
+
+    def game(self) -> ep.NormalFormGame:
+        if self.kind in NAMES:
+            return benchmark(self.kind).truth
+        return random_game(self.shape, self.kind)
 
 
-def _quantecon_minmax(game: ep.NormalFormGame, concept: str) -> Callable[[], Any]:
-    from quantecon.optimize import minmax
-
-    matrix = game.payoffs[0].copy()
-    return lambda: list(minmax(matrix)[1:])
-
-
-def _quantecon_pivoting(game: ep.NormalFormGame, concept: str) -> Callable[[], Any]:
-    from quantecon import game_theory
-
-    theirs = game_theory.NormalFormGame(np.moveaxis(game.payoffs, 0, -1))
-    return lambda: list(game_theory.lemke_howson(theirs, capping=50))
-
-
-def _scipy_minimax(game: ep.NormalFormGame, concept: str) -> Callable[[], Any]:
-    rows, columns = game.actions.shape
-
-    def run() -> list[Floats]:
-        found = optimize.linprog(
-            -np.ones(columns), game.payoffs[0] + 1, np.ones(rows), method="highs-ipm"
-        )
-        return [weights / weights.sum() for weights in (found.ineqlin.marginals, found.x)]
-
-    return run
-
-
-def _all_gains(game: ep.NormalFormGame, concept: str) -> Any:
-    deviations = as_concept(concept).deviations(game.actions)
-    options, cells = np.arange(len(deviations.option_slot)), np.arange(game.actions.cell_count)
-    return gain_matrix(deviations, game.payoffs, options, cells)
-
-
-def _scipy_welfare(game: ep.NormalFormGame, concept: str) -> Callable[[], Any]:
-    gains, cost = _all_gains(game, concept), -game.payoffs.sum(axis=0).ravel()
-    limits = gains, np.zeros(gains.shape[0]), np.ones((1, len(cost))), [1.0]
-    return lambda: _table(optimize.linprog(cost, *limits, method="highs-ipm").x, game)
-
-
-def _clarabel_entropy(game: ep.NormalFormGame, concept: str) -> Callable[[], Any]:
-    import cvxpy
-
-    gains, joint = _all_gains(game, concept), cvxpy.Variable(game.actions.cell_count)
-
-    def run() -> Floats | None:
-        limits = [gains @ joint <= 0, cvxpy.sum(joint) == 1]
-        try:
-            cvxpy.Problem(cvxpy.Maximize(cvxpy.sum(cvxpy.entr(joint))), limits).solve("CLARABEL")
-        except cvxpy.SolverError:
-            return None
-        return _table(joint.value, game)
-
-    return run
-
-
-def _table(weights: Floats, game: ep.NormalFormGame) -> Floats:
-    clipped = np.maximum(weights, 0.0)
-    return (clipped / clipped.sum()).reshape(game.actions.shape)
-
-
-MINIMAX = {"QuantEcon minmax": _quantecon_minmax, "SciPy highs-ipm": _scipy_minimax}
-PIVOTING = {"QuantEcon lemke_howson": _quantecon_pivoting}
-WELFARE = {"SciPy highs-ipm": _scipy_welfare}
-ENTROPY = {"CVXPY with Clarabel": _clarabel_entropy}
 CASES = [
     Case((300, 300), "zero-sum", "nash", None, MINIMAX),
     Case((100, 100), "no pure", "nash", None, PIVOTING),
-    Case((10, 10, 10), "no pure", "nash", None, {}),
+    Case((10, 10, 10), "no pure", "nash", None, POLYMATRIX),
     Case((20, 20, 20), "no pure", "ce", "welfare", WELFARE),
     Case((30, 30), "nearly zero-sum", "ce", "welfare", WELFARE),
-    Case((30, 30), "any", "ce", "entropy", ENTROPY),
-    Case((30, 30), "zero-sum", "cce", "entropy", ENTROPY),
+    Case((30, 30), "any", "ce", "entropy", CONIC),
+    Case((30, 30), "zero-sum", "cce", "entropy", CONIC),
+]
+REAL_CASES = [
+    Case((10, 10), "soccer", "nash", None, MINIMAX),
+    Case((43, 43), "bots", "nash", None, MINIMAX),
+    Case((43, 43), "bots", "ce", "welfare", WELFARE),
+    Case((43, 43), "bots", "ce", "entropy", GRADIENT),
 ]
 SLOW_CASES = [
     Case((1000, 1000), "zero-sum", "nash", None, MINIMAX),
     Case((100, 100), "no pure", "cce", "welfare", WELFARE),
     Case((100, 100), "no pure", "ce", "welfare", WELFARE),
-    Case((100, 100), "any", "ce", "entropy", {}),
+    Case((100, 100), "any", "ce", "entropy", GRADIENT),
 ]
 
 
@@ -184,7 +130,7 @@ def print_times(cases: list[Case]) -> None:
     """One row a solver. Peers get their matrices ready-made, outside the clock."""
     print("\n| Game | Problem | Solver | Seconds | Gap / range |\n|---|---|---|--:|--:|")
     for case in cases:
-        game = random_game(case.shape, case.kind)
+        game = case.game()
         problem = case.concept + (f", most {case.objective}" if case.objective else "")
         label = f"| {' x '.join(map(str, case.shape))}, {case.kind} | {problem} |"
         print(label, f"equiprobe | {_timed(partial(_ours, game, case), game, case.concept)} |")
@@ -214,7 +160,7 @@ def main(arguments: list[str] | None = None) -> int:
     print("| Games | Count | Worst gap / range |\n|---|--:|--:|")
     for name, gap in gaps.items():
         print(f"| {name} | {len(families[name])} | {gap:.1e} |", flush=True)
-    print_times(CASES if options.quick else CASES + SLOW_CASES)
+    print_times(CASES + REAL_CASES * DATA.is_dir() + SLOW_CASES * (not options.quick))
     return int(max(gaps.values()) >= TARGET)
 
 

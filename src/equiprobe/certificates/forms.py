@@ -51,11 +51,11 @@ class Forms:
         # Listing each flow's lead as well gives every group one.
         keys = np.concatenate([rank[owners], rank[option_count + owner_slot[owners]]])
         keys, term = np.unique(np.tile(cells, 2) * len(rank) + keys, return_inverse=True)
-        self.owner: Ints = ranked[keys % len(rank)]
-        self.cells, first, self.position = np.unique(
-            keys // len(rank), return_index=True, return_inverse=True
-        )
-        self.cell_start = np.append(first, len(keys))
+        term_cells, ranks = np.divmod(keys, len(rank))
+        self.owner: Ints = ranked[ranks]
+        opens_cell = np.concatenate([[True], term_cells[1:] != term_cells[:-1]])
+        self.cells, self.position = term_cells[opens_cell], np.cumsum(opens_cell) - 1
+        self.cell_start = np.flatnonzero(np.concatenate([opens_cell, [True]]))
         self.is_lead: Bools = self.owner >= option_count
         self.lead = np.flatnonzero(self.is_lead)
         self.group = np.cumsum(self.is_lead) - 1
@@ -63,22 +63,28 @@ class Forms:
         self.coefficients = sum_by(
             term[: len(masses)] * player_count + players, masses, len(keys) * player_count
         ).reshape(-1, player_count)
-        followers = np.flatnonzero(~self.is_lead)
-        self.coefficients[followers] += self.coefficients[self.lead[self.group[followers]]]
+        self._own_lead = self.lead[self.group]
+        self.coefficients += self.coefficients.take(self._own_lead, 0) * ~self.is_lead[:, None]
 
-    def collect(self, values: Floats, terms: Ints | slice = slice(None)) -> Floats:
+    def collect(self, values: Floats, terms: Ints | None = None) -> Floats:
         """Add up one value per term into one total per form: the options, then the values.
 
         `terms` lists whole groups, and may repeat them.
         """
-        is_lead = self.is_lead[terms]
-        of_lead = values[is_lead][np.cumsum(is_lead) - 1]
+        owners = self.owner if terms is None else self.owner[terms]
+        return self.total(owners, self.beyond_lead(values, terms))
+
+    def beyond_lead(self, values: Floats, terms: Ints | None = None) -> Floats:
+        """A lead's own value, and what each other term's value adds to its lead's."""
+        if terms is None:
+            return np.where(self.is_lead, values, values - values[self._own_lead])
+        steps_back = terms - self._own_lead[terms]
+        return np.where(steps_back, values - values[np.arange(len(terms)) - steps_back], values)
+
+    def total(self, owners: Ints, values: Floats) -> Floats:
+        """Each form's total, from terms' owners and their values `beyond_lead`."""
         option_count = len(self.claim.options)
-        totals = sum_by(
-            self.owner[terms],
-            np.where(is_lead, values, values - of_lead),
-            option_count + self.slot_count,
-        )
+        totals = sum_by(owners, values, option_count + self.slot_count)
         forms = totals[option_count + self.form_slot]
         forms[:option_count] += totals[:option_count]
         return forms
@@ -94,11 +100,11 @@ class Forms:
 
     def at_cells(self, table: Floats) -> Floats:
         """(cells, K): the entries of a table (K, A1, ..., AK) in the cells that count."""
-        return table.reshape(self._player_count, -1)[:, self.cells].T
+        return table.reshape(self._player_count, -1).T.take(self.cells, 0)
 
     def weigh(self, coefficients: Floats, per_cell: Floats) -> Floats:
         """Each term's coefficients (terms, K) applied to numbers (cells, K)."""
-        weighed: Floats = np.einsum("tk,tk->t", coefficients, per_cell[self.position])
+        weighed: Floats = np.einsum("tk,tk->t", coefficients, per_cell.take(self.position, 0))
         return weighed
 
     def evaluate(self, payoffs: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """What rides on each sample in one round of an audit, and what each option is charged for it."""
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from equiprobe.games import SampledGame
 
 # No sample may cost more than this fraction of the wealth that is bet on it.
 LARGEST_LOSS = 0.8
+# Nor may one term of it move by more than this, up or down, or its intervals would be too wide.
+LARGEST_MOVE = 4.0
 
 
 class Charges(NamedTuple):
@@ -51,8 +54,6 @@ class Stakes:
     def __init__(self, forms: Forms, game: SampledGame, baseline: Floats, anchors: Ints) -> None:
         self.forms = forms
         self.game = game
-        self.baseline = forms.at_cells(baseline)
-        self.predicted = forms.evaluate(baseline)
         self._find_references(anchors)
         common, differences = self._split(forms.coefficients)
         self.common, self.differences = self._cancel(common), self._cancel(differences)
@@ -60,18 +61,22 @@ class Stakes:
         self.needed = np.logical_or.reduceat(self.coefficients.any(axis=1), forms.cell_start[:-1])
         # If the declarations settle everything, a call at any cell closes the round all the same.
         self.needed[0] |= not self.needed.any()
-        self.least_calls = np.zeros(len(forms.cells))
-        self.term_reach = np.zeros(len(forms.owner))
-        if game.noise_scale is None:
-            self._limit_losses()
+        self._take_baseline(baseline)
+
+    def rebased(self, baseline: Floats) -> Self:
+        """The same stakes with another guess at the payoffs."""
+        stakes = copy.copy(self)
+        stakes._take_baseline(baseline)
+        return stakes
 
     def charge(self, positions: Ints, scales: Floats, rewards: Floats) -> Charges:
         """The charges for samples at these cells, each scaled by its weight per expected call."""
         forms = self.forms
         residuals = (rewards - self.baseline[positions]) * scales[:, None]
         sample, terms = expand_ranges(forms.cell_start[positions], forms.cell_start[positions + 1])
-        plain = np.einsum("tk,tk->t", self.coefficients[terms], residuals[sample])
-        differences = np.einsum("tk,tk->t", self.differences[terms], residuals[sample])
+        by_term = residuals.take(sample, 0)
+        plain = np.einsum("tk,tk->t", self.coefficients.take(terms, 0), by_term)
+        differences = np.einsum("tk,tk->t", self.differences.take(terms, 0), by_term)
         common = np.einsum("nk,nk->n", self.common[positions], residuals)
         if self.game.noise_scale is None:
             relative = differences / (1 - common[sample])
@@ -99,7 +104,9 @@ class Stakes:
         forms, claim = self.forms, self.forms.claim
         self._is_bet = forms.group_slot < len(claim.slots)
         self._reference = forms.lead.copy()
-        anchored = np.flatnonzero(np.isin(forms.owner, anchors))
+        is_anchor = np.zeros(len(claim.options) + forms.slot_count, dtype=bool)
+        is_anchor[anchors] = True
+        anchored = np.flatnonzero(is_anchor[forms.owner])
         self._reference[forms.group[anchored]] = anchored
         # A lead serves no option where every option of its slot has a term of its own.
         slot_sizes = np.bincount(claim.slot, minlength=forms.slot_count)
@@ -109,8 +116,8 @@ class Stakes:
     def _split(self, values: Floats) -> tuple[Floats, Floats]:
         """One value (or row) per term, as a common part per cell and a difference per term."""
         forms = self.forms
-        references = values[self._reference]
-        differences = values - references[forms.group]
+        references = values.take(self._reference, 0)
+        differences = values - references.take(forms.group, 0)
         differences[self._idle] = 0
         references[~self._is_bet] = 0
         return np.add.reduceat(references, forms.group[forms.cell_start[:-1]]), differences
@@ -131,16 +138,27 @@ class Stakes:
         sizes: Floats = np.abs(self.coefficients).sum(axis=1)
         return sizes
 
+    def _take_baseline(self, baseline: Floats) -> None:
+        forms = self.forms
+        self.baseline = forms.at_cells(baseline)
+        self.predicted = forms.evaluate(baseline)
+        self.least_calls = np.zeros(len(forms.cells))
+        self.term_reach = np.zeros(len(forms.owner))
+        if self.game.noise_scale is None:
+            self._limit_losses()
+
     def _limit_losses(self) -> None:
         forms = self.forms
-        low, high = self.game.limits.T
-        furthest = np.maximum(high - self.baseline, self.baseline - low)
-        by_group = np.maximum.reduceat(forms.weigh(np.abs(self.differences), furthest), forms.lead)
+        # A residual is within `radius` of `middle`: c times it is at most c middle + |c| radius.
+        middle = self.game.limits.mean(axis=1) - self.baseline
+        radius = np.diff(self.game.limits)[:, 0] / 2
+        losses = forms.weigh(self.differences, middle) + np.abs(self.differences) @ radius
+        by_group = np.maximum(np.maximum.reduceat(losses, forms.lead), 0)
         worst_loss = sum_by(forms.position[forms.lead], by_group, len(forms.cells))
-        worst_loss += (np.abs(self.common) * furthest).sum(axis=1)
-        self.term_reach = forms.weigh(np.abs(self.coefficients), furthest)
+        worst_loss += (self.common * middle).sum(axis=1) + np.abs(self.common) @ radius
+        self.term_reach = forms.weigh(np.abs(self.coefficients), np.abs(middle) + radius)
         largest_term = np.maximum.reduceat(self.term_reach, forms.cell_start[:-1])
-        self.least_calls = np.maximum(worst_loss, largest_term) / LARGEST_LOSS
+        self.least_calls = np.maximum(worst_loss / LARGEST_LOSS, largest_term / LARGEST_MOVE)
 
 
 def _shares(values: Floats, is_lead: Bools, sample: Ints) -> Floats:

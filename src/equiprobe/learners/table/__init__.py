@@ -14,7 +14,8 @@ from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.exact import ExactMethod
 from equiprobe.learners.table.finder import Finder
 from equiprobe.learners.table.judge import Judge
-from equiprobe.learners.table.searches import GivenPolicy, searches_for
+from equiprobe.learners.table.search import GivenPolicy
+from equiprobe.learners.table.searches import searches_for
 
 MAX_PAYOFFS = 20_000_000
 MAX_PLAYERS = 30

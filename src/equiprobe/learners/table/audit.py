@@ -14,6 +14,8 @@ from equiprobe.learners.table.model import Model
 # The prior chance that not deviating is a slot's best option.
 STAY_PRIOR = 0.6
 SHRINKING_TRIES = 12
+# A round is planned before its weight is known, as if it were this share of all the weight.
+USUAL_STEP = 0.15
 
 
 class Play(NamedTuple):
@@ -47,13 +49,17 @@ class Audit:
         self._gaps = gaps
         self.ledger = Ledger(claim, delta, prior)
         self.frozen = prior is None
+        self._stays_a_product = not self.frozen and isinstance(policy, ProductPolicy)
         self.policy = policy
         self.calls = 0
         self.horizon = 0.0
 
     def play(self, policy: Policy, model: Model, target: float) -> Play:
         """What it would take to bring the bound to the target by betting on this policy."""
-        stakes = self._gaps.stakes(self.ledger.claim, policy, model.means)
+        masses = None
+        if self._stays_a_product and self.calls and policy is not self.policy:
+            masses = self._change_to(_blend(self.policy, policy, USUAL_STEP), USUAL_STEP)
+        stakes = self._gaps.stakes(self.ledger.claim, policy, model.means, masses)
         planner = self._gaps.planner(stakes, model, self.ledger.outlook())
         return Play(policy, planner, planner.reach(target))
 
@@ -67,14 +73,12 @@ class Audit:
         fraction = (size - 1e-6) / design.total
         for _ in range(SHRINKING_TRIES):
             weight, average = design.weight * fraction, self.policy
-            if not self.frozen:
-                average = _blend(self.policy, play.policy, weight / (weight_so_far + weight))
-            if not self.frozen and isinstance(average, ProductPolicy):
-                # An average of products is no product, so bet on exactly what changes.
-                added = average.to_array()
-                added += (added - self.policy.to_array()) * (weight_so_far / weight)
-                means = play.planner.model.means
-                stakes = self._gaps.stakes(self.ledger.claim, average, means, added)
+            step = weight / (weight_so_far + weight)
+            if not self.frozen and play.policy is not self.policy:
+                average = _blend(self.policy, play.policy, step)
+            if self._stays_a_product and play.policy is not self.policy:
+                means, masses = play.planner.model.means, self._change_to(average, step)
+                stakes = self._gaps.stakes(self.ledger.claim, average, means, masses)
             bet = Bet(stakes, weight, wanted[stakes.forms.cells] * fraction, rng)
             if len(bet.positions) <= most:
                 self.ledger.place(bet)
@@ -83,6 +87,15 @@ class Audit:
                 return bet
             fraction *= min(0.98, most / len(bet.positions))
         return None
+
+    def _change_to(self, average: Policy, step: float) -> Floats:
+        """The masses that turn the policy into `average`, given this share of all the weight.
+
+        An average of products is no product, so a round bets on exactly what changes.
+        """
+        before = self.policy.to_array()
+        masses: Floats = before + (average.to_array() - before) / step
+        return masses
 
 
 def option_prior(planner: Planner, epsilon: float) -> Floats:

@@ -22,7 +22,7 @@ from equiprobe.learners.table.hints import Hints
 from equiprobe.learners.table.model import Model, fit_model
 from equiprobe.learners.table.record import Record
 from equiprobe.learners.table.samples import Samples
-from equiprobe.learners.table.searches import Search
+from equiprobe.learners.table.search import Search
 from equiprobe.results import Effort, Result, Status
 
 SMALLEST_ROUND = 12
@@ -41,6 +41,8 @@ MOST_AUDIT_GROWTH = 0.2
 PATIENCE = 1.5
 # Hints may be wrong, so they set the pace of no more than this many times the run's own calls.
 HINTED_LEAD = 3
+# Planning takes time for each term, so a round has a call for this many, or doubles the calls.
+TERMS_A_CALL = 100
 PLANNING_STREAM = 1
 NO_CELLS = np.zeros(0, dtype=np.intp)
 
@@ -152,12 +154,12 @@ class TableMethod(ABC):
     def _forecast(self, play: Play) -> None:
         self.calls_left = None if math.isinf(play.cost) else round(play.cost)
 
-    def _scout(self, play: Play) -> Ints:
+    def _scout(self, play: Play, least: float = 0.0) -> Ints:
         """A round that learns about a policy, and bounds its gap loosely along the way."""
         stakes = play.planner.stakes
         claim = stakes.forms.claim
         audit = Audit(self._gaps, claim, play.policy, self._allowance.spend_on_scout())
-        planner = self._gaps.planner(stakes, play.planner.model, audit.ledger.outlook())
+        planner = play.planner.at(audit.ledger.outlook())
         counts, few = self._samples.counts(hinted=True)[stakes.forms.cells], 4 * len(claim.options)
         design = planner.spend(SCOUT_HORIZON * max(counts.sum(), few), self._goal.epsilon)
         # Rounds grow with what is known of this policy's own cells, so a long search stays cheap.
@@ -166,7 +168,7 @@ class TableMethod(ABC):
         if len(self._samples.hints.cells):
             known = min(known, HINTED_LEAD * (self._samples.planned + few))
         size = max(SCOUT_GROWTH * known, LEAST_SCOUT_GROWTH * self._samples.planned, few / 8)
-        return self._bet(audit, play, design, size)
+        return self._bet(audit, play, design, max(size, least))
 
     def _advance(self, audit: Audit, play: Play, design: Design) -> Ints:
         """An audit's next round: small near its end, so as not to overshoot."""
@@ -176,6 +178,8 @@ class TableMethod(ABC):
         return self._bet(audit, play, design, max(size, LEAST_AUDIT_GROWTH * planned))
 
     def _bet(self, audit: Audit, play: Play, design: Design, size: float) -> Ints:
+        terms = len(play.planner.stakes.forms.owner)
+        size = max(size, min(terms / TERMS_A_CALL, self._samples.planned))
         size = min(max(size, self._least, SMALLEST_ROUND), self._most)
         if bet := audit.bet(play, design, size, self._most, self._rng):
             return self._samples.send(bet.stakes.forms.cells[bet.positions], audit)

@@ -1,6 +1,6 @@
 """The cheapest way to state a policy's gap, and to stake on it."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from equiprobe.learners.table.model import Model
 
 # An action played this often is the one that a player's other actions are measured against.
 ANCHOR_PROBABILITY = 0.85
+RECENT_CLAIMS = 3
 
 
 class Gaps:
@@ -22,13 +23,16 @@ class Gaps:
         self.game = game
         self.concept = concept
         self.commitments = NASH.deviations(game.actions)
+        # A frozen audit asks about one policy round after round, and large forms are slow to build.
+        self.claim = lru_cache(maxsize=1)(self._claim)
+        self._recent: dict[Claim, tuple[Policy, Stakes]] = {}
 
     @cached_property
     def deviations(self) -> Deviations:
         """The concept's own family."""
         return self.concept.deviations(self.game.actions)
 
-    def claim(self, policy: Policy) -> Claim:
+    def _claim(self, policy: Policy) -> Claim:
         """The policy's gap: its Nash gap where that is the same, told once if it is symmetric."""
         if isinstance(policy, ProductPolicy) and self.concept.is_nash_on_products:
             mixtures = policy.marginals()
@@ -44,8 +48,16 @@ class Gaps:
         self, claim: Claim, policy: Policy, baseline: Floats, masses: Floats | None = None
     ) -> Stakes:
         """Stakes on a claim for a policy, or for other masses near it."""
-        forms = Forms(claim, self.game, policy.to_array() if masses is None else masses)
-        return Stakes(forms, self.game, baseline, _anchors(claim, policy))
+        if masses is not None:
+            forms = Forms(claim, self.game, masses)
+            return Stakes(forms, self.game, baseline, _anchors(claim, policy))
+        staked, stakes = self._recent.pop(claim, (None, None))
+        if stakes is None or staked is not policy:
+            stakes = self.stakes(claim, policy, baseline, policy.to_array())
+        else:
+            stakes = stakes.rebased(baseline)
+        self._recent = dict([*self._recent.items(), (claim, (policy, stakes))][-RECENT_CLAIMS:])
+        return stakes
 
     def planner(
         self, stakes: Stakes, model: Model, standing: Standing, pessimism: float = 0.0

@@ -5,8 +5,9 @@ V * gain + V^2 / 2 * sum_c variance_c / n_c. The planner picks V, the *room* tha
 for the second part, and the counts that fit those rooms. A poor plan costs calls, never validity.
 """
 
+import copy
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -61,8 +62,6 @@ class Planner:
         self.model = model
         self._forms = forms = stakes.forms
         self._claim = claim = forms.claim
-        self._standing = standing
-        self._stays = ~(standing.moving | forms.moving)
         # Without a common part an option pays only for its differences; with one, for everything.
         sizes = np.abs(stakes.coefficients if stakes.common.any() else stakes.differences)
         self._variances = _term_variances(stakes, sizes, forms.at_cells(model.spreads))
@@ -74,11 +73,23 @@ class Planner:
         self.gap = float(claim.slot_maxima(self.gains).sum())
         best_doubts = self.doubts[best_in_groups(self.gains, claim.slot, claim.start)]
         self.gap_doubt = float(best_doubts.sum())
+        self._scale = max(np.ptp(self.gains), np.sqrt(self._costs.max()), TINY)
+        self._start_from(standing, pessimism)
+
+    def at(self, standing: Standing, pessimism: float = 0.0) -> Self:
+        """A planner for the same stakes in another audit."""
+        planner = copy.copy(self)
+        planner._start_from(standing, pessimism)
+        return planner
+
+    def _start_from(self, standing: Standing, pessimism: float) -> None:
+        claim = self._claim
+        self._standing = standing
+        self._stays = ~(standing.moving | self._forms.moving)
         feared = self.gains + pessimism * self.doubts
         best = claim.slot_maxima(feared)
         self._rates = np.minimum(feared + CAUTION * self.doubts, best[claim.slot])
         self._feared_gap = float(best.sum())
-        self._scale = max(np.ptp(self.gains), np.sqrt(self._costs.max()), TINY)
 
     def reach(self, target: float) -> Design | None:
         """The cheapest design that brings the bound to the target; None if none is in sight."""
@@ -99,7 +110,7 @@ class Planner:
         return design
 
     def _per_option(self, per_term: Floats) -> Floats:
-        return np.maximum(self._forms.collect(per_term)[: len(self._stays)], 0.0)
+        return np.maximum(self._forms.collect(per_term)[: len(self._claim.options)], 0.0)
 
     def _choose_weight(self, target: float) -> tuple[float, Floats, bool]:
         """Try many weights at once. Returns the cheapest, its rooms, and whether it will do."""
@@ -173,20 +184,17 @@ class Planner:
     def _design(self, target: float, weight: float, rooms: Floats) -> Design:
         """The fewest calls per cell that keep every option within its room, by dual ascent."""
         forms, claim = self._forms, self._claim
-        variances = self._variances * weight**2 / 2
+        variances = forms.beyond_lead(self._variances) * (weight**2 / 2)
         # Without a range, a bet gives every cell a call in any case.
         least = 1e-12 if self.stakes.game.noise_scale is None else 1.0
         floors = np.maximum(weight * self.stakes.least_calls, least)
         prices = self._costs * weight**2 / 2 / rooms**2
-        beyond_lead = np.where(
-            forms.is_lead, variances, variances - variances[forms.lead[forms.group]]
-        )
         for _ in range(FITTING_STEPS):
-            by_owner = np.append(prices, sum_by(claim.slot, prices, forms.slot_count))
-            demand = sum_by(forms.position, by_owner[forms.owner] * beyond_lead, len(floors))
+            by_owner = np.concatenate([prices, sum_by(claim.slot, prices, forms.slot_count)])
+            demand = sum_by(forms.position, by_owner[forms.owner] * variances, len(floors))
             calls: Floats = np.maximum(np.sqrt(np.maximum(demand, 0)), floors)
-            used = self._per_option(variances / calls[forms.position]) / rooms
-            prices *= np.clip(used, 0.1, 10) ** 1.6
+            used = forms.total(forms.owner, variances / calls[forms.position])[: len(rooms)] / rooms
+            prices *= used.clip(0.1, 10) ** 1.6
         return Design(target, calls * self.stakes.needed, weight)
 
 

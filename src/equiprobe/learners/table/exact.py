@@ -12,7 +12,7 @@ from equiprobe.learners.table.base import NO_CELLS, TableMethod
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.hints import tabulated
 from equiprobe.learners.table.model import Model
-from equiprobe.learners.table.searches import Search
+from equiprobe.learners.table.search import Search
 from equiprobe.results import Status
 
 # This many profiles are played a second time, to see that the simulator is deterministic,

@@ -13,10 +13,10 @@ from equiprobe.learners.method import Goal
 from equiprobe.learners.table.audit import Audit, Play, option_prior
 from equiprobe.learners.table.base import NO_CELLS, PATIENCE, SMALLEST_ROUND, TableMethod
 from equiprobe.learners.table.claims import Gaps
-from equiprobe.learners.table.design import Design
+from equiprobe.learners.table.design import Design, Planner
 from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.record import RESOLUTION
-from equiprobe.learners.table.searches import Search
+from equiprobe.learners.table.search import Search
 
 # While the model has no equilibrium, up to this share of the calls goes to ruling one out.
 SWEEP_SHARE = 0.75
@@ -26,13 +26,19 @@ FROZEN_WORTH = 1.5
 STEERED_WORTH = 12.0
 # Those forecasts add this many standard errors to every gain.
 FROZEN_PESSIMISM = 1.0
-STEERED_PESSIMISM = 0.35
+STEERED_PESSIMISM = 0.25
 # Steering spreads a correction over at least this share of the audit's weight so far.
 STEERING_HORIZON = 0.3
 # All the searches are compared each time the calls have grown by this factor.
 COMPARISON_GROWTH = 1.3
 # Likewise, the forecast of a long run is made afresh.
 FORECAST_GROWTH = 1.5
+# A round of search has this share of the lowest recent forecast, or doubles the calls. Where no
+# equilibrium is cheaper than another there is little to search for, and rounds are larger.
+TRIFLE = 0.002
+OPPOSED_TRIFLE = 0.015
+# A low forecast is forgotten by this factor a round.
+OUTLAY_GROWTH = 1.2
 
 
 class Candidate(NamedTuple):
@@ -51,7 +57,7 @@ class Finder(TableMethod):
         self._audit: Audit | None = None
         self._leader = searches[0]
         self._compare_at = self._review_at = self._estimate_at = 0.0
-        self._estimate = math.inf
+        self._estimate = self._outlay = math.inf
         self._sweep_calls = 0
 
     @property
@@ -88,13 +94,19 @@ class Finder(TableMethod):
         planned, cost = self._samples.planned, play.cost
         if cost > planned:
             if planned >= self._estimate_at:
-                model = play.planner.model
-                policy = copy.copy(self._searches[0]).propose(model)
-                design = self._fresh_planner(policy, model).reach(self._target)
+                design = self._unworried(play).reach(self._target)
                 self._estimate = math.inf if design is None else design.total
                 self._estimate_at = FORECAST_GROWTH * (planned + SMALLEST_ROUND)
             cost = min(cost, self._estimate)
         self.calls_left = None if math.isinf(cost) else round(cost)
+
+    def _unworried(self, play: Play) -> Planner:
+        """A planner for a frozen audit of the model's own equilibrium, which trusts the model."""
+        model, first = play.planner.model, self._searches[0]
+        if self._audit is None and self._leader is first:
+            claim = play.planner.stakes.forms.claim
+            return play.planner.at(Ledger(claim, self._allowance.next_audit).outlook())
+        return self._fresh_planner(copy.copy(first).propose(model), model)
 
     def _search_round(self, candidate: Candidate) -> Ints:
         play, planned = candidate.play, self._samples.planned
@@ -118,7 +130,14 @@ class Finder(TableMethod):
         owed = (SWEEP_SHARE * planned - self._sweep_calls) / (1 - SWEEP_SHARE)
         if hopeless and self._searches[0].may_fail and owed > planned:
             return self._sweep(model, int(owed))
-        return self._scout(play)
+        return self._scout(play, self._trifle())
+
+    def _trifle(self) -> float:
+        """A number of calls too small to matter, so that it is not worth two rounds."""
+        forecast = math.inf if self.calls_left is None else self.calls_left
+        self._outlay = min(OUTLAY_GROWTH * self._outlay, forecast, self._budget_left)
+        share = OPPOSED_TRIFLE if self._game.opposed else TRIFLE
+        return min(share * self._outlay, self._samples.planned)
 
     def _best_candidate(self, model: Model, compare: bool = False) -> Candidate:
         """The leading search's proposal or, now and then, the cheapest of all the searches'."""
@@ -140,7 +159,7 @@ class Finder(TableMethod):
             return Candidate(search, frozen, None)
         prior = option_prior(planner, target)
         standing = Ledger(planner.stakes.forms.claim, self._allowance.next_audit, prior).outlook()
-        planner = self._gaps.planner(planner.stakes, model, standing, STEERED_PESSIMISM)
+        planner = planner.at(standing, STEERED_PESSIMISM)
         steered = Play(policy, planner, planner.reach(target))
         if frozen.cost < steered.cost:
             return Candidate(search, frozen, None)
@@ -148,12 +167,15 @@ class Finder(TableMethod):
 
     def _next_play(self, audit: Audit, model: Model) -> Play:
         """The audit's own policy or, if that would finish it sooner, a correction to it."""
-        claim, standing, policies = audit.ledger.claim, audit.ledger.outlook(), [audit.policy]
-        if not audit.frozen and audit.horizon > 0:
-            horizon = max(audit.horizon, STEERING_HORIZON * standing.weight)
-            policies.insert(0, self._leader.steer(claim, model, audit.policy, standing, horizon))
-        plays = (audit.play(policy, model, self._target) for policy in policies)
-        return min(plays, key=lambda play: play.cost)
+        claim, standing, target = audit.ledger.claim, audit.ledger.outlook(), self._target
+        if audit.frozen or audit.horizon <= 0:
+            return audit.play(audit.policy, model, target)
+        horizon = max(audit.horizon, STEERING_HORIZON * standing.weight)
+        correction = self._leader.steer(claim, model, audit.policy, standing, horizon)
+        steered = audit.play(correction, model, target)
+        if self._game.opposed and steered.design is not None:
+            return steered  # here steering misses nothing that the planner would see
+        return min(steered, audit.play(audit.policy, model, target), key=lambda play: play.cost)
 
     def _affordable(self, play: Play) -> Design | None:
         """The play's design or, once the end of the budget is in sight, the best that it buys."""

@@ -11,7 +11,7 @@ from equiprobe.learners.table.base import NO_CELLS, PATIENCE, TableMethod
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Planner
 from equiprobe.learners.table.record import RESOLUTION
-from equiprobe.learners.table.searches import Search
+from equiprobe.learners.table.search import Search
 
 # While the policy looks exploitable, this share of the calls goes to a rough bound from above,
 # which also finds better deviations. It starts afresh each time the calls grow by this factor.

@@ -129,7 +129,8 @@ class PooledLedger:
 
         def between(above: Floats, below: Floats) -> Floats:
             ends = [((charges + level) / self.rates).min(axis=-1) for charges in (below, above)]
-            return np.stack(ends, axis=-1) * [-1, 1] / self.weight
+            bounds: Floats = np.stack(ends, axis=-1) * [-1, 1] / self.weight
+            return bounds
 
         moved = self._moved[..., None]
         gains = between(self._option_charges(1), self._option_charges(-1)).clip(-moved, moved)

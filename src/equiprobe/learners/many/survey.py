@@ -63,7 +63,8 @@ class Survey:
     def errors(self, shares: Floats) -> Floats:
         """The standard errors of `gains`."""
         squares = shares**2 * self.variances / np.maximum(self.counts, 1)
-        return np.sqrt(option_sums(squares, squares).clip(0))
+        errors: Floats = np.sqrt(option_sums(squares, squares).clip(0))
+        return errors
 
     def _moment(self, power: int) -> Floats:
         return self.sums[..., power] / np.maximum(self.sums[..., 0], 1e-300)

@@ -63,7 +63,7 @@ def _steepest(
         f"from profile {low} to {high}, the mean reward of {game.players[player]} rises at a "
         f"slope of at least {rises[pair] / distances[pair]:.4g}, against the Lipschitz constant "
         f"lipschitz={game.lipschitz[player]:g}",
-        1.0 * np.isin(np.arange(len(rows)), pair),
+        np.isin(np.arange(len(rows)), pair).astype(float),
     )
 
 

@@ -156,7 +156,7 @@ class Cover:
             return ends, 2 * middle - end - before <= allowed
 
         whole = attempt(np.zeros(len(rays)))[1]
-        shrinking = SHORTEST_STEP * ~whole
+        shrinking = np.where(whole, 0.0, SHORTEST_STEP)
         for halving in range(1, BISECTIONS + 1):
             longer = np.maximum(shrinking - SHORTEST_STEP / 2**halving, 0)
             shrinking = np.where(attempt(longer)[1], longer, shrinking)

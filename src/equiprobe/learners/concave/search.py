@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.optimize import root
@@ -87,12 +88,8 @@ class Search:
             moved: Floats = (inside + strides * slopes - row) / widths
             return moved
 
-        found = root(
-            movement,
-            np.ones(len(start)),
-            method="hybr",
-            options={"xtol": 1e-5, "eps": 1e-8, "maxfev": 20 * (len(start) + 2), "factor": 0.3},
-        ).x
+        options: Any = {"xtol": 1e-5, "eps": 1e-8, "maxfev": 20 * (len(start) + 2), "factor": 0.3}
+        found = root(movement, np.ones(len(start)), method="hybr", options=options).x
         return Lottery.pure(self._game.project(((found - 1) * widths + start)[None])[0])
 
     def _coarse(self, start: Lottery) -> Lottery:

@@ -3,6 +3,9 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.solve import random_game
+from equiprobe.concepts import as_concept
+from equiprobe.solvers.entropy import most_entropy_joint
+from equiprobe.solvers.scaling import normalised
 from tests.solvers.known_games import ROCK_PAPER_SCISSORS, zero_sum
 
 
@@ -48,3 +51,13 @@ def test_the_soccer_agents_are_ranked_alike_from_both_sides(public_data):
     rows, columns = ranking([wins, 1 - wins])
     assert rows == pytest.approx(columns, abs=1e-6)
     assert (rows @ wins).min() == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("concept", ["ce", "cce"])
+def test_opposed_players_gain_no_entropy_from_a_mediator(concept):
+    matrix = np.random.default_rng(0).integers(3, size=(4, 5))[[0, 1, 2, 3, 3]]
+    game = ep.NormalFormGame(zero_sum(matrix))
+    deviations = as_concept(concept).deviations(game.actions)
+    general = most_entropy_joint(normalised(game.payoffs), deviations)
+    found = ep.solve(game, concept, objective="entropy").policy.to_array()
+    assert found == pytest.approx(general, abs=1e-5)

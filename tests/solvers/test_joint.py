@@ -9,7 +9,7 @@ import equiprobe as ep
 from benchmarks.solve import degenerate_game, random_game
 from equiprobe.errors import NoEquilibriumError
 from equiprobe.solvers import correlated, entropy
-from tests.solvers.known_games import CHICKEN, PENNIES, rewrite_gains
+from tests.solvers.known_games import CHICKEN, rewrite_gains
 
 
 def cvxpy_optimum(payoffs, concept, objective):
@@ -67,7 +67,7 @@ def test_the_gradient_method_finds_the_same_policy(monkeypatch, concept):
 def test_entropy_says_when_it_is_out_of_reach(monkeypatch):
     monkeypatch.setattr(entropy, "MAX_INTERIOR_SIDE", 0)
     with pytest.raises(NoEquilibriumError, match="too many for the sure one"):
-        ep.solve(ep.NormalFormGame(PENNIES), "ce", objective="entropy")
+        ep.solve(random_game((4, 4), "nearly zero-sum"), "ce", objective="entropy")
 
 
 def test_the_only_correlated_equilibrium_of_a_zero_sum_game_is_its_nash_equilibrium():

@@ -105,6 +105,9 @@ def _joint(game: NormalFormGame, concept: Concept, objective: Objective | None) 
     if objective != "entropy":
         reward = None if objective is None else _welfare(game)
         return JointPolicy(joint_equilibrium(unit, deviations, reward), game.actions)
+    if concept.is_nash_on_products and is_constant_sum(unit):
+        # Opposed players' marginals are optimal, and independence adds the most entropy to them.
+        return JointPolicy(product_table(most_entropy_nash(unit)), game.actions)
     if not concept.is_nash_on_products:
         # This raises if there is no equilibrium, which the search for entropy cannot tell.
         joint_equilibrium(unit, deviations)

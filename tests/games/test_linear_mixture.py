@@ -75,6 +75,7 @@ def test_a_store_refuses_other_features(tmp_path):
         ({"reward_features": PAYOFFS[0]}, "reward_features must have shape"),
         ({"reward_features": np.zeros((1, STATES, 2, 201))}, "from 1 to 200"),
         ({"norm_bound": 0}, "above 0"),
+        ({"norm_bound": 1e30}, "rounding in the features"),
         ({"norm_bound": 0.5}, "at least 0.707107"),
         ({"initial": [0.5, 0.2, 0.2]}, "initial"),
         ({"states": "aab"}, "3 different keys"),

@@ -143,3 +143,20 @@ def test_a_simulator_that_belies_its_features_ends_the_run(game, message):
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_slice_of_each_family_is_covered(name):
     assert not any(run_trial(FAMILIES[name], 0.01, seed).anything_missed for seed in range(2))
+
+
+@pytest.mark.parametrize("norm_bound", [1e3, 1e6, 1e11])
+def test_a_generous_norm_bound_keeps_the_bounds_true_and_tight(norm_bound):
+    rng = np.random.default_rng(16)
+    features = rng.random((1, 1, 2, 6))
+    means = (features @ rng.dirichlet([1] * 6)).ravel()
+
+    def step(h, state, profile, rng):
+        return 0, [float(rng.random() < means[profile[0]])], False
+
+    declared = {"transition_features": np.ones((1, 2, 1, 6)), "reward_features": features}
+    game = ep.SampledLinearMixtureGame(
+        lambda rng: 0, step, [2], 1, (0, 1), **declared, norm_bound=norm_bound, initial=[1]
+    )
+    result = ep.certify(game, policy=[np.array([[[1.0, 0]]])], epsilon=0.03, seed=16, budget=1000)
+    assert result.gap_lower_bound <= means.max() - means[0] <= result.gap_bound < 0.3

@@ -6,7 +6,7 @@ vector u of d numbers. A *form* is an array (..., 1 + d) that stands for `form[0
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,9 @@ MAX_DIMENSION = 200
 # A direction is pinned down only if the facts say this much of it, beside the best-known one.
 # Otherwise rounding in the features would pass for knowledge of the parameter.
 LEAST_STRENGTH = 0.01
+# A norm bound this many times looser than the ranges would make the estimates ill-conditioned.
+LOOSENESS = 30.0
+ROUNDING_LOOSENESS = 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,7 @@ def read_features(
     rewards: Any,
     sizes: tuple[int, int, tuple[int, ...]],
     norm_bound: float,
+    reward_range: Floats,
     constant_sum: float | None,
 ) -> list[StepFeatures]:
     """Each step's features, from what the user gave. `sizes` is (H, S, (A1, ..., AK))."""
@@ -94,7 +98,8 @@ def read_features(
             steps.append(steps[0])
             continue
         matrix, paid = moving[h % len(moving)], paying[:, h % paying.shape[1]]
-        steps.append(_reduced(matrix, paid, h, last, norm_bound, constant_sum))
+        step = _reduced(matrix, paid, h, last, norm_bound, constant_sum)
+        steps.append(_rescaled(step, reward_range))
     return steps
 
 
@@ -163,9 +168,36 @@ def _reduced(
             f"at step {h}, a parameter that {what} has a length of at least {least:.6g}, which is "
             f"over norm_bound={norm_bound:g}"
         )
-    room = math.sqrt((norm_bound * (1 + 2 * PROBABILITY_TOLERANCE)) ** 2 - least**2)
+    room = norm_bound * math.sqrt((1 + 2 * PROBABILITY_TOLERANCE) ** 2 - (least / norm_bound) ** 2)
     kept = slice(0 if last else None)
     return StepFeatures(rewards @ basis, chances[kept] @ basis, sources[kept], targets[kept], room)
+
+
+def _rescaled(step: StepFeatures, reward_range: Floats) -> StepFeatures:
+    """The same step in units that the ranges set, wherever they say more than the norm bound.
+
+    Chances and mean rewards within range give |A u| <= reach, for the matrix A of their slopes.
+    Along A's singular vectors, u / min(norm_bound, reach / size) then has a length of at most √2.
+    """
+    low, width = reward_range[:, :1, None], np.diff(reward_range)[:, None]
+    rewards = (step.rewards - low * np.eye(1, 1 + step.dimension)) / width
+    parts = [step.chances, *rewards]
+    reach = math.sqrt(sum(((0.5 + np.abs(part[:, 0] - 0.5)) ** 2).sum() for part in parts))
+    loosest = reach / (math.hypot(*(np.linalg.norm(part[:, 1:]) for part in parts)) or 1e-300)
+    if step.norm_bound < LOOSENESS * loosest:
+        return step
+    if step.norm_bound > ROUNDING_LOOSENESS * loosest:
+        raise InputError(
+            f"norm_bound allows a parameter so long that rounding in the features would decide "
+            f"the game; give at most {ROUNDING_LOOSENESS * loosest / 10:.0e}"
+        )
+    triangles = [np.linalg.qr(part[:, 1:], mode="r") for part in parts]
+    _, sizes, directions = np.linalg.svd(np.vstack([*triangles, np.zeros((step.dimension,) * 2)]))
+    change = np.eye(1 + step.dimension)
+    change[1:, 1:] = directions.T / np.maximum(1 / step.norm_bound, sizes / reach)
+    return replace(
+        step, rewards=step.rewards @ change, chances=step.chances @ change, norm_bound=math.sqrt(2)
+    )
 
 
 def _solutions(facts: list[tuple[Floats, float]], dimension: int) -> Floats | None:

@@ -77,7 +77,12 @@ class SampledLinearMixtureGame(SampledMarkovGame):
             raise InputError(f"norm_bound must be above 0, not {norm_bound!r}")
         sizes = self.horizon, len(self.states), self.actions.shape
         self.features = read_features(
-            transition_features, reward_features, sizes, self.norm_bound, self.constant_sum
+            transition_features,
+            reward_features,
+            sizes,
+            self.norm_bound,
+            self.reward_range,
+            self.constant_sum,
         )
 
     @property

@@ -46,7 +46,9 @@ class Ledger:
                 base, slopes = each.forms[h][..., 0], each.forms[h][..., 1:]
                 ridge = RIDGE * before[h].shape
                 bets = slopes @ np.linalg.inv(moments[h].information + ridge)
-                estimates = base + bets @ moments[h].score + after[h].most(bets @ ridge)
+                # Found this way, what the bets leave out is right even if the inverse is not.
+                unseen = slopes - bets @ moments[h].information
+                estimates = base + bets @ moments[h].score + after[h].most(unseen)
                 rate = stake * episodes / (2 * np.maximum(each.masses[h], 1e-100))
                 # Where a bet would cost more than the set's width, most is left to the set. This
                 # share may depend on where the samples fell, but not on what they showed.

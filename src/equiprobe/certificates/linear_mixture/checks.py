@@ -26,8 +26,9 @@ def linear_mixture_assumptions(game: SampledLinearMixtureGame) -> tuple[str, ...
     return (
         *markov_assumptions(game),
         "The first state is drawn from the declared distribution.",
-        f"At each step, the chances of the next states and the mean rewards are the declared "
-        f"features times one parameter, whose length is at most {game.norm_bound:.15g}.",
+        f"At each step, state and profile, the chances of the next states and the mean rewards "
+        f"are the declared features times one parameter, whose length is at most "
+        f"{game.norm_bound:.15g}.",
     )
 
 

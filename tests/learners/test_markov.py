@@ -139,3 +139,43 @@ def returning(*returned):
 def test_a_faulty_simulator_ends_the_run_with_the_cause(game, message):
     with pytest.raises(ep.InputError, match=message):
         ep.learn(game, seed=0)
+
+
+def test_a_horizon_far_past_the_end_of_the_episodes_changes_little():
+    def step(h, state, profile, rng):
+        done = h == 4 or rng.random() < 0.6
+        won = done * float(rng.random() < (0.8 if profile[0] == profile[1] else 0.3))
+        return 0, (won, -won), done
+
+    def learned(horizon):
+        ranges = {"reward_range": [(0, 1), (-1, 0)], "return_range": [(0, 1), (-1, 0)]}
+        game = ep.SampledMarkovGame(lambda rng: 0, step, [2, 2], horizon, **ranges, constant_sum=0)
+        return ep.learn(game, epsilon=0.25, seed=0)
+
+    short, long = learned(5), learned(2000)
+    assert long.certified
+    assert long.calls < 2 * short.calls
+    assert long.policy.at(1999, 0) == pytest.approx(np.full((2, 2), 0.25))
+
+
+def test_a_policy_over_other_keys_is_not_taken_for_uniform_play():
+    def step(h, state, profile, rng):
+        return state, (1, 0) if profile[0] == profile[1] else (0, 1), False
+
+    game = ep.SampledMarkovGame(lambda rng: "start", step, [2, 2], 2, (0, 1))
+    heads = np.tile([1.0, 0.0], (2, 1, 1))
+    with pytest.raises(ep.InputError, match="keys like 0, and the game has 'start'"):
+        ep.certify(game, policy=[heads, heads], epsilon=0.3, seed=0)
+
+
+def test_returns_that_cannot_all_fit_the_range_end_the_run_with_its_result():
+    def step(h, state, profile, rng):
+        # The key hides the first reward, which the second one makes up for.
+        paid = 2.0 * profile[0] - 1 if h == 0 else -state
+        return paid, [paid], False
+
+    options = {"return_range": (-0.5, 0.5), "state_key": lambda state: 0}
+    game = ep.SampledMarkovGame(lambda rng: 0, step, [2], 2, (-1, 1), **options)
+    with pytest.raises(ep.AssumptionError, match="too far apart") as caught:
+        ep.learn(game, seed=0)
+    assert not caught.value.result.certified

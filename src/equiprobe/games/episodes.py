@@ -61,7 +61,7 @@ class EpisodePlan:
 
     def choose(self, step: int, situation: Situation, draw: float) -> tuple[int, ...]:
         """The action indices to play, for a number drawn uniformly from [0, 1)."""
-        row = self._rows[step].get(situation)
+        row = self._rows[step].get(situation) if step < len(self._rows) else None
         if row is not None:
             return self._profiles[int(self._edges[step][row].searchsorted(draw, "right"))]
         if situation[1] is None:

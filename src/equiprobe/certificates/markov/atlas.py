@@ -46,13 +46,11 @@ class Places(NamedTuple):
 
 
 class Atlas:
-    """Numbers the states of each layer in the order found."""
+    """Numbers the states of each layer in the order found, as deep as episodes have gone."""
 
     def __init__(self, game: SampledMarkovGame) -> None:
         self._game = game
-        self._layers = [
-            _Layer(game, steps) for steps in (game.horizon, *range(game.horizon, 0, -1))
-        ]
+        self._layers = [_Layer(game, game.horizon) for _ in range(2)]
         # Layer 0 has one state, in which each player has one action.
         start = self._layers[0]
         only = start.number([((), ((0,),) * len(game.players))], trusted=True)
@@ -65,6 +63,10 @@ class Atlas:
     def add(self, episodes: Sequence[Episode], trusted: bool = True) -> list[Steps]:
         """The episodes' steps, by layer. Those not `trusted` leave the limits as they are."""
         game, steps = self._game, []
+        longest = max((len(episode.states) for episode in episodes), default=0)
+        self._layers += [
+            _Layer(game, game.horizon - h) for h in range(len(self._layers) - 1, longest)
+        ]
         cells = np.zeros(len(episodes), dtype=np.intp)
         rewards = earned = np.zeros((len(game.players) + 1, len(episodes)))
         for h, layer in enumerate(self._layers[1:]):
@@ -141,19 +143,24 @@ class _Layer:
         return states
 
     def note_earnings(self, states: Ints, earned: Floats) -> None:
-        for (least, most), amounts in zip(self._earned, earned, strict=True):
+        extremes = self._earned.copy()
+        for (least, most), amounts in zip(extremes, earned, strict=True):
             np.minimum.at(least, states, amounts)
             np.maximum.at(most, states, amounts)
+        self._check_limits(self._limits(extremes))
+        self._earned = extremes
 
     def places(self) -> Places:
+        reached = np.isfinite(self._earned[0, 0])
+        return Places(list(self.rows), self._legal, self._limits(self._earned), reached)
+
+    def _limits(self, earned: Floats) -> Floats:
         low, high = self._by_steps.T[:, :, None]
-        left = np.broadcast_to([[-np.inf], [np.inf]], self._earned.shape)
+        left = np.broadcast_to([[-np.inf], [np.inf]], earned.shape)
         if (returns := self._game.return_range) is not None:
             # Any way on from a state can follow any way into it.
-            left = np.vstack([returns, returns.sum(axis=0)])[:, :, None] - self._earned
-        limits = np.clip(left, low[:, None], high[:, None])
-        self._check_limits(limits)
-        return Places(list(self.rows), self._legal, limits, np.isfinite(self._earned[0, 0]))
+            left = np.vstack([returns, returns.sum(axis=0)])[:, :, None] - earned
+        return np.clip(left, low[:, None], high[:, None])
 
     def _check_limits(self, limits: Floats) -> None:
         rounding = 1e-5 * np.abs(self._by_steps).max()

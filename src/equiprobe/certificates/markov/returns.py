@@ -48,7 +48,8 @@ class Quantity(NamedTuple):
             return responses
         uniform = responses.legal / responses.legal.sum(axis=1, keepdims=True)
         choices = np.repeat(uniform[:, None], responses.signals.shape[1], axis=1)
-        choices[: len(self.choices[layer])] = self.choices[layer]
+        if layer < len(self.choices):
+            choices[: len(self.choices[layer])] = self.choices[layer]
         return Responses.following(responses.played(choices))
 
 
@@ -66,11 +67,14 @@ class Guesses(NamedTuple):
     successors: Ints
 
 
+NO_GUESSES = Guesses(np.zeros(0), np.zeros(0), np.zeros(0, dtype=np.intp))
+
+
 class Wager(NamedTuple):
     """All that is fixed about one quantity before its episodes are played.
 
     Attributes:
-        guesses: One for each layer.
+        guesses: One for each layer that episodes had reached.
         boldness: A quiet quantity can take larger bets, which lets the others take smaller ones.
     """
 
@@ -80,7 +84,7 @@ class Wager(NamedTuple):
 
 
 def tilt_limit(layer: int, layers: int) -> float:
-    """The largest loss of a tilted bet at this layer."""
+    """The largest loss of a tilted bet at a layer, if so many were known before the audit."""
     return LARGEST_LOSS if layer == layers - 1 else min(0.5, TILT / (layers - 1))
 
 
@@ -138,7 +142,7 @@ class _Bets:
         steps: Steps,
         weights: Floats,
     ) -> None:
-        quantity, limit = wager.quantity, tilt_limit(layer, len(places))
+        quantity, limit = wager.quantity, tilt_limit(layer, len(wager.guesses))
         self._quantity, self._responses = quantity, responses
         steps = self._steps = steps.where(np.flatnonzero(weights[steps.cells]))
         self._rewards = quantity.sign * steps.rewards[quantity.channel]
@@ -148,7 +152,7 @@ class _Bets:
         self._shares, self._sizes = steps.counts / visits, weights[steps.cells] / visits
         low, self._high = span[:, steps.cells * span.shape[1] // max(len(weights), 1)]
         width = self._high - low
-        values, rewards, successors = _looked_up(wager.guesses[layer], steps.cells)
+        values, rewards, successors = _looked_up(wager.guesses, layer, steps.cells)
         self._steady = successors != END
         self._limits = np.where(self._steady, LARGEST_LOSS, limit)
         lowest = self._high - self._limits / self._sizes
@@ -185,8 +189,9 @@ class _Bets:
         return np.where(self._steady, np.minimum(losses, 0.0), losses)
 
 
-def _looked_up(guesses: Guesses, cells: Ints) -> Guesses:
+def _looked_up(by_layer: Sequence[Guesses], layer: int, cells: Ints) -> Guesses:
     """The guesses for some cells; for those of states found since, the mean value."""
+    guesses = by_layer[layer] if layer < len(by_layer) else NO_GUESSES
     known = np.minimum(cells, len(guesses.values))
     usual = guesses.values.sum() / max(len(guesses.values), 1)
     values, rewards = np.append(guesses.values, usual), np.append(guesses.rewards, 0.0)

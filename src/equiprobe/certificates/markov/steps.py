@@ -61,3 +61,13 @@ class Steps(NamedTuple):
 def with_end(values: Floats) -> Floats:
     """Values of the next layer's states, and last the value of having ended."""
     return np.append(values, 0.0)
+
+
+def merged_layers(
+    earlier: Sequence[Steps], later: Sequence[Steps], keep_rewards: bool
+) -> list[Steps]:
+    """`Steps.merged` for each layer. The later steps may go deeper."""
+    return [
+        Steps.merged([*earlier[layer : layer + 1], steps], keep_rewards)
+        for layer, steps in enumerate(later)
+    ]

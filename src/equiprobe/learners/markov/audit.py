@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from equiprobe.certificates.markov.atlas import Places
 from equiprobe.certificates.markov.audit import Look, bound_level
-from equiprobe.certificates.markov.steps import Steps
+from equiprobe.certificates.markov.steps import Steps, merged_layers
 from equiprobe.games.episodes import EpisodePlan
 from equiprobe.games.markov_policy import numbered
 from equiprobe.learners.markov.design import STAKE_GROWTH, Design, Designer
@@ -58,11 +58,7 @@ class Audit:
 
     def absorb(self, steps: list[Steps], places: Sequence[Places]) -> Evidence | None:
         """Take the next episodes' steps. If they complete a look, what it shows."""
-        earlier = ([part] for part in self._steps) if self._steps else ([] for _ in steps)
-        self._steps = [
-            Steps.merged([*old, new], keep_rewards=True)
-            for old, new in zip(earlier, steps, strict=True)
-        ]
+        self._steps = merged_layers(self._steps, steps, keep_rewards=True)
         self.absorbed += len(steps[0].cells)
         if self.absorbed < self.stops[0].episodes:
             return None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from equiprobe.arrays import Ints
 from equiprobe.certificates.episode_checks import EpisodeReader
 from equiprobe.certificates.markov.atlas import Atlas
-from equiprobe.certificates.markov.steps import Steps
+from equiprobe.certificates.markov.steps import Steps, merged_layers
 from equiprobe.concepts import Concept
 from equiprobe.concepts.markov import hears_advice
 from equiprobe.errors import InputError
@@ -21,7 +21,7 @@ from equiprobe.learners.markov.audit import Audit, Evidence
 from equiprobe.learners.markov.design import Designer, model_value
 from equiprobe.learners.markov.findings import findings
 from equiprobe.learners.markov.model import LayerModel, fit_layers
-from equiprobe.learners.markov.policies import Candidate
+from equiprobe.learners.markov.policies import Candidate, Given
 from equiprobe.learners.markov.schedule import Schedule
 from equiprobe.learners.markov.statements import Case
 from equiprobe.learners.method import RESOLUTION, Goal
@@ -104,9 +104,8 @@ class MarkovMethod:
             audit = self._audit = self._schedule.next_audit(self._next_case(), bounds, least, most)
             self._audits += 1
             self._plans[self._audits] = audit.plan
-        size = min(
-            audit.stops[0].episodes - audit.planned, max(STEPS_A_ROUND // self._game.horizon, least)
-        )
+        most_at_once = max(STEPS_A_ROUND // (len(self._steps) - 1), least)
+        size = min(audit.stops[0].episodes - audit.planned, most_at_once)
         self._schedule.forecast(audit, size)
         audit.planned += size
         self._out.append((audit, size))
@@ -121,6 +120,8 @@ class MarkovMethod:
         self._absorbed += len(outcomes)
         if (evidence := audit.absorb(steps, self._atlas.places())) is None:
             return
+        if isinstance(audit.case.policy, Given):
+            audit.case.policy.check_keys(evidence.look.places)
         self._note(evidence, audit.refutes)
         if self._schedule.goes_on(audit, evidence, self._case) and self.verdict is None:
             return
@@ -148,9 +149,7 @@ class MarkovMethod:
         )
 
     def _learn_from(self, steps: list[Steps]) -> None:
-        self._steps = [
-            Steps.merged(pair, keep_rewards=False) for pair in zip(self._steps, steps, strict=True)
-        ]
+        self._steps = merged_layers(self._steps, steps, keep_rewards=False)
 
     def _case(self, policy: Candidate | None = None) -> Case:
         models = fit_layers(self._atlas.places(), self._steps)

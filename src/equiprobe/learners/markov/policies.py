@@ -9,6 +9,7 @@ from equiprobe.arrays import Floats
 from equiprobe.certificates.markov.atlas import Places
 from equiprobe.concepts import Concept, PolicySpace
 from equiprobe.concepts.markov import Responses, hears_advice
+from equiprobe.errors import InputError
 from equiprobe.games import MarkovPolicy, SampledMarkovGame
 from equiprobe.games.markov_policy import Layer, numbered
 from equiprobe.learners.markov.model import LayerModel
@@ -52,6 +53,18 @@ class Given(NamedTuple):
     def published(self) -> MarkovPolicy:
         return self.policy
 
+    def check_keys(self, places: Sequence[Places]) -> None:
+        """Refuse a policy over other keys, which would silently count as uniform."""
+        layers = self.policy.layers
+        pairs = zip(layers, places[1:], strict=False)
+        met = (key in layer.rows for layer, place in pairs for key, _ in place.situations)
+        if layers[0].rows and not any(met):
+            raise InputError(
+                f"no episode has met a state that the policy lists: at step 0 it has keys like "
+                f"{next(iter(layers[0].rows))!r}, and the game has {places[1].situations[0][0]!r}. "
+                f"Name the policy's states with states=, or list that one too"
+            )
+
 
 class _Solved(NamedTuple):
     game: SampledMarkovGame
@@ -61,7 +74,8 @@ class _Solved(NamedTuple):
 
     def table(self, layer: int, places: Places) -> Floats:
         table = places.uniform()
-        table[: len(self.tables[layer])] = self.tables[layer]
+        if layer < len(self.tables):
+            table[: len(self.tables[layer])] = self.tables[layer]
         return table
 
     def published(self) -> MarkovPolicy:
@@ -72,6 +86,8 @@ class _Solved(NamedTuple):
             order = order[model.places.reached[order]]
             rows = numbered(model.places.situations[state][0] for state in order)
             layers.append(Layer(rows, as_factors(table[order], actions.shape, self.independent)))
+        unreached = Layer({}, [factor[:0] for factor in layers[0].factors])
+        layers += [unreached] * (self.game.horizon - len(layers))
         return MarkovPolicy(layers, actions).for_game(self.game)
 
 

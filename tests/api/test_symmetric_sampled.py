@@ -199,3 +199,19 @@ def test_unusable_payoffs_are_named(payoffs, error, message):
 def test_bad_input_is_named(attempt, message):
     with pytest.raises(ep.InputError, match=message):
         attempt()
+
+
+def test_a_probability_that_rounding_put_above_one_counts_as_one():
+    result = ep.certify(roads(), policy=[sum([1 / 9] * 9), 0], seed=0)
+    assert 0 < result.gap_lower_bound <= road_gap(1.0) <= result.gap_bound
+
+
+def test_a_bound_that_needs_no_calls_goes_with_its_own_policy(tmp_path):
+    ep.learn(roads(), epsilon=0.1, budget=6, seed=0, store=tmp_path / "run")
+    result = ep.learn(roads(), epsilon=3.1, seed=0, store=tmp_path / "run")
+    assert result.certified
+    assert result.gap_bound <= 3.1
+
+
+def test_an_epsilon_out_of_reach_ends_at_the_budget():
+    assert ep.learn(roads(), epsilon=1e-300, budget=300, seed=0).status == "budget"

@@ -1,6 +1,6 @@
 """Checks on the numbers that users supply."""
 
-import math
+import sys
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -30,7 +30,11 @@ def as_floats(values: Any, what: str) -> Floats:
 
 def as_number(value: Any, what: str) -> float:
     """A finite real number."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not abs(value) <= sys.float_info.max
+    ):
         raise InputError(f"{what} must be a finite number, not {value!r}")
     return float(value)
 
@@ -66,6 +70,7 @@ def _normalised(array: Floats, what: str, axis: int | None) -> Floats:
     # Dividing by a sum that is 1 to rounding would change a policy each time it is loaded.
     divisors = np.where(np.abs(totals - 1) > 1e-13, totals, 1.0)
     array /= divisors if axis is None else divisors[..., None]
+    np.minimum(array, 1, out=array)
     array.flags.writeable = False
     return array
 

@@ -97,7 +97,7 @@ class SymmetricMethod(ABC):
 
     def result(self, calls: int, status: Status) -> Result:
         proof = self._best
-        if not self._history and not np.array_equal(proof.point, self._point):
+        if not (self._history or self.verdict or np.array_equal(proof.point, self._point)):
             proof = Proof(self._game, self._point)  # no bound speaks against the latest guess
         found = proof.findings(self._concept, self._model.payoffs(proof.point))
         found = found._replace(effort=self._samples.effort())
@@ -109,8 +109,8 @@ class SymmetricMethod(ABC):
 
     @property
     def _target(self) -> float:
-        """Epsilon, as a share of the most that the gap can be."""
-        return self._goal.epsilon / self._stakes
+        """Epsilon, as a share of the most that the gap can be, kept clear of underflow."""
+        return max(self._goal.epsilon / self._stakes, 1e-30)
 
     @property
     def _horizon(self) -> float:

@@ -246,3 +246,22 @@ def test_old_samples_move_the_start_but_bound_nothing():
     result = run(Dispatcher(method, goal), RING.toss, True, None)
     assert all(own.argmax() == 1 for own in result.policy.marginals())
     assert result.gap_bound > 35
+
+
+@pytest.mark.parametrize("limit", [1, 1e18])
+def test_a_generous_range_costs_a_deterministic_gap_no_digits(limit):
+    game = ep.SampledGame(
+        lambda profile, rng: 0.7 * np.array(profile), [2] * 32, (-limit, limit), deterministic=True
+    )
+    result = ep.certify(game, "nash", policy=[[1, 0]] * 32, epsilon=0.1, seed=0)
+    assert [result.gap_lower_bound, result.gap_bound] == pytest.approx([22.4, 22.4])
+
+
+def test_a_probability_that_rounding_put_above_one_counts_as_one():
+    def play(profiles, rng):
+        return rng.random(profiles.shape) < 0.3 + 0.4 * profiles
+
+    game, one = ep.SampledGame(play, [2] * 32, (0, 1), batched=True), sum([1 / 9] * 9)
+    policy = MixturePolicy([0.5, 0.5], [[[one, 0], [0, one]]] * 32)
+    result = ep.certify(game, "cce", policy=policy, epsilon=2, seed=0, budget=30_000)
+    assert 2 < result.gap_lower_bound <= 6.4

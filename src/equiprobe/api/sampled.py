@@ -157,12 +157,14 @@ def learn(
     Out of budget, or on Ctrl-C, it returns its best policy with an honest bound.
 
     Args:
-        game: A `SampledGame`, or `.sampled(observe)` of a class or of a `PartialMonitoring`.
+        game: Any of the `Sampled...Game`s, or `.sampled(observe)` of a class or of a
+            `PartialMonitoring`.
         concept: "nash", "pure-nash", "ce", "cce" or a `Concept`. By default Nash, or CCE where
             Nash is out of reach.
-        method: "adaptive". Classes and partial monitoring also take "uniform", and classes take
-            "maexo", "e2d+" and `E2DPlus(oracle)`.
-        epsilon: The gap to certify, in reward units. By default 5% of the widest reward range.
+        method: "adaptive". A `SampledGame` also takes "maexo", classes and partial monitoring
+            "uniform", and classes "maexo", "e2d+" and `E2DPlus(oracle)`.
+        epsilon: The gap to certify, in reward units. By default 5% of the widest reward range; for
+            roles, and for more players than a table can hold, that much per player.
         delta: The chance allowed for a wrong bound.
         seed: Makes the run repeatable. By default one is drawn, and kept in the result.
         budget: The most simulator calls to make.

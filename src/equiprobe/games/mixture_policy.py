@@ -117,6 +117,7 @@ def _as_rows(values: Any, count: int, what: str) -> Floats:
     # Rows that sum to 1 are left alone, so that loading a policy never changes it.
     for row in np.flatnonzero(~sound | (np.abs(totals - 1) > 1e-13)):
         rows[row] = as_distribution(rows[row], f"{what} in component {row}")
+    np.minimum(rows, 1, out=rows)
     rows.flags.writeable = False
     return rows
 

@@ -107,6 +107,5 @@ class Audit:
         self._ledger = ledger = self._ledger.after(wager, seen)
         self.upper = min(self.upper, ledger.gap_bound())
         self.lower = max(self.lower, ledger.gap_lower_bound())
-        return Evidence(
-            self.upper, partial(audited, candidate.policy, ledger, candidate.survey, self.lower)
-        )
+        shown = candidate.arms, candidate.policy, ledger, candidate.survey, self.lower
+        return Evidence(self.upper, partial(audited, *shown))

@@ -44,4 +44,4 @@ class Average:
     ) -> Figures:
         mixtures = self._arms.unpadded(np.concatenate(components))
         policy = MixturePolicy(np.array(weights) / ledger.weight, mixtures, self._arms.game.actions)
-        return audited(policy, ledger, survey)
+        return audited(self._arms, policy, ledger, survey)

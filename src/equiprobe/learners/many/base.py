@@ -26,7 +26,7 @@ PLANNING_STREAM = 1
 
 
 class Round(NamedTuple):
-    """Profiles (n, K) to play, and who takes the scaled rewards of each next few of them."""
+    """Profiles (n, K) to play, and who takes the rewards of each next few of them."""
 
     indices: Ints
     take: Callable[[slice, Floats], None]
@@ -86,7 +86,7 @@ class ManyMethod(ABC):
         if part.stop == len(indices):
             self._rounds.popleft()
         self._played += self._arms.sums(self._arms.positions(indices[part]), np.ones(outcomes.size))
-        take(part, self._arms.scaled(outcomes))
+        take(part, outcomes)
 
     def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
         return self._reader.read(decisions, returned, batched)
@@ -131,7 +131,8 @@ class ManyMethod(ABC):
         draws = wager.draw(int(min(max(size, 1), largest)), self._rng)
 
         def sight(part: slice, rewards: Floats) -> None:
-            take(wager, wager.sight(Draws(*(column[part] for column in draws)), rewards))
+            drawn = Draws(*(column[part] for column in draws))
+            take(wager, wager.sight(drawn, self._arms.scaled(rewards)))
 
         return Round(draws.indices, sight)
 

@@ -19,7 +19,7 @@ from equiprobe.results import DeviationGain
 class Figures(NamedTuple):
     """A policy with its gains (K, S, A, 3) and values (K, 3), each as estimate, lower and upper.
 
-    They are in units of each player's range. `exact` says that they rest on determinism.
+    They are in the user's units. `exact` says that they rest on determinism.
     """
 
     policy: Policy
@@ -44,19 +44,22 @@ def unknown(arms: Arms, policy: Policy) -> Evidence:
     return Evidence(np.inf, lambda: Figures(policy, gains, values, 0.0, arms.game.deterministic))
 
 
-def audited(policy: Policy, ledger: PooledLedger, survey: Survey, lower: float = 0.0) -> Figures:
+def audited(
+    arms: Arms, policy: Policy, ledger: PooledLedger, survey: Survey, lower: float = 0.0
+) -> Figures:
     """The figures of an audit, given a lower bound on the gap that it had reached before."""
     shares, (gains, values) = ledger.masses / ledger.weight, ledger.intervals()
     means = (shares * survey.means)[..., -1].sum(axis=1)
     lower = max(lower, ledger.gap_lower_bound())
-    return Figures(policy, _beside(survey.gains(shares), gains), _beside(means, values), lower)
+    gains = _beside(survey.gains(shares), gains) * arms.widths[:, None, None, None]
+    values = _beside(means, values) * arms.widths[:, None] + arms.lows[:, None]
+    return Figures(policy, gains, values, lower)
 
 
 def findings(arms: Arms, concept: str, evidence: Evidence) -> Findings:
-    """The evidence in the user's units and words."""
+    """The evidence in the user's words."""
     game, figures = arms.game, evidence.figures()
-    gains = figures.gains * arms.widths[:, None, None, None]
-    values = figures.values * arms.widths[:, None] + arms.lows[:, None]
+    gains, values = figures.gains, figures.values
     swaps = gains.shape[1] > 1
     slots = arms.legal if swaps else np.ones((arms.players, 1), dtype=bool)
     listed = slots[..., None] & arms.legal[:, None]

@@ -48,8 +48,8 @@ class Reading:
         arms = self._arms
         if not part.start:
             self._values = self._rewards[np.arange(arms.players), self._profile] = rewards[0]
-        first, again = (each * arms.widths + arms.lows for each in (self._values, rewards))
-        check_replay(arms.game, arms.game.actions.profiles(self._profile[None])[0], first, again)
+        (profile,) = arms.game.actions.profiles(self._profile[None])
+        check_replay(arms.game, profile, self._values, rewards)
         if part.stop == REPLAYS:
             self._report()
 
@@ -60,9 +60,10 @@ class Reading:
 
     def _report(self) -> None:
         arms, read = self._arms, self._rewards[..., None]
-        limits = [np.nan, -np.inf, np.inf] if arms.game.reward_range is None else [np.nan, 0, 1]
+        # Rewards stay in their own units, since scaling by a generous range would lose their digits.
+        limits = np.insert(arms.game.limits, 0, np.nan, axis=1)[:, None]
         gains = np.where(np.isnan(read), limits, read) - self._values[:, None, None]
-        lower, upper = arms.widths @ np.where(arms.legal[..., None], gains[..., 1:], 0).max(axis=1)
+        lower, upper = np.where(arms.legal[..., None], gains[..., 1:], 0).max(axis=1).sum(axis=0)
         values = np.tile(self._values[:, None], 3)
 
         def figures() -> Figures:

@@ -42,7 +42,8 @@ class Responses:
             by_action.mean(axis=1),
             np.sqrt(2 * by_action.var(axis=1).mean() / by_action.shape[1]),
         )
-        if means.max() - means[met[player]] > max(CAUTION * error, self._least_gain):
+        least_gain = self._least_gain * self._arms.widths[player]
+        if means.max() - means[met[player]] > max(CAUTION * error, least_gain):
             self.profile = np.where(np.arange(len(met)) == player, means.argmax(), met)
             self.settled = self._arms.counts[:, 0] == 1
         self.settled[player] = True

@@ -1,0 +1,64 @@
+"""Every benchmark, one after another: `python -m benchmarks [GROUP ...]`."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+
+GROUPS = {
+    "calls": (
+        "calls",
+        "markov_calls",
+        "markov_real",
+        "linear_mixture",
+        "many_players",
+        "symmetric",
+        "structured_calls",
+        "class_calls",
+    ),
+    "coverage": (
+        "coverage",
+        "markov_coverage",
+        "linear_mixture_coverage",
+        "many_coverage",
+        "symmetric_coverage",
+        "structured_coverage",
+        "log_coverage",
+        "class_coverage",
+    ),
+    "time": (
+        "overhead",
+        "solve",
+        "scaling",
+        "logs",
+        "game_files",
+        "long_runs",
+        "maexo_round",
+        "dec",
+    ),
+}
+
+
+def passes(name: str) -> bool:
+    """Run one benchmark in a process of its own, on one thread."""
+    print(f"\n## python -m benchmarks.{name}\n", flush=True)
+    started, command = time.perf_counter(), [sys.executable, "-m", f"benchmarks.{name}"]
+    status = subprocess.run(command, env=os.environ | {"OMP_NUM_THREADS": "1"}).returncode
+    print(f"\nEnded with status {status} after {time.perf_counter() - started:.0f} s.", flush=True)
+    return status == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
+    groups = parser.parse_args().groups or list(GROUPS)
+    if unknown := set(groups) - set(GROUPS):
+        parser.error(f"there is no group {min(unknown)!r}; choose from {', '.join(GROUPS)}")
+    failed = [name for group in groups for name in GROUPS[group] if not passes(name)]
+    print("\nFailed: " + ", ".join(failed) if failed else "\nAll ran.")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

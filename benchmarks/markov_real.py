@@ -14,6 +14,7 @@ import equiprobe as ep
 from benchmarks.markov_baseline import nash_value_iteration
 
 Pair = tuple[ep.SampledMarkovGame, ep.MarkovGame]
+BASELINE_BUDGET = 10**9
 
 
 def listed(make: Callable, *arguments, **options) -> Pair:
@@ -49,8 +50,9 @@ def games(soccer_steps: int) -> dict[str, Callable[[], Pair]]:
     }
 
 
-def measure(game: ep.SampledMarkovGame, truth: ep.MarkovGame, share: float, seed: int) -> list[str]:
-    """One row. The baseline is given the mean rewards without noise, which favours it."""
+def measure(name: str, pair: Pair, share: float, seed: int) -> list[str]:
+    """One row. Rewards that come with the next state reach the baseline without their noise."""
+    game, truth = pair
     opposed = game.stage.opposed
     concept, started = "nash" if opposed else "cce", time.process_time()
     epsilon = share * float(np.diff(game.return_limits).max())
@@ -61,10 +63,13 @@ def measure(game: ep.SampledMarkovGame, truth: ep.MarkovGame, share: float, seed
         epsilon,
         seed=seed,
         opposed=opposed,
-        coins=False,
+        coins=name == "fishery",
+        growth=1.01,
+        budget=BASELINE_BUDGET,
         reward_range=game.reward_range,
         return_range=game.return_limits,
     ).episodes
+    over = "over " * (baseline >= BASELINE_BUDGET)
     return [
         f"{len(truth.states):,}",
         str(game.horizon),
@@ -73,8 +78,8 @@ def measure(game: ep.SampledMarkovGame, truth: ep.MarkovGame, share: float, seed
         f"{result.calls:,}",
         f"{result.gap_bound:.3f}",
         f"{ep.gap(truth, result.policy, concept):.3f}",
-        f"{baseline:,}",
-        f"{baseline / result.calls:.1f}",
+        f"{over}{baseline:,}",
+        f"{over}{baseline / result.calls:,.1f}",
         f"{seconds:.1f}",
     ]
 
@@ -92,7 +97,7 @@ def main() -> None:
     )
     for name in arguments.games:
         pair = games(arguments.soccer_horizon)[name]()
-        row = measure(*pair, arguments.share, arguments.seed)
+        row = measure(name, pair, arguments.share, arguments.seed)
         print("|", " | ".join([name, *row]), "|", flush=True)
 
 

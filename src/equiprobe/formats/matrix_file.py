@@ -22,6 +22,7 @@ MAX_BYTES = 200_000_000
 MAX_ENTRIES = 10_000_000
 _MARGINS = ("total", "grand total", "sum", "mean", "average")
 _WORD = r"""\([^)]*\)|"[^"]*"|\S+"""
+_BRACKETED = re.compile(r'(^|,) *(\([^)"]*\)) *(?=,|$)')
 # A tuple as Python prints it: two names, then numbers.
 _TUPLE = re.compile(r"""\(\s*(['"])(.*)\1,\s*(['"])(.*)\3,([^'"]*)\),?""")
 
@@ -78,8 +79,9 @@ def _read_cells(file: Path) -> tuple[list[list[str | None]], str | None]:
         words = pl.Series(lines, dtype=pl.String).str.extract_all(_WORD)
         return words.list.eval(pl.element().str.strip_chars('"')).to_list(), " "
     # Within brackets a comma parts two payoffs, and not two cells.
-    quoted = [re.sub(r'(^|,) *(\([^)"]*\)) *(?=,|$)', r'\1"\2"', line) for line in lines]
-    return [split(line, separator) for line in (quoted if separator == "," else lines)], separator
+    if separator == ",":
+        lines = [_BRACKETED.sub(r'\1"\2"', line) if "(" in line else line for line in lines]
+    return [split(line, separator) for line in lines], separator
 
 
 def _sheet_cells(file: Path) -> list[list[str | None]]:

@@ -16,6 +16,9 @@ CHEAP_STEP = 1e8
 # It factorises a square matrix over the options or the cells, whichever are fewer.
 MAX_INTERIOR_SIDE = 6_400
 MAX_INTERIOR_ENTRIES = 50_000_000
+# The gradient method may take about half the time that the other would, at this cost per option
+# and step, in units of the cubed side.
+LEAST_STEPS, STEP_COST = 1_000, 1_000
 
 
 def most_entropy_nash(unit: Floats) -> list[Floats]:
@@ -38,8 +41,9 @@ def most_entropy_joint(unit: Floats, deviations: Deviations) -> Floats:
 
     side = min(count, cell_count)
     if side * count * cell_count > CHEAP_STEP:
+        steps = max(LEAST_STEPS, min(side, MAX_INTERIOR_SIDE) ** 3 // (STEP_COST * count))
         joint, multipliers = gradient_most_entropy(
-            gains, lambda weights: deviations.cell_gains(unit, weights).ravel(), count
+            gains, lambda weights: deviations.cell_gains(unit, weights).ravel(), count, steps
         )
         excess = gains(joint)
         errors = np.where(multipliers > 0, np.abs(excess), excess)

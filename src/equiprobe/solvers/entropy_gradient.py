@@ -11,12 +11,14 @@ import numpy as np
 from equiprobe.arrays import Floats
 from equiprobe.solvers.scaling import TOLERANCE
 
-MAX_STEPS = 1_000
 RESTARTS = 3
 
 
 def gradient_most_entropy(
-    gains: Callable[[Floats], Floats], cell_gains: Callable[[Floats], Floats], count: int
+    gains: Callable[[Floats], Floats],
+    cell_gains: Callable[[Floats], Floats],
+    count: int,
+    max_steps: int,
 ) -> tuple[Floats, Floats]:
     """The distribution and its `count` multipliers by L-BFGS-B, from `G @ p` and `weights @ G`.
 
@@ -41,7 +43,7 @@ def gradient_most_entropy(
             method="L-BFGS-B",
             bounds=optimize.Bounds(-multipliers, np.inf),
             options={
-                "maxiter": MAX_STEPS,
+                "maxiter": max_steps,
                 "ftol": 0,
                 "gtol": TOLERANCE / 100,
                 "maxcor": 5,
@@ -49,7 +51,7 @@ def gradient_most_entropy(
         )
         multipliers = multipliers + result.x
         logs = _normalise(-cell_gains(multipliers))
-        if result.nit in (0, MAX_STEPS):
+        if result.nit in (0, max_steps):
             break
     return np.exp(logs), multipliers
 

@@ -1,5 +1,6 @@
 """CSV, TSV and their kin."""
 
+import csv
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from equiprobe.formats.tables.text import Block, blocks, first_lines
 
 SEPARATORS = ("\t", ";", ",", "|")
 MAX_COLUMNS = 20_000
+_ESCAPED = re.compile(f"^'({FORMULA_START})")
 
 
 def open_delimited(path: Path, wanted: Sequence[str]) -> Table:
@@ -44,16 +46,20 @@ def split(line: str, separator: str) -> list[str | None]:
     """One line's fields, trimmed. A line whose quotes are amiss stays in one piece."""
     if line.count(separator) > MAX_COLUMNS:
         raise InputError(f"a table may have at most {MAX_COLUMNS:,} columns")
-    fields: Sequence[str | None] = line.split(separator)
-    if '"' in line:
-        try:
-            row = pl.read_csv(
-                line.encode(), has_header=False, separator=separator, infer_schema=False
-            )
-            fields = _unescaped(row).row(0)
-        except pl.exceptions.PolarsError:
-            fields = [line]
-    return [(field or "").strip() or None for field in fields]
+    fields = _quoted_fields(line, separator) if '"' in line else line.split(separator)
+    return [field.strip() or None for field in fields]
+
+
+def _quoted_fields(line: str, separator: str) -> list[str]:
+    # A call to Polars costs milliseconds, which a matrix would pay for each of its rows.
+    reader = csv.reader([line, ""], delimiter=separator, skipinitialspace=True)
+    try:
+        fields = next(reader)
+    except csv.Error:
+        return [line]
+    if reader.line_num > 1:  # a quote is never closed
+        return [line]
+    return [_ESCAPED.sub(r"\1", field) if field.startswith("'") else field for field in fields]
 
 
 def _read(block: Block, separator: str, width: int, chosen: list[int]) -> pl.DataFrame:
@@ -85,7 +91,7 @@ def _unescaped(fields: pl.DataFrame) -> pl.DataFrame:
     if not fields.select(marked).item():
         return fields
     unquoted = text.replace(r'^ +"(.*)" *$', "$1")
-    return fields.with_columns(unquoted.str.replace(f"^'({FORMULA_START})", "$1"))
+    return fields.with_columns(unquoted.str.replace(_ESCAPED.pattern, "$1"))
 
 
 def _misquoted(path: Path, block: Block, separator: str, error: Exception) -> InputError:

@@ -23,6 +23,7 @@ from equiprobe.concepts import as_concept
 from equiprobe.games.markov_policy import Layer, numbered
 from equiprobe.solvers.stages import Stages, as_factors
 
+GROWTH = 1.01
 # The weight of range * log / n in the bonus: with the sample variance, and with the true one.
 EMPIRICAL, KNOWN_VARIANCE = 7 / 3, 1 / 3
 
@@ -87,12 +88,11 @@ def nash_value_iteration(
     return_range: ArrayLike = (-math.inf, math.inf),
     range_weight: float = EMPIRICAL,
     budget: int = 10**11,
-    growth: float = 1.05,
 ) -> Outcome:
     """Run the baseline: for Nash if two players are `opposed`, and otherwise for CCE.
 
     With `coins`, a step pays 0 or the top of `reward_range`, by default 1/H; otherwise it pays its
-    mean. It plans again each time that the episodes have grown by the factor `growth`.
+    mean.
     `return_range` is taken to hold for the rest of an episode from any step on. Ranges may be
     per player. A `range_weight` of `KNOWN_VARIANCE` takes the sample variance for the true one,
     which proves nothing.
@@ -114,7 +114,7 @@ def nash_value_iteration(
             rows, shape = numbered(game.states), game.actions.shape
             layers = [Layer(rows, as_factors(joint, shape, opposed)) for joint in plan]
             return Outcome(episodes, bound, ep.MarkovPolicy(layers, game.actions))
-        fresh = max(10, math.ceil(episodes * (growth - 1)))
+        fresh = max(10, math.ceil(episodes * (GROWTH - 1)))
         episodes += fresh
         arrivals = rng.multinomial(fresh, game.initial)
         for visits, joint, playing in zip(steps, plan, live, strict=True):

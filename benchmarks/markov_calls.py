@@ -35,7 +35,7 @@ def solving_seconds(states: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Episodes needed on random Markov games.")
-    parser.add_argument("--runs", type=int, default=15)
+    parser.add_argument("--runs", type=int, default=11)
     parser.add_argument("--first-seed", type=int, default=1000)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.runs)

@@ -14,7 +14,7 @@ import equiprobe as ep
 from benchmarks.markov_baseline import nash_value_iteration
 
 Pair = tuple[ep.SampledMarkovGame, ep.MarkovGame]
-BASELINE_BUDGET = 10**9
+BASELINE_BUDGET = 10**8
 
 
 def listed(make: Callable, *arguments, **options) -> Pair:
@@ -64,12 +64,12 @@ def measure(name: str, pair: Pair, share: float, seed: int) -> list[str]:
         seed=seed,
         opposed=opposed,
         coins=name == "fishery",
-        growth=1.01,
         budget=BASELINE_BUDGET,
         reward_range=game.reward_range,
         return_range=game.return_limits,
     ).episodes
-    over = "over " * (baseline >= BASELINE_BUDGET)
+    # With more cells than it makes plans, the baseline as run here never finishes exploring.
+    compared = [f"{baseline:,}", f"{baseline / result.calls:.1f}"]
     return [
         f"{len(truth.states):,}",
         str(game.horizon),
@@ -78,8 +78,7 @@ def measure(name: str, pair: Pair, share: float, seed: int) -> list[str]:
         f"{result.calls:,}",
         f"{result.gap_bound:.3f}",
         f"{ep.gap(truth, result.policy, concept):.3f}",
-        f"{over}{baseline:,}",
-        f"{over}{baseline / result.calls:,.1f}",
+        *(compared if baseline < BASELINE_BUDGET else ["unfinished", ""]),
         f"{seconds:.1f}",
     ]
 

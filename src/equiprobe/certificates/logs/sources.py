@@ -84,8 +84,10 @@ class Sources:
             "Matches are independent, and a pairing's rewards keep one distribution throughout."
             if log.group is None
             else f"Within a pairing, rows with different values of {log.group!r} are independent, "
-            f"and each value's average has the same expectation.",
+            f"and each value's average has the same expectation. Neither a group's size nor which "
+            f"pairings play it depends on that group's own results.",
             "No match was left out for its result.",
+            "The number of each player's actions did not depend on the results.",
             *declared_assumptions(ranged)[1:],
         ]
         if log.constant_sum is not None:

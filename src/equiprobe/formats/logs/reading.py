@@ -66,7 +66,7 @@ def read_log(
     limits = declared.reward_range
     if limits is None:
         limits = _span(_batches(open_table(source, layout.columns), layout, declared), declared)
-    totals = Totals(limits, declared.symmetric)
+    totals = Totals(limits, declared.symmetric, group)
     for batch in _batches(table, layout, declared):
         totals.add(*batch)
     if not totals.rows:

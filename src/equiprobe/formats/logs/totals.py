@@ -9,6 +9,7 @@ import polars as pl
 from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
 from equiprobe.formats.logs.names import as_actions
+from equiprobe.formats.logs.scores import check_scores, count_scores
 from equiprobe.formats.tables import Column
 from equiprobe.games import ActionSets
 from equiprobe.games.logs import MAX_PAIRINGS
@@ -31,11 +32,12 @@ class Totals:
     Args:
         limits: (K, 2), between which each player's rewards lie.
         symmetric: Whether the two seats share their actions.
+        group: The name of the column of groups, if there is one.
     """
 
-    def __init__(self, limits: Floats, symmetric: bool) -> None:
+    def __init__(self, limits: Floats, symmetric: bool, group: str | None) -> None:
         self.rows = 0
-        self._limits, self._symmetric = limits, symmetric
+        self._limits, self._symmetric, self._group = limits, symmetric, group
         shared: dict[str, int] = {}
         # Per seat, a code for each text, in the order of first appearance.
         self._codes = [shared if symmetric else {} for _ in limits]
@@ -56,6 +58,8 @@ class Totals:
         if groups is None:
             self._count(matches)
             return
+        won, lost = ((pl.col("sum0") == end).cast(pl.UInt32) for end in (STEPS, 0))
+        matches = matches.with_columns(won=won, lost=lost)
         # Should two values ever share a hash, they make one group, and the bound stays true.
         grouped = _added([matches.with_columns(_SUMS.cast(pl.Int128), group=groups.hash())])
         piles = grouped.with_columns(pile=pl.col("group") % _PILES)
@@ -64,9 +68,13 @@ class Totals:
 
     def summary(self) -> tuple[ActionSets, Ints, Floats, Floats]:
         """The actions, and each pairing's count, mean rewards and variances."""
+        scores = []
         while self._piles:
             groups = _added(self._piles.popitem()[1])
             self._count(groups.select(_ACTIONS, _SUMS // pl.col("count"), count=_ONE))
+            scores.append(count_scores(groups, self._symmetric))
+        if self._group is not None:
+            check_scores(scores, self._group)
         totals = _added(self._parts)
         action_sets, indices = zip(*map(self._sorted, self._codes), strict=True)
         actions = ActionSets(action_sets)

@@ -65,7 +65,9 @@ def test_refused_rewards_leave_the_request_open():
     with pytest.raises(ep.InputError, match="outside reward_range"):
         learner.tell(first, (0, 5))
     assert learner.pending() == [first, second]
+    assert learner.result().gap_bound == np.inf
     learner.tell(first.id, (0, 1))
+    assert learner.result().gap_bound < np.inf
     assert learner.pending() == [second]
 
 

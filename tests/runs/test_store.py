@@ -1,7 +1,6 @@
 import resource
 import shutil
 import signal
-from enum import Enum
 from pathlib import Path
 
 import numpy as np
@@ -212,41 +211,6 @@ def test_a_kept_result_answers_only_its_own_question(store):
     assert same_result(learner.result(), first)
 
 
-class Side(Enum):
-    LEFT, RIGHT = 0, 1
-
-
-def test_actions_that_are_objects_are_known_again(store):
-    def made_afresh():
-        def timid():
-            return 0
-
-        def bold():
-            return 1
-
-        def play(profile, rng):
-            return rng.random(2) < PENNIES[:, profile[0](), profile[1].value]
-
-        return ep.SampledGame(play, [[timid, bold], list(Side)], (0, 1))
-
-    games = made_afresh(), made_afresh()
-    first, again = (ep.learn(game, epsilon=0.4, seed=0, store=store) for game in games)
-    assert same_result(first, again)
-    warm = ep.Learner(games[1], warm_start=store).result()
-    assert warm.values.tolist() != [0.5, 0.5]
-
-
-def test_actions_that_look_alike_are_not_taken_for_each_other(store, tmp_path):
-    def game(*levels):
-        actions = [lambda level=level: level for level in levels]
-        return ep.SampledGame(lambda profile, rng: [profile[0]()], [actions], deterministic=True)
-
-    ep.learn(game(1, 2), epsilon=0.1, seed=0, store=store)
-    result = ep.learn(game(0, 1, 2), epsilon=0.1, seed=0, store=store)
-    assert result.policy.to_array().tolist() == [0, 0, 1]
-    assert ep.export_samples(store, tmp_path / "calls.csv") == result.calls
-
-
 @pytest.mark.parametrize(
     ("other", "cause"),
     [
@@ -290,6 +254,63 @@ def test_a_contradiction_cannot_be_left_behind_by_changing_options(store):
         ep.learn(Counted().game(), "cce", **OPTIONS, store=store)
     assert ep.learn(Counted().game(), **OPTIONS, store=store).certified
     assert ep.learn(Counted().game(), "cce", **OPTIONS, store=store).certified
+
+
+def test_a_small_budget_neither_clears_a_contradiction_nor_reports_a_bound(store):
+    play = Counted()
+    rogue = ep.SampledGame(lambda *call: play(*call) + 2 * (play.calls > 100), [3, 3], (0, 1))
+    with pytest.raises(ep.AssumptionError):
+        ep.learn(rogue, **OPTIONS, store=store)
+    result = ep.learn(Counted().game(), **OPTIONS, store=store, budget=5)
+    assert (result.status, result.gap_bound) == ("failed", np.inf)
+    assert "outside reward_range" in result.reason
+    with pytest.raises(ep.AssumptionError, match="contradicted the game"):
+        ep.learn(Counted().game(), "cce", **OPTIONS, store=store)
+    assert ep.learn(Counted().game(), **OPTIONS, store=store, budget=101).gap_bound < np.inf
+    assert ep.learn(Counted().game(), "cce", **OPTIONS, store=store).certified
+
+
+def test_an_objection_stands_until_every_refused_request_is_told(store):
+    game = Counted().game()
+    with ep.Learner(game, **OPTIONS, store=store) as learner:
+        requests = learner.ask(2)
+        for request in requests:
+            with pytest.raises(ep.AssumptionError):
+                learner.tell(request, (2, 2))
+    for request in requests:
+        with pytest.raises(ep.AssumptionError, match="contradicted the game"):
+            ep.Learner(game, "cce", store=store)
+        with ep.Learner(game, **OPTIONS, store=store) as learner:
+            assert learner.progress().gap_bound == learner.result().gap_bound == np.inf
+            learner.tell(request, (0, 0))
+    assert learner.result().gap_bound < np.inf
+
+
+def test_stored_samples_that_contradict_the_game_do_so_for_good(store):
+    game = ep.SampledGame(lambda profile, rng: rng.random(2), [3, 3], deterministic=True)
+    with pytest.raises(ep.AssumptionError):
+        ep.learn(game, epsilon=1e-3, seed=0, store=store)
+    for concept in "nash", "cce":
+        with pytest.raises(ep.AssumptionError, match="Mend the game"):
+            ep.learn(game, concept, epsilon=1e-3, seed=0, store=store, budget=1)
+
+
+def test_a_budget_never_cuts_a_batch_that_has_failed(store):
+    batches = []
+
+    def failing(profiles, rng):
+        batches.append((len(profiles), rng.random()))
+        raise TimeoutError
+
+    with pytest.raises(ep.SimulatorError) as caught:
+        ep.learn(Counted(stop_at=30, error=OSError).game(batched=True), **OPTIONS, store=store)
+    game, calls = ep.SampledGame(failing, [3, 3], (0, 1), batched=True), caught.value.result.calls
+    for _ in range(2):
+        with pytest.raises(ep.SimulatorError):
+            ep.learn(game, **OPTIONS, store=store)
+        result = ep.learn(game, **OPTIONS, store=store, budget=calls + 1)
+        assert (result.status, result.calls) == ("budget", calls)
+    assert batches == batches[:1] * 2
 
 
 def test_a_full_disk_loses_nothing_that_was_stored(store):

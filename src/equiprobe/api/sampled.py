@@ -15,8 +15,8 @@ from equiprobe.results import Progress, Result
 from equiprobe.results.writing import PathLike
 from equiprobe.runs import run, uninterrupted
 from equiprobe.runs.spread import as_executor
-from equiprobe.runs.store.carrying import WarmStart, warm_samples
 from equiprobe.runs.store.legs import Task, begin
+from equiprobe.runs.warm_start import WarmStart, warm_samples
 
 DEFAULT_EPSILON_FRACTION = 0.05
 
@@ -67,9 +67,9 @@ class Learner:
 
         hints = warm_samples(warm_start, game, problem.actions, store)
         name = method.lower() if isinstance(method, str) else "e2d+ with an oracle"
-        any_seed, own_concept = seed is None, not sought.is_nash_on_products
+        any_seed = seed is None
         task = Task(
-            game, problem.actions, problem.batched, make, name, goal, any_seed, own_concept, hints
+            game, problem.actions, problem.batched, make, name, goal, any_seed, sought, hints
         )
         self._dispatcher = begin(task, store)
         self._close_if_done()

@@ -11,7 +11,7 @@ from equiprobe.games import SampledGame
 from equiprobe.games.sampled_markov import SampledMarkovGame
 from equiprobe.games.validation import as_count
 from equiprobe.runs.command import CommandSimulator
-from equiprobe.runs.store.encoding import frozen
+from equiprobe.runs.plain import frozen
 
 
 class Description(NamedTuple):

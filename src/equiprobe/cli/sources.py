@@ -10,7 +10,7 @@ from equiprobe.errors import InputError
 from equiprobe.games.validation import as_count
 from equiprobe.runs.command import DEFAULT_TIMEOUT, CommandSimulator
 from equiprobe.runs.processes import Processes
-from equiprobe.runs.store.carrying import WarmStart
+from equiprobe.runs.warm_start import WarmStart
 
 MOST_WORKERS = 1024
 

@@ -33,13 +33,19 @@ class Dispatcher:
         # Every request below `_asked` is out or told, and those below `_tellable` may be told.
         self._asked = self._tellable = self._in_flight = self._calls = 0
         self._failed = False
+        # No bound holds once the samples contradict the game, or while a refused request is open.
         self._contradicted = False
+        self._refused: set[int] = set()
+        # The first id of a batch that the budget has no room for.
+        self._unaffordable: int | None = None
         self._schedule.advance()
 
     @property
     def done(self) -> bool:
         """Whether the run is over: nothing more will be asked, and nothing is awaited."""
         budget, schedule = self._terms.budget, self._schedule
+        if self._unaffordable is not None:
+            budget = self._unaffordable
         # A run that goes on under a smaller budget stops short of what it had planned.
         is_spent = budget is not None and schedule.unbroken >= budget
         return self._failed or schedule.finished or is_spent
@@ -61,6 +67,11 @@ class Dispatcher:
             return None
         place = self._asked - current.first_id
         size = min(current.batch_size - place % current.batch_size, current.stop - self._asked)
+        if self._terms.budget is not None and self._asked + size > self._terms.budget:
+            # It was planned under a larger budget, and may have failed. A part of it would be
+            # played with other luck.
+            self._unaffordable = self._asked
+            return None
         if self._in_flight and size > self._room():
             return None
         span = self._take(current, size)
@@ -87,18 +98,23 @@ class Dispatcher:
         count, batched = batch_size or 1, batch_size is not None
         current, place = self._find_open(first_id)
         span = slice(place, place + count)
-        outcomes = self._method.read(current.decisions[span], returned, batched)
+        ids = range(first_id, first_id + count)
+        try:
+            outcomes = self._method.read(current.decisions[span], returned, batched)
+        except AssumptionError as error:
+            if not self._contradicted:
+                self._refused.update(ids)
+                self._keep_objection(error)
+            raise
         self._keep(current, span, outcomes)
+        if self._refused:
+            self._refused.difference_update(ids)
         current.fill(span, outcomes)
         self._calls += count
         if first_id < self._asked:
             self._in_flight -= count
         if first_id == self._schedule.unbroken and not self._failed:
             self._advance()
-
-    def contradict(self, error: AssumptionError) -> None:
-        """Note that a sample has shown an assumption to be false, which voids the bounds."""
-        self._contradicted = True
 
     def pending(self) -> list[Request]:
         """The requests that were asked and not yet told, to send again if they were lost."""
@@ -115,7 +131,8 @@ class Dispatcher:
             left = owed
         elif left is not None:
             left = max(left - (self._calls - self._schedule.forecast_at), owed)
-        return Progress(self._calls, self._method.gap_bound, self._terms.epsilon, left)
+        bound = math.inf if self._is_void else self._method.gap_bound
+        return Progress(self._calls, bound, self._terms.epsilon, left)
 
     def result(self) -> Result:
         """The best policy so far, with an honest bound. It may be taken at any time."""
@@ -125,7 +142,7 @@ class Dispatcher:
     def result_if_stopped(self, status: Status) -> Result:
         """The result, for a run that ends now for this reason."""
         result = self._method.result(self._calls, status)
-        if self._contradicted:
+        if self._is_void:
             return result.without_bounds()
         settled = result.status in (Status.CERTIFIED, Status.REFUTED)
         left = 0 if settled else self.progress().calls_left
@@ -135,6 +152,13 @@ class Dispatcher:
 
     def close(self) -> None:
         """Let go of whatever the run holds."""
+
+    @property
+    def _is_void(self) -> bool:
+        return self._contradicted or bool(self._refused)
+
+    def _keep_objection(self, error: AssumptionError) -> None:
+        """Save the finding that has just made the bounds void."""
 
     def _keep(self, current: Round, span: slice, outcomes: NDArray[Any]) -> None:
         """Save outcomes that have been read, before anything acts on them."""
@@ -152,7 +176,8 @@ class Dispatcher:
         try:
             self._schedule.advance()
         except AssumptionError as error:
-            self.contradict(error)
+            self._contradicted = True
+            self._keep_objection(error)
             raise
         self._failed = False
 

@@ -34,4 +34,4 @@ def _key(action: Any) -> Hashable:
         return action
     if hasattr(action, "tolist"):
         return _key(action.tolist())
-    return tuple(map(_key, action)) if isinstance(action, tuple | list) else id(action)
+    return tuple(map(_key, action)) if type(action) in (tuple, list) else id(action)

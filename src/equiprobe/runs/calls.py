@@ -41,7 +41,6 @@ def deliver(dispatcher: Dispatcher, call: Call, returned: Any) -> None:
     except StoreError:
         raise
     except AssumptionError as error:
-        dispatcher.contradict(error)
         result = dispatcher.result_if_stopped(Status.FAILED)
         raise ContradictionError(str(error), call.played, result) from None
     except InputError as error:

@@ -15,8 +15,8 @@ import numpy as np
 from equiprobe.errors import InputError
 from equiprobe.games.validation import as_number
 from equiprobe.learners.schedule import SEED_LIMIT
+from equiprobe.runs.plain import frozen
 from equiprobe.runs.program import Program, ProgramError
-from equiprobe.runs.store.encoding import frozen
 
 DEFAULT_TIMEOUT = 600.0
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from equiprobe.runs.store.encoding import to_text
+from equiprobe.runs.plain import to_text
 
 LONGEST_ANSWER = 2**24
 LONGEST_QUOTE = 200

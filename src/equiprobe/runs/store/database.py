@@ -12,7 +12,7 @@ from typing import Any, Self
 from equiprobe.learners.rounds import Terms
 from equiprobe.results.writing import PathLike, as_path
 from equiprobe.runs.errors import StoreError
-from equiprobe.runs.store.records import Leg, Row
+from equiprobe.runs.store.records import Leg, Objection, Row
 
 APPLICATION_ID = int.from_bytes(b"EQPR")
 FORMAT_VERSION = 1
@@ -95,6 +95,15 @@ class Database:
         with self._explained():
             yield from self._connection.execute(query, (leg, calls))
 
+    def is_contradicted(self, leg: Leg) -> bool:
+        """Whether the leg has an objection that still stands."""
+        if leg.objection is None:
+            return False
+        refused, query = leg.objection.refused, "SELECT 1 FROM samples WHERE leg = ? AND id = ?"
+        with self._explained():
+            found = (self._connection.execute(query, (leg.number, n)).fetchall() for n in refused)
+            return not refused or not all(found)
+
     def result(self, leg: int) -> str | None:
         """The JSON of a leg's last certified result, if it has one."""
         with self._explained():
@@ -114,9 +123,10 @@ class Database:
         terms = [{"step": step, **own._asdict()} for step, own in leg.terms.items()]
         row = (leg.number, leg.release, json.dumps(leg.game), json.dumps(leg.options))
         row_end = (str(leg.seed), leg.calls_before, json.dumps(terms), leg.audits, leg.scouts)
+        objection = leg.objection and json.dumps(leg.objection._asdict())
         with self._explained():
             query = "INSERT OR REPLACE INTO legs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            self._connection.execute(query, (*row, *row_end, leg.objection))
+            self._connection.execute(query, (*row, *row_end, objection))
             self._sync()
 
     def add(self, rows: Sequence[tuple[Any, ...]]) -> None:
@@ -199,10 +209,13 @@ def is_same_file(one: object, other: PathLike) -> bool:
 
 
 def _leg(number: int, release: str, game: str, options: str, seed: str, *rest: Any) -> Leg:
-    calls_before, listed, *counts = rest
+    calls_before, listed, audits, scouts, objected = rest
+    objection = objected and Objection(**json.loads(objected))
     terms = {own.pop("step"): Terms(**own) for own in json.loads(listed)}
     described = json.loads(game), json.loads(options)
-    return Leg(number, release, *described, int(seed), calls_before, terms, *counts)
+    return Leg(
+        number, release, *described, int(seed), calls_before, terms, audits, scouts, objection
+    )
 
 
 def _close_as_one_file(connection: sqlite3.Connection) -> None:

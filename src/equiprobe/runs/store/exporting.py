@@ -8,9 +8,10 @@ from typing import Any
 from equiprobe.errors import InputError
 from equiprobe.games.episodes import Episode
 from equiprobe.results.writing import PathLike
+from equiprobe.runs.plain import from_texts, to_text
 from equiprobe.runs.store.database import Database, is_same_file
-from equiprobe.runs.store.encoding import to_text
-from equiprobe.runs.store.identity import action_texts, has_episodes
+from equiprobe.runs.store.identity import has_episodes
+from equiprobe.runs.store.names import action_names
 
 Columns = dict[str, list[Any]]
 
@@ -30,8 +31,8 @@ def export_samples(store: PathLike, path: PathLike) -> int:
         for leg in database.legs():
             if rows := list(database.rows(leg.number)):
                 calls = [(row.leg, row.id, row.seed) for row in rows]
-                played = json.loads(f"[{','.join(row.played or 'null' for row in rows)}]")
-                observed = json.loads(f"[{','.join(row.observed for row in rows)}]")
+                played = from_texts(row.played for row in rows)
+                observed = from_texts(row.observed for row in rows)
                 _append(columns, _leg_columns(leg.game, calls, played, observed))
     write_table(path, columns)
     return database.calls
@@ -59,7 +60,7 @@ def _leg_columns(
 
 
 def _steps(listed: list[Any], calls: list[Any], episodes: list[Any]) -> Iterator[tuple[Any, ...]]:
-    actions = [list(map(_action, action_texts(own))) for own in listed]
+    actions = [list(map(_action, action_names(own))) for own in listed]
     for call, fields in zip(calls, episodes, strict=True):
         episode = Episode(*fields)
         for step, state in enumerate(episode.states):
@@ -90,7 +91,7 @@ def _split(values: list[Any], whole: str, parts: list[str]) -> Columns:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, dict):
-        return f"{value['action']} #{value['position']}" if "position" in value else value["action"]
+        return value["action"]
     return to_text(value) if isinstance(value, list) else value
 
 

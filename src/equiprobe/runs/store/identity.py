@@ -4,18 +4,22 @@ Later releases compare their games with these records: a name may be added, but 
 stands for a value must never change.
 """
 
+import hashlib
+import math
 import reprlib
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from equiprobe.concepts import Concept
 from equiprobe.games import ActionSets, SampledClass, SampledMonitoring
 from equiprobe.games.features import StepFeatures
 from equiprobe.games.symmetric import SampledSymmetricGame
 from equiprobe.results import Result
 from equiprobe.runs.errors import StoreError
-from equiprobe.runs.store.encoding import checksum, listed_actions
+from equiprobe.runs.store.encoding import checksum
+from equiprobe.runs.store.names import action_names, is_plain, listed_actions, name_of
 from equiprobe.runs.store.records import Leg
 
 # The attributes that define a game, of which each kind has a few.
@@ -43,7 +47,7 @@ def describe_game(game: object, actions: ActionSets, untouched: Result) -> dict[
         "declared": {name: _as_text(getattr(holder, name)) for name in names},
     }
     if isinstance(game, SampledSymmetricGame):
-        described["strategies"] = list(game.roles.labels)
+        described["strategies"] = strategy_labels(game)
     return described
 
 
@@ -61,14 +65,32 @@ def check_same_game(store: str, legs: list[Leg], new: Leg) -> None:
     if len(first) != len(actions):
         raise _another_game(store, f"it had {len(first)} sets of actions, not {len(actions)}")
     for player, (old, now) in enumerate(zip(first, actions, strict=True)):
-        if missing := set(action_texts(old)) - set(action_texts(now)):
+        if missing := set(action_names(old)) - set(action_names(now)):
             cause = f"player {player} no longer has the action {min(missing)}"
             raise _another_game(store, cause)
 
 
-def action_texts(listed: int | list[str]) -> list[str]:
-    """One player's actions, from their entry in a description."""
-    return list(map(str, range(listed))) if isinstance(listed, int) else listed
+def strategy_labels(game: SampledSymmetricGame) -> list[str]:
+    """As the game has them, but with an object's lasting name in place of its text."""
+    strategies = (strategy for own in game.roles.strategies for strategy in own)
+    return [
+        label if is_plain(each) else f"{label.removesuffix(str(each))}{name_of(each)}"
+        for label, each in zip(game.roles.labels, strategies, strict=True)
+    ]
+
+
+def rules_checksum(concept: Concept, actions: ActionSets) -> str:
+    """Of what a user's own deviations do, which neither their names nor the concept's tell."""
+    deviations, shape = concept.deviations(actions), actions.shape
+    if deviations.unilateral:
+        # Each rule sees only its player's action, so one line along each axis shows it all.
+        lines = [np.arange(count) * math.prod(shape[k + 1 :]) for k, count in enumerate(shape)]
+    else:
+        lines = list(np.arange(actions.cell_count).reshape(shape[0], -1))
+    digest = hashlib.sha256(deviations.option_player.astype("<f8").tobytes())
+    for cells in lines:
+        digest.update(np.array(deviations.moves(cells), dtype="<f8").tobytes())
+    return digest.hexdigest()[:16]
 
 
 def has_episodes(described: dict[str, Any]) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import NamedTuple
 
+from equiprobe.concepts import Concept
 from equiprobe.errors import AssumptionError
 from equiprobe.games import ActionSets
 from equiprobe.games.samples import Sample
@@ -13,12 +14,13 @@ from equiprobe.learners import Dispatcher, Goal, Method
 from equiprobe.learners.method import Adjustable, Past
 from equiprobe.results import Status
 from equiprobe.results.writing import PathLike
+from equiprobe.runs.plain import to_text
 from equiprobe.runs.store.carrying import stored_samples
 from equiprobe.runs.store.certified import recall
 from equiprobe.runs.store.database import Database
-from equiprobe.runs.store.encoding import Codec, to_text
-from equiprobe.runs.store.identity import check_same_game, describe_game
-from equiprobe.runs.store.records import Leg
+from equiprobe.runs.store.encoding import Codec
+from equiprobe.runs.store.identity import check_same_game, describe_game, rules_checksum
+from equiprobe.runs.store.records import Leg, Objection
 from equiprobe.runs.store.sitting import Sitting
 
 
@@ -29,7 +31,6 @@ class Task(NamedTuple):
         make: The method, for a goal.
         method: Its name.
         any_seed: Whether the goal's seed was drawn, so that a stored one may take its place.
-        own_concept: Whether the concept is the user's own, so that its name does not define it.
     """
 
     game: object
@@ -39,7 +40,7 @@ class Task(NamedTuple):
     method: str
     goal: Goal
     any_seed: bool
-    own_concept: bool
+    concept: Concept
     warm_start: Sequence[Sample]
 
 
@@ -53,7 +54,7 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
     # Bad options are refused before a file is made.
     probe = task.make(replace(task.goal))
     untouched = probe.result(0, Status.RUNNING)
-    game = describe_game(task.game, task.actions, untouched)
+    game = describe_game(task.game, task.actions, untouched) | {"batched": task.batched}
     options = {
         "concept": untouched.concept,
         "method": task.method,
@@ -61,8 +62,8 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
         "delta": task.goal.delta,
         "warm_start": checksum,
     }
-    if task.own_concept:
-        options["own_concept"] = True
+    if not task.concept.is_nash_on_products:
+        options["rules"] = rules_checksum(task.concept, task.actions)
     new = Leg(0, version("equiprobe"), game, options, task.goal.seed, 0, {}, 0, 0)
     database = Database(store, writing=True)
     try:
@@ -78,8 +79,9 @@ def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: C
     audits = max((leg.audits for leg in legs), default=0)
     scouts = max((leg.scouts for leg in legs), default=0)
     wanted = task.goal.terms._replace(audits=audits, scouts=scouts)
-    objectors = [leg for leg in legs if leg.objection]
-    for leg in reversed(objectors or legs):
+    objectors = list(filter(database.is_contradicted, legs))
+    mendable = [leg for leg in objectors if leg.objection and leg.objection.refused]
+    for leg in reversed(mendable if objectors else legs):
         aims = {terms.epsilon for terms in leg.terms.values()}
         could_serve = adjustable or (len(aims) == 1 and min(aims) <= wanted.epsilon)
         # Another release may bet otherwise on the same samples, and so use a share twice.
@@ -88,14 +90,11 @@ def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: C
             sitting = _sit(task, leg, database, codec)
             if sitting.replay(task.batched) and sitting.go_on(wanted):
                 return sitting
-    if objectors:
-        raise AssumptionError(
-            f"a run in the store {database.name} contradicted the game: {objectors[0].objection}. "
-            f"Mend the simulator and finish that run with its own options, or name a new store"
-        )
+    if objectors and (objection := objectors[0].objection):
+        raise _contradicted(database.name, objection)
     alike = [leg for leg in legs if _asks_the_same(leg, new, task.any_seed)]
     for leg in reversed(alike):
-        if not task.own_concept and (done := recall(database, leg, task.game, task.goal)):
+        if "rules" not in new.options and (done := recall(database, leg, task.game, task.goal)):
             return done
     budget = None if wanted.budget is None else max(wanted.budget - database.calls, 0)
     terms = {0: wanted._replace(budget=budget)}
@@ -103,6 +102,15 @@ def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: C
     sitting = _sit(task, new._replace(audits=audits, scouts=scouts), database, codec)
     sitting.go_on(wanted)
     return sitting
+
+
+def _contradicted(store: str, objection: Objection) -> AssumptionError:
+    advice = "Mend the game, and name a new store"
+    if objection.refused:
+        advice = "Mend the simulator and finish that run with its own options, or name a new store"
+    return AssumptionError(
+        f"a run in the store {store} contradicted the game: {objection.message}. {advice}"
+    )
 
 
 def _asks_the_same(leg: Leg, new: Leg, any_seed: bool) -> bool:

@@ -5,6 +5,18 @@ from typing import Any, NamedTuple
 from equiprobe.learners.rounds import Terms
 
 
+class Objection(NamedTuple):
+    """How a sample contradicted the game.
+
+    Attributes:
+        refused: The requests whose outcomes were turned away. The objection stands until each has
+            a sample. With none, it is the stored samples that contradict, and it stands for good.
+    """
+
+    message: str
+    refused: list[int]
+
+
 class Leg(NamedTuple):
     """One run of one method, which may take many sittings.
 
@@ -15,7 +27,7 @@ class Leg(NamedTuple):
         terms: By the step that they came before; those at 0 are the first.
         audits: No audit beyond this count has had a sample asked for.
         scouts: Likewise.
-        objection: How a sample contradicted the game, if one did.
+        objection: The last one, which may have been met since.
     """
 
     number: int
@@ -27,7 +39,7 @@ class Leg(NamedTuple):
     terms: dict[int, Terms]
     audits: int
     scouts: int
-    objection: str | None = None
+    objection: Objection | None = None
 
 
 class Row(NamedTuple):

@@ -1,6 +1,5 @@
 """A dispatcher for one leg of a store: it replays what is there, and keeps what comes."""
 
-import json
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,10 +14,11 @@ from equiprobe.learners.method import Adjustable
 from equiprobe.learners.rounds import LARGEST_BATCH, Batch, Round, Terms
 from equiprobe.results import Progress, Result, Status
 from equiprobe.runs.errors import StoreError
+from equiprobe.runs.plain import from_texts, to_text
 from equiprobe.runs.store.certified import keep_result
 from equiprobe.runs.store.database import Database
-from equiprobe.runs.store.encoding import Codec, to_text
-from equiprobe.runs.store.records import Leg, Row
+from equiprobe.runs.store.encoding import Codec
+from equiprobe.runs.store.records import Leg, Objection, Row
 
 # Scouts are many, so they are put on record in blocks, each of which waits for the disk once.
 SCOUTS_AT_A_TIME = 16
@@ -27,7 +27,7 @@ ROUNDING = 1e-6
 
 
 class Sitting(Dispatcher):
-    """Writes nothing until `go_on` has said that the leg is the one to run."""
+    """Writes nothing but a contradiction until `go_on` has said that this leg is to run."""
 
     def __init__(
         self, method: Method, goal: Goal, leg: Leg, database: Database, codec: Codec
@@ -39,13 +39,14 @@ class Sitting(Dispatcher):
         self._texts: dict[int, list[str | None]] = {}
         super().__init__(method, goal, {step: own for step, own in leg.terms.items() if step})
         self._terms = leg.terms[max(leg.terms)]
+        self._refused.update(leg.objection.refused if leg.objection else ())
 
     def replay(self, batched: bool) -> bool:
         """Feed in the leg's samples. Returns whether the method asked for just those again."""
         for rows in self._stretches():
             if not self._were_asked(rows):
                 return False
-            outcomes = json.loads(f"[{','.join(row.observed for row in rows)}]")
+            outcomes = from_texts(row.observed for row in rows)
             try:
                 if batched:
                     self.accept(rows[0].id, outcomes, len(rows))
@@ -101,12 +102,6 @@ class Sitting(Dispatcher):
         self._record_shares()
         return super().ask_batch()
 
-    def contradict(self, error: AssumptionError) -> None:
-        if self._is_live and not self._contradicted:
-            self._leg = self._leg._replace(objection=str(error))
-            self._database.save(self._leg)
-        super().contradict(error)
-
     def progress(self) -> Progress:
         own = super().progress()
         return own._replace(calls=own.calls + self._other_calls)
@@ -120,6 +115,9 @@ class Sitting(Dispatcher):
             # The method takes up a smaller epsilon only at its next step.
             ending = Status.BUDGET if status is Status.CERTIFIED else status
             result = replace(result, certified=False, status=ending, calls_left=None)
+        if self._refused and self._leg.objection:
+            cause = f"No bound holds until a refused call passes: {self._leg.objection.message}."
+            result = replace(result, reason=cause)
         others = self._other_calls
         if others and self._terms.budget == 0 and not result.certified:
             reason = f"It counts the {others + result.calls:,} calls that the store holds already."
@@ -131,14 +129,11 @@ class Sitting(Dispatcher):
         return result
 
     def close(self) -> None:
-        """Unlock the store. A call that was refused, and has passed since, objects no more."""
+        """Keep a certified result, and unlock the store."""
         try:
-            ended_well = self.done and not self._failed and not self._contradicted
-            if ended_well and self._database.close.alive:
-                if self._leg.objection:
-                    self._database.save(self._leg._replace(objection=None))
-                if self._method.verdict is Status.CERTIFIED and self._calls:
-                    keep_result(self._database, self._leg, self.result())
+            is_certified = self.done and self._method.verdict is Status.CERTIFIED
+            if is_certified and not self._failed and self._calls and self._database.close.alive:
+                keep_result(self._database, self._leg, self.result())
         finally:
             self._database.close()
 
@@ -161,6 +156,12 @@ class Sitting(Dispatcher):
                 for place, sample in enumerate(samples)
             ]
         )
+
+    def _keep_objection(self, error: AssumptionError) -> None:
+        if self._is_live or self._contradicted:
+            refused = [] if self._contradicted else sorted(self._refused)
+            self._leg = self._leg._replace(objection=Objection(str(error), refused))
+            self._database.save(self._leg)
 
     def _played(self, current: Round, span: slice) -> list[str | None]:
         """Part of a round's inputs as JSON. All are made at once, as that is far quicker."""

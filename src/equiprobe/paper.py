@@ -1,12 +1,12 @@
 """The reductions, instances and bounds of Foster, Foster, Golowich and Rakhlin (2023)."""
 
+from equiprobe.catalog.classes import following, needle_bandit
 from equiprobe.catalog.instances.bandits import moss, needle_game, opt_out_games
 from equiprobe.catalog.instances.hints import Hints
 from equiprobe.catalog.instances.layers import LayeredHints
 from equiprobe.catalog.instances.supports import SupportGames
 from equiprobe.catalog.instances.twins import divergence_bound, twins
 from equiprobe.catalog.instances.two_actions import TwoActionGame
-from equiprobe.catalog.structured import following, needle_bandit
 from equiprobe.complexity.covers import cover, estimation_complexity
 from equiprobe.complexity.rates import concave_rates, linear_rates, markov_rates, normal_form_rates
 from equiprobe.complexity.reductions.embedding import ZeroSumEmbedding

@@ -76,3 +76,8 @@ def test_a_policy_too_wide_for_memory_is_refused():
     game = ep.SampledGame(print, [400, 400], (0, 1))
     with pytest.raises(ep.InputError, match="policy is too large"):
         ep.certify(game, "ce", policy=np.full((400, 400), 1 / 160_000))
+
+
+def test_an_unknown_option_is_refused_with_the_known_ones():
+    with pytest.raises(ep.InputError, match=r"takes no calls; its options are .*budget"):
+        ep.certify(GAMES[0], policy=EVEN, calls=10)

@@ -64,7 +64,7 @@ def test_json_is_alone_on_standard_output(write, command):
         (["mine.py:other"], "arms, twins"),
         (["mine.py:arms", "--epsilon", "0"], "epsilon must be positive"),
         (["mine.py:arms", "--delta", "0.5"], "below 0.1"),
-        (["mine.py:arms", "--plot", "plots.txt"], "end its name in .png"),
+        (["mine.py:arms", "--plot", "plots.txt"], "must end in .png"),
         (["mine.py:arms", "--plot", "absent/plots.png"], "there is no folder"),
     ],
 )

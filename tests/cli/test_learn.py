@@ -127,6 +127,19 @@ def test_the_catalog_is_listed(learn):
     run = learn("--list")
     assert run.exit_code == 0
     assert all(name in run.stdout for name in ep.catalog.summaries())
+    assert "4^40" in run.stdout
+    assert "continuous" in run.stdout
+
+
+@pytest.mark.parametrize("kept", ["own.py", "earlier.db"])
+def test_a_save_never_replaces_the_game_or_the_warm_start(learn, write, kept):
+    write("own.py", "game = ep.catalog.chicken()")
+    ep.learn(ep.catalog.chicken(), budget=10, store="earlier.db")
+    before = Path(kept).read_bytes()
+    run = learn("own.py:game", "--warm-start", "earlier.db", "--save", kept)
+    assert run.exit_code == 2
+    assert "would replace the input" in run.stderr
+    assert Path(kept).read_bytes() == before
 
 
 def test_help_loads_no_numerical_library(command):

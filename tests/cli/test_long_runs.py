@@ -67,7 +67,7 @@ def test_workers_play_a_users_file_as_this_process_does(write, command, setup):
         ("blotto --range 0 1", "--range goes with --command"),
         ("blotto --workers 0", "--workers must be"),
         ("blotto --store no/run.db", "there is no folder"),
-        ("blotto --store same --save same", "write over the store"),
+        ("blotto --store same --save same", "would replace the input"),
         ("blotto --log-winner w", "a log needs --warm-start"),
         ("--command sh --range 0 1", "needs --actions"),
         ("--command sh --actions 2", "needs --range"),

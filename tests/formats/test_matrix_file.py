@@ -119,3 +119,8 @@ def test_open_spiels_tables(public_data):
     bots = read_matrix(public_data / "open_spiel" / "bot_table_file.txt")
     assert bots.actions.shape == (43, 43)
     assert bots.payoffs[0][bots.actions.locate(("rotatebot", "inocencio"))] == -980.042
+
+
+def test_quoted_labels_keep_their_commas_and_quotes(read):
+    game = read(',"a, b", "say ""hi""" \n"\'=x",1,2\n"y" ,3,4')
+    assert list(map(list, game.actions)) == [["=x", "y"], ["a, b", 'say "hi"']]

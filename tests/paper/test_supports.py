@@ -72,6 +72,8 @@ def test_both_learners_succeed_with_enough_samples():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: paper.SupportGames(9).count_repeats(None, 5), "play must be a function"),
+        (lambda: paper.SupportGames(9).scan_columns(None, 5), "play must be a function"),
         (lambda: paper.SupportGames(10), "multiple of 3"),
         (lambda: paper.SupportGames(12, 0.05), "above 0.0833333 and below 1"),
         (lambda: paper.SupportGames(9).to_class(), "between 3 and 6"),

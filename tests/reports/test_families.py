@@ -3,6 +3,7 @@
 import io
 import re
 
+import numpy as np
 import pytest
 
 import equiprobe as ep
@@ -35,9 +36,32 @@ def test_a_loaded_result_is_shown_everywhere(name, tmp_path):
     assert re.search(PHRASES[name], page, re.DOTALL)
     print_result(result, terminal)
     for shown in terminal.getvalue(), result._repr_html_(), re.sub("<[^>]*>", " ", page):
-        assert "chance" in shown
+        assert ("by step and state" if name == "fishery" else "chance") in shown
         assert not re.search(r"\.\d{14}", shown)
     assert {"policy", "samples"} <= set(ep.plots(result))
+
+
+def shown_policy(policy):
+    zeros, terminal = np.zeros(len(policy.actions)), io.StringIO()
+    solution = ep.Solution("cce", policy, 0.0, zeros, zeros)
+    print_result(solution, terminal)
+    return " ".join(terminal.getvalue().split()), solution._repr_html_()
+
+
+def test_a_markov_policy_has_a_row_for_each_step_and_state():
+    mixtures = [np.tile([0.25, 0.75], (11, 2, 1)), np.tile([1.0, 0.0], (11, 2, 1))]
+    text, page = shown_policy(ep.MarkovPolicy.product(mixtures, [["l", "r"]] * 2, ["<a>", "b"]))
+    assert "(20 of 22) step state player 0 player 1 0 '<a>' r: 75.0%, l: 25.0% l 0 'b'" in text
+    assert page.count("r: 75.0%, l: 25.0%") == 22
+    assert "<a>" not in page
+
+
+def test_a_markov_policy_of_a_mediator_or_of_many_players_fits_one_column():
+    text, _ = shown_policy(ep.MarkovPolicy.joint([[[[0.5, 0.1, 0.1], [0.1, 0.1, 0.1]]]]))
+    assert "0 0 (0, 0): 50.0%, (0, 1): 10.0%" in text
+    assert "2 more: 20.0%" in text
+    text, _ = shown_policy(ep.MarkovPolicy.product([[[[0.0, 1.0]]]] * 5))
+    assert "0 0 1 | 1 | 1 | 1 | 1" in text
 
 
 def test_long_floats_are_rounded_but_stay_apart():

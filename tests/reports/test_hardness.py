@@ -4,8 +4,9 @@ import pytest
 
 import equiprobe as ep
 from equiprobe.complexity.assessment import assess
+from equiprobe.reports.figure_files import save_plot
 from equiprobe.reports.hardness import print_assessment
-from equiprobe.reports.hardness_plots import draw, save_plots
+from equiprobe.reports.hardness_plots import draw
 
 NAMES = [r"$\frac{$", "[red]x\x1b[2J", "日本"]
 
@@ -26,7 +27,7 @@ def test_names_stay_text_in_the_terminal(assessment):
 
 def test_names_stay_text_in_the_plots(assessment, tmp_path):
     # Read as mathematics, these names would raise while the figure is drawn.
-    save_plots(assessment, tmp_path / "plots.svg")
+    save_plot(lambda: draw(assessment), tmp_path / "plots.svg", dpi=72)
     _, _, explore, pairs = draw(assessment).axes
     assert [label.get_text() for label in explore.get_yticklabels()] == ["$_$"]
     assert pairs.get_yticklabels()[0].get_text() == NAMES[0] + "\nand " + r"[red]x\x1b[2J"

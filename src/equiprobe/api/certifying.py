@@ -1,13 +1,14 @@
 """The verb `certify`: a bound from a log of matches, or from a simulator."""
 
+import inspect
 import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from equiprobe.api import sampled
-from equiprobe.concepts import Concept, as_concept
+from equiprobe.api.sampled import certify_by_sampling, learn
+from equiprobe.concepts import DEFAULT_EPSILON_SHARE, Concept, as_concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike
 from equiprobe.games.logs import MatchLog, on_common_actions
@@ -24,6 +25,7 @@ _READING_OPTIONS = {
     "symmetric",
     "group",
 }
+_RUNNING_OPTIONS = inspect.signature(learn).parameters.keys() - {"game", "method"}
 
 
 def certify(
@@ -55,7 +57,8 @@ def certify(
     if not is_table and not isinstance(game, MatchLog):
         if policy is None:
             raise InputError("certify needs a policy, or a log; to find a policy, call learn")
-        return sampled.certify(
+        _check_options(options, _RUNNING_OPTIONS, "certify")
+        return certify_by_sampling(
             game, concept, policy=policy, epsilon=epsilon, delta=delta, **options
         )
     chosen = as_concept("nash" if concept is None else concept)
@@ -68,8 +71,15 @@ def certify(
     if policy is not None:
         log, policy = on_common_actions(log, policy)
         policy = chosen.admit(policy, log.actions)
-    aim = sampled.DEFAULT_EPSILON_FRACTION * width if epsilon is None else goal.epsilon
+    aim = DEFAULT_EPSILON_SHARE * width if epsilon is None else goal.epsilon
     return judge_log(log, chosen, policy, aim, goal.delta)
+
+
+def _check_options(options: dict[str, Any], known: set[str], taker: str) -> None:
+    if unknown := options.keys() - known:
+        raise InputError(
+            f"{taker} takes no {min(unknown)}; its options are {', '.join(sorted(known))}"
+        )
 
 
 def _as_log(source: Any, options: dict[str, Any]) -> MatchLog:
@@ -77,10 +87,7 @@ def _as_log(source: Any, options: dict[str, Any]) -> MatchLog:
         if options:
             raise InputError(f"a log that has been read takes no {min(options)}; see read_log")
         return source
-    if unknown := set(options) - _READING_OPTIONS:
-        raise InputError(
-            f"a log takes no {min(unknown)}; its options are {', '.join(sorted(_READING_OPTIONS))}"
-        )
+    _check_options(options, _READING_OPTIONS, "a log")
     if "actions" not in options:
         raise InputError('name the columns of a log, as in actions="a,b", winner="winner"')
     from equiprobe.formats.logs import read_log  # Polars is slow to import

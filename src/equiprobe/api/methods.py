@@ -60,7 +60,10 @@ def as_problem(game: Sampled) -> Problem:
     name = type(game).__name__
     if isinstance(game, FiniteClass | PartialMonitoring):
         raise InputError(f"a {name} needs a simulator: pass its .sampled(observe)")
-    raise InputError(f"expected a SampledGame, not {name}; for known payoffs, call solve or gap")
+    raise InputError(
+        f"expected a SampledGame or another sampled game, not {name}; "
+        "for known payoffs, call solve or gap"
+    )
 
 
 def as_known(game: KnownGame, task: str, for_sampled: str) -> Known:
@@ -72,7 +75,7 @@ def as_known(game: KnownGame, task: str, for_sampled: str) -> Known:
     if isinstance(game, tuple(KINDS)):
         raise InputError(f"{task} needs known payoffs; for a {name}, call {for_sampled}")
     raise InputError(
-        f"{task} needs a NormalFormGame, not {name}; call "
+        f"{task} needs a NormalFormGame, a MarkovGame or a SymmetricGame, not {name}; call "
         f"NormalFormGame(payoffs) on an array of shape (K, A1, ..., AK), or "
         f"NormalFormGame([A, -A]) on a zero-sum matrix"
     )

@@ -1,12 +1,12 @@
-"""The verbs for games that can only be sampled: `learn`, `Learner` and `certify`."""
+"""The verbs for games that can only be sampled: `learn` and `Learner`."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import Self
+from typing import Any, Self
 
 from equiprobe.api.families.problem import MethodLike, Problem
 from equiprobe.api.methods import DEFAULT_METHOD, Sampled, as_problem
-from equiprobe.concepts import Concept, as_concept
+from equiprobe.concepts import DEFAULT_EPSILON_SHARE, Concept, as_concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike
 from equiprobe.games.validation import as_count
@@ -17,8 +17,6 @@ from equiprobe.runs import run, uninterrupted
 from equiprobe.runs.spread import as_executor
 from equiprobe.runs.store.legs import Task, begin
 from equiprobe.runs.warm_start import WarmStart, warm_samples
-
-DEFAULT_EPSILON_FRACTION = 0.05
 
 
 class Learner:
@@ -62,7 +60,10 @@ class Learner:
             if policy is None:
                 return find(game, sought, goal)
             if problem.judge is None:
-                raise InputError(f"a policy of your own needs a SampledGame, not {problem.kind}")
+                raise InputError(
+                    f"a policy of your own cannot be certified for {problem.kind}; "
+                    "give its simulator as a SampledGame, or call learn"
+                )
             return problem.judge(game, sought, goal, policy)
 
         hints = warm_samples(warm_start, game, problem.actions, store)
@@ -198,46 +199,19 @@ def learn(
     )._run(progress, executor, retries)
 
 
-def certify(
+def certify_by_sampling(
     game: Sampled,
-    concept: str | Concept | None = None,
-    *,
-    policy: PolicyLike,
-    epsilon: float | None = None,
-    delta: float = 0.05,
-    seed: int | None = None,
-    budget: int | None = None,
-    max_in_flight: int | None = None,
-    batch_size: int | None = None,
-    store: PathLike | None = None,
-    warm_start: WarmStart | None = None,
+    concept: str | Concept | None,
     executor: Executor | None = None,
     retries: int = 0,
     progress: Callable[[Progress], object] | None = None,
+    **options: Any,
 ) -> Result:
-    """Bound the gap of your own policy from both sides, until it meets or misses `epsilon`.
-
-    The policy is a `Policy`, one mixture per player, a table of joint probabilities, or
-    `{profile: probability}`. The other options and the errors are those of `learn`.
-    """
-    if policy is None:
-        raise InputError("certify needs a policy; to find one, call learn")
-    return Learner(
-        game,
-        concept,
-        policy=policy,
-        epsilon=epsilon,
-        delta=delta,
-        seed=seed,
-        budget=budget,
-        max_in_flight=max_in_flight,
-        batch_size=batch_size,
-        store=store,
-        warm_start=warm_start,
-    )._run(progress, executor, retries)
+    """Run a `Learner` that has a `policy` among its options, as `learn` runs one."""
+    return Learner(game, concept, **options)._run(progress, executor, retries)
 
 
 def _default_epsilon(problem: Problem) -> float:
     if problem.reward_width is None:
         raise InputError("give epsilon: the game has no reward_range to take a default from")
-    return DEFAULT_EPSILON_FRACTION * problem.reward_width
+    return DEFAULT_EPSILON_SHARE * problem.reward_width

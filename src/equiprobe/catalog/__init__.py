@@ -1,6 +1,12 @@
 """Ready-made games."""
 
 from equiprobe.catalog.battles import blotto
+from equiprobe.catalog.classes import (
+    dynamic_pricing,
+    hidden_edge,
+    needle_bandit,
+    revealing_action,
+)
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
 from equiprobe.catalog.crowds import call_market
 from equiprobe.catalog.episodic import fishery, pursuit
@@ -8,12 +14,6 @@ from equiprobe.catalog.lookup import get, summaries
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.roads import traffic
 from equiprobe.catalog.shaped import cournot, security
-from equiprobe.catalog.structured import (
-    dynamic_pricing,
-    hidden_edge,
-    needle_bandit,
-    revealing_action,
-)
 
 __all__ = [
     "auction",

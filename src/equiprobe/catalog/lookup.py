@@ -6,18 +6,18 @@ from typing import Any
 
 from equiprobe.api.methods import Sampled
 from equiprobe.catalog.battles import blotto
+from equiprobe.catalog.classes import (
+    dynamic_pricing,
+    hidden_edge,
+    needle_bandit,
+    revealing_action,
+)
 from equiprobe.catalog.classics import chicken, rock_paper_scissors
 from equiprobe.catalog.crowds import call_market
 from equiprobe.catalog.episodic import fishery, pursuit
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.roads import traffic
 from equiprobe.catalog.shaped import cournot, security
-from equiprobe.catalog.structured import (
-    dynamic_pricing,
-    hidden_edge,
-    needle_bandit,
-    revealing_action,
-)
 from equiprobe.errors import InputError
 
 _MAKERS: dict[str, Callable[..., Sampled]] = {

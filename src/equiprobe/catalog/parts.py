@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from equiprobe.arrays import Ints
 from equiprobe.errors import InputError
-from equiprobe.games.validation import as_number
+from equiprobe.games.validation import as_count, as_number
 
 
 def within(value: float, what: str, low: float, high: float) -> float:
@@ -17,6 +17,11 @@ def within(value: float, what: str, low: float, high: float) -> float:
     if not low <= number <= high:
         raise InputError(f"{what} must be between {low:g} and {high:g}, not {number:g}")
     return number
+
+
+def count_within(value: int, what: str, low: int, high: int) -> int:
+    """A whole number that must lie between two limits."""
+    return int(within(as_count(value, what, least=0), what, low, high))
 
 
 def positions(profiles: NDArray[Any], actions: Sequence[str]) -> Ints:

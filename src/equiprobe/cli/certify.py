@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from equiprobe.cli import options
 from equiprobe.cli.exits import ExitStatus, reporting_errors
 from equiprobe.errors import InputError
 
@@ -59,36 +60,25 @@ def certify(
             help="nash, pure-nash, ce or cce.  [default: that of the saved result, or nash]",
         ),
     ] = None,
-    epsilon: Annotated[
-        float | None,
-        Option(
-            metavar="GAP", help="The gap to certify, in reward units.  [default: 5% of their range]"
-        ),
-    ] = None,
-    delta: Annotated[
-        float, Option(metavar="CHANCE", help="The chance allowed for a wrong bound.")
-    ] = 0.05,
-    seed: Annotated[int | None, Option(metavar="N", help="For a game: repeats a run.")] = None,
-    budget: Annotated[
-        float | None, Option(metavar="CALLS", help="For a game: the most simulator calls.")
-    ] = None,
-    store: Annotated[
-        str | None, Option(metavar="PATH", help="For a game: keep every sample, and go on later.")
-    ] = None,
-    workers: Annotated[
-        int | None, Option(metavar="N", help="For a game: make the calls in this many processes.")
-    ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
-    save: Annotated[str | None, Option(metavar="PATH", help="Save the result as JSON.")] = None,
-    quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
+    epsilon: options.Epsilon = None,
+    delta: options.Delta = 0.05,
+    seed: options.Seed = None,
+    budget: options.Budget = None,
+    store: options.Store = None,
+    workers: options.Workers = None,
+    as_json: options.AsJson = False,
+    save: options.Save = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Certify an equilibrium from a log of matches, or check a saved policy.
+
+    --seed, --budget, --store and --workers are for a game.
 
     Exit status: 0 certified, 1 the simulator failed, 2 bad input, 3 epsilon was not reached.
     """
     from equiprobe.api.certifying import certify as certify_source
+    from equiprobe.cli.game_argument import file_of
     from equiprobe.cli.output import Output
-    from equiprobe.cli.paths import check_output
 
     columns = _given(
         actions=actions,
@@ -104,21 +94,20 @@ def certify(
         is_game = policy is not None and not columns and not _is_table(source)
         if not is_game:
             _check_log_options(columns, running)
-        if save is not None:
-            check_output(save, source=store or source)
-        output = Output(as_json=as_json, save=save, quiet=quiet)
+        read = file_of(source) if is_game else source
+        output = Output(read, store, as_json=as_json, save=save, quiet=quiet)
         given, its_concept = (None, None) if policy is None else _saved_policy(policy)
         goal = _given(policy=given, concept=concept or its_concept, epsilon=epsilon, delta=delta)
         if is_game:
-            result = _certify_game(source, goal | {"seed": seed}, output, quiet, **running)
+            result = _certify_game(source, goal | {"seed": seed}, output, **running)
         else:
             result = certify_source(source, **goal, **columns)
         output.deliver(result)
     raise typer.Exit(ExitStatus.DONE if result.certified else ExitStatus.NOT_CERTIFIED)
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _is_table(source: str) -> bool:
@@ -154,31 +143,19 @@ def _certify_game(
     source: str,
     goal: dict[str, Any],
     output: "Output",
-    quiet: bool,
     budget: float | None = None,
     store: str | None = None,
     workers: int | None = None,
 ) -> "Result":
-    from equiprobe.api import sampled
-    from equiprobe.cli.command_game import Description
+    from equiprobe.api.certifying import certify as certify_source
+    from equiprobe.cli.paths import pinned
     from equiprobe.cli.sources import game_and_workers
     from equiprobe.games.validation import as_count
-    from equiprobe.reports import ProgressLine
-    from equiprobe.results.writing import as_path
-    from equiprobe.runs import RewardError, SimulatorError, StoreError
 
-    calls = None if budget is None else as_count(budget, "budget")
-    # The user's code may change the working directory.
-    kept = None if store is None else as_path(store).absolute()
-    undescribed = Description._make([None] * len(Description._fields))
-    try:
-        with ExitStack() as cleanup:
-            game, pool = game_and_workers(cleanup, source, None, undescribed, None, workers)
-            progress = None if quiet else cleanup.enter_context(ProgressLine(calls))
-            return sampled.certify(
-                game, **goal, budget=calls, store=kept, executor=pool, progress=progress
-            )
-    except (SimulatorError, RewardError, StoreError) as error:
-        if error.result is not None:
-            output.salvage(error.result)
-        raise
+    calls, kept = None if budget is None else as_count(budget, "budget"), pinned(store)
+    with output.salvaging(), ExitStack() as cleanup:
+        game, pool = game_and_workers(cleanup, source, workers)
+        progress = cleanup.enter_context(output.progress(calls))
+        return certify_source(
+            game, **goal, budget=calls, store=kept, executor=pool, progress=progress
+        )

@@ -34,6 +34,9 @@ class Description(NamedTuple):
         return [f"--{name.replace('_', '-')}" for name in given]
 
 
+UNDESCRIBED = Description._make([None] * len(Description._fields))
+
+
 def command_game(program: CommandSimulator, described: Description) -> Sampled:
     """A game of one move or, with a horizon, a Markov game."""
     actions = _action_sets(described.actions, described.players)
@@ -46,10 +49,9 @@ def command_game(program: CommandSimulator, described: Description) -> Sampled:
             raise InputError(f"{extra[0]} does not go with --horizon")
         if described.range is None:
             raise InputError("--horizon needs --range LOW HIGH, for the reward of one step")
-        game: Any = SampledMarkovGame(
+        return SampledMarkovGame(
             program.reset, program.step, actions, described.horizon, described.range, **shared
         )
-        return game  # type: ignore[no-any-return]
     if not described.given("range", "noise_scale", "deterministic"):
         raise InputError("--command needs --range LOW HIGH, --noise-scale or --deterministic")
     return SampledGame(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from equiprobe.cli import options
 from equiprobe.cli.exits import ExitStatus, reporting_errors, tell
 from equiprobe.errors import InputError
 
@@ -40,7 +41,7 @@ def complexity(
     plot: Annotated[
         str | None, Option(metavar="PATH", help="Save the plots, as .png, .svg or .pdf.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the report as one JSON object.")] = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Say how hard a class of models is, before any sample is drawn.
 
@@ -52,7 +53,8 @@ def complexity(
 
     with reporting_errors():
         if plot is not None:
-            from equiprobe.reports.hardness_plots import plot_target, save_plots
+            from equiprobe.reports.figure_files import plot_target, save_plot
+            from equiprobe.reports.hardness_plots import draw
 
             target = plot_target(plot)
         json_output = reserve_stdout() if as_json else None
@@ -63,13 +65,13 @@ def complexity(
             with json_output:
                 json_output.write(assessment_json(assessment))
         if plot is not None:
-            save_plots(assessment, target)
+            save_plot(lambda: draw(assessment), target, dpi=150)
             tell(f"Saved the plots to {target}")
     raise typer.Exit(ExitStatus.NOT_CERTIFIED if assessment.is_hopeless else ExitStatus.DONE)
 
 
 def _find_class(argument: str) -> "Models":
-    from equiprobe.cli.game_argument import find_in_file
+    from equiprobe.cli.game_argument import Wanted, find_in_file
     from equiprobe.formats import read_class
     from equiprobe.games import GameClass, ModelClass, SampledClass
 
@@ -79,4 +81,5 @@ def _find_class(argument: str) -> "Models":
     if not file.endswith(".py"):
         return read_class(argument)
     kinds: tuple[type[Models], ...] = (ModelClass, GameClass, SampledClass)
-    return find_in_file(file, name, kinds, "models = ep.ModelClass(observations, values)")
+    example = "models = ep.ModelClass(observations, values)"
+    return find_in_file(file, name, Wanted("a ModelClass or GameClass", kinds, example))

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import cloudpickle
 
@@ -20,6 +20,14 @@ from equiprobe.errors import InputError
 from equiprobe.results.writing import as_path
 
 T = TypeVar("T")
+
+
+class Wanted(NamedTuple, Generic[T]):
+    """What to take from a user's file: its name in messages, its types, and how to make one."""
+
+    noun: str
+    kinds: tuple[type[T], ...]
+    example: str
 
 
 def find_game(argument: str) -> Sampled:
@@ -34,15 +42,20 @@ def find_game(argument: str) -> Sampled:
             raise InputError(f"{error}, or give your own as file.py:name") from None
     example = "ep.SampledGame(play, actions, reward_range) or models.sampled(observe)"
     kinds: tuple[type[Sampled], ...] = tuple(KINDS)
-    return find_in_file(file, name, kinds, example)
+    return find_in_file(file, name, Wanted("a sampled game", kinds, example))
 
 
-def find_in_file(file: str, name: str, kinds: tuple[type[T], ...], example: str) -> T:
+def file_of(argument: str | None) -> str:
+    """The file in `file.py:name`; empty for a catalog name."""
+    return (argument or "").rpartition(":")[0]
+
+
+def find_in_file(file: str, name: str, wanted: Wanted[T]) -> T:
     """Run a Python file, and take from it a value of these kinds or a function that returns one."""
     path = as_path(file)
     if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises where access is denied)
-        raise InputError(f"there is no file {file!r}; give a game as file.py:name")
-    return _game_in(_run_file(path), name, path, kinds, example)
+        raise InputError(f"there is no file {file!r}; give {wanted.noun} as file.py:name")
+    return _value_in(_run_file(path), name, path, wanted)
 
 
 def send_by_value(argument: str, simulator: object) -> None:
@@ -50,7 +63,7 @@ def send_by_value(argument: str, simulator: object) -> None:
 
     Otherwise each imports the file, as it must if that opens a C library or a connection.
     """
-    file = str(as_path(argument.rpartition(":")[0]).resolve())
+    file = str(as_path(file_of(argument)).resolve())
     for module in list(sys.modules.values()):
         if getattr(module, "__dict__", {}).get("__file__") == file:
             cloudpickle.register_pickle_by_value(module)
@@ -74,10 +87,8 @@ def _run_file(path: Path) -> ModuleType:
     return module
 
 
-def _game_in(
-    module: ModuleType, name: str, path: Path, kinds: tuple[type[T], ...], example: str
-) -> T:
-    wanted = " or ".join(kind.__name__ for kind in kinds)
+def _value_in(module: ModuleType, name: str, path: Path, wanted: Wanted[T]) -> T:
+    noun, kinds, example = wanted
     if not hasattr(module, name):
         games = [key for key, value in vars(module).items() if isinstance(value, kinds)]
         hint = f"; its games are: {', '.join(games)}" if games else ""
@@ -86,14 +97,14 @@ def _game_in(
     if callable(game):
         if _needs_arguments(game):
             raise InputError(
-                f"{path}:{name} takes arguments; name a {wanted}, such as {example}, "
+                f"{path}:{name} takes arguments; name {noun}, such as {example}, "
                 f"or a function of no arguments that returns one"
             )
         with _blaming(path):
             game = game()
     if not isinstance(game, kinds):
         raise InputError(
-            f"{path}:{name} must give a {wanted}, not a value of type {type(game).__name__}; "
+            f"{path}:{name} must give {noun}, not a value of type {type(game).__name__}; "
             f"for example, {example}"
         )
     return game

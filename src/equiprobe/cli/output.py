@@ -2,25 +2,35 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TextIO
 
 from equiprobe.cli.exits import tell
+from equiprobe.cli.paths import check_output, pinned
 from equiprobe.errors import InputError
-from equiprobe.reports import print_result
-from equiprobe.results import Result, check_writable, to_json
-from equiprobe.results.writing import as_path
+from equiprobe.reports import ProgressLine, print_result
+from equiprobe.results import Result, to_json
+from equiprobe.runs import RewardError, SimulatorError, StoreError
 
 
 class Output:
-    """Make this before any of the user's code runs, so that no run is lost to a bad path."""
+    """Make this before any of the user's code runs, so that no run is lost to a bad path.
 
-    def __init__(self, *, as_json: bool, save: str | None, quiet: bool) -> None:
+    Args:
+        inputs: The files that the verb reads, which a save must not replace.
+    """
+
+    def __init__(self, *inputs: str | None, as_json: bool, save: str | None, quiet: bool) -> None:
         if save is not None:
-            check_writable(save)
-        # The user's code may change the working directory.
-        self._save = None if save is None else as_path(save).absolute()
+            check_output(save, *inputs)
+        self._save = pinned(save)
         self._json = reserve_stdout() if as_json else None
         self._quiet = quiet
+
+    def progress(self, budget: int | None) -> AbstractContextManager[ProgressLine | None]:
+        """The display of a run, unless none is wanted."""
+        return nullcontext() if self._quiet else ProgressLine(budget)
 
     def deliver(self, result: Result) -> None:
         """Save and show the result; a failure of either does not stop the other."""
@@ -32,13 +42,19 @@ class Output:
             else:
                 self._write_json(result)
 
-    def salvage(self, result: Result) -> None:
-        """Save the result of a failed run and give it to programs. People see only the error."""
+    @contextmanager
+    def salvaging(self) -> Iterator[None]:
+        """Save the result of a run that fails, and give it to programs. People see the error."""
         try:
-            self._keep(result)
-        except InputError as error:
-            tell(f"Error: {error}")
-        self._write_json(result)
+            yield
+        except (SimulatorError, RewardError, StoreError) as failure:
+            if failure.result is not None:
+                try:
+                    self._keep(failure.result)
+                except InputError as error:
+                    tell(f"Error: {error}")
+                self._write_json(failure.result)
+            raise
 
     def _keep(self, result: Result) -> None:
         if self._save is not None:

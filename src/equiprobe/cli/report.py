@@ -40,6 +40,6 @@ def report(
         if isinstance(result, Policy):
             raise InputError(f"{file} holds only a policy; certify it, and report the result")
         target = str(Path(file).with_suffix(".html")) if output is None else output
-        check_output(target, source=file)
+        check_output(target, file)
         write_report(result, target, title=Path(file).stem if title is None else title)
         tell(f"Wrote the report to {target}")

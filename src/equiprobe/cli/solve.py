@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from equiprobe.cli import options
 from equiprobe.cli.exits import ExitStatus, reporting_errors, tell
 from equiprobe.errors import NoEquilibriumError
 
@@ -27,9 +28,7 @@ def solve(
             "[default: the quickest to find]",
         ),
     ] = None,
-    as_json: Annotated[
-        bool, Option("--json", help="Print the solution as one JSON object.")
-    ] = False,
+    as_json: options.AsJson = False,
     save: Annotated[str | None, Option(metavar="PATH", help="Save the solution as JSON.")] = None,
 ) -> None:
     """Find an equilibrium of a game whose payoffs are in a file.
@@ -40,12 +39,12 @@ def solve(
     from equiprobe.cli.paths import check_output
     from equiprobe.formats import read_game
     from equiprobe.reports import print_result
-    from equiprobe.results.solution import solution_json
+    from equiprobe.results import to_json
 
     unchecked_objective: Any = objective
     with reporting_errors():
         if save is not None:
-            check_output(save, source=file)
+            check_output(save, file)
         try:
             solution = solve_game(read_game(file), concept, objective=unchecked_objective)
         except NoEquilibriumError as error:
@@ -57,6 +56,6 @@ def solve(
                 tell(f"Saved the solution to {save}")
         finally:
             if as_json:
-                print(solution_json(solution), end="")
+                print(to_json(solution), end="")
             else:
                 print_result(solution)

@@ -1,10 +1,11 @@
-"""What `equiprobe learn` draws on: a game, workers and a warm start."""
+"""What a run draws on: a game, workers and a warm start."""
 
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 from equiprobe.api.methods import Sampled, as_problem
-from equiprobe.cli.command_game import Description, command_game
+from equiprobe.cli.command_game import UNDESCRIBED, Description, command_game
 from equiprobe.cli.game_argument import find_game, send_by_value
 from equiprobe.errors import InputError
 from equiprobe.games.validation import as_count
@@ -18,10 +19,10 @@ MOST_WORKERS = 1024
 def game_and_workers(
     cleanup: ExitStack,
     argument: str | None,
-    command: str | None,
-    described: Description,
-    timeout: float | None,
     workers: int | None,
+    command: str | None = None,
+    described: Description = UNDESCRIBED,
+    timeout: float | None = None,
 ) -> tuple[Sampled, Executor | None]:
     """The game that GAME or `--command` gives, and what makes its calls, until `cleanup` ends."""
     if workers is not None and as_count(workers, "--workers") > MOST_WORKERS:
@@ -43,7 +44,7 @@ def game_and_workers(
 
 
 def warm_source(
-    path: str | None, actions: str | None, rewards: str | None, winner: str | None
+    path: Path | None, actions: str | None, rewards: str | None, winner: str | None
 ) -> WarmStart | None:
     """The path of a store or, if columns are named, the log that is there."""
     if actions is None and rewards is None and winner is None:

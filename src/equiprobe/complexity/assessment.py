@@ -30,8 +30,8 @@ from equiprobe.complexity.separation import (
     pair_distances,
     separating_design,
 )
+from equiprobe.concepts import DEFAULT_EPSILON_SHARE
 
-DEFAULT_EPSILON_SHARE = 0.05
 SMALLEST_RADIUS = 1e-6
 BISECTIONS = 12
 # A gap within this factor of epsilon is epsilon itself, but for rounding.

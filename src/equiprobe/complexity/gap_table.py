@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from equiprobe.arrays import Floats, Ints, sum_by
+from equiprobe.arrays import Floats, Ints, best_in_groups, sum_by
 from equiprobe.complexity.deadline import NEVER, Deadline
 from equiprobe.solvers.lp import LinearProgram
 
@@ -65,7 +65,7 @@ class GapTable:
         if not len(self.slot_start):
             return np.asarray(self.linear[model])
         gains = self.gains[model] @ point
-        best = np.lexsort((-gains, self.option_slot))[self.slot_start]
+        best = best_in_groups(gains, self.option_slot, self.slot_start)
         return np.asarray(self.linear[model] + self.gains[model, best[gains[best] > 0]].sum(axis=0))
 
     def of(self, members: Ints) -> Self:

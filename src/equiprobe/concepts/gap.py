@@ -8,6 +8,9 @@ from equiprobe.arrays import Floats
 from equiprobe.concepts.concept import Concept
 from equiprobe.games import NormalFormGame, Policy
 
+# The gap aimed for where the user names none, as a share of the range of the rewards.
+DEFAULT_EPSILON_SHARE = 0.05
+
 
 def exact_player_gaps(game: NormalFormGame, policy: Policy, concept: Concept) -> Floats:
     """Each player's best gain from deviating, never below 0. Their sum is the paper's h."""

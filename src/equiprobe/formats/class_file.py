@@ -1,20 +1,16 @@
 """A model class as a JSON file. Every format version ever written must stay readable here."""
 
-import os
 from typing import Any
 
 from equiprobe.errors import InputError
+from equiprobe.formats.paths import existing_file
 from equiprobe.games import FiniteClass, GameClass, ModelClass, SampledClass
 from equiprobe.games.model_classes import as_class
 from equiprobe.games.validation import as_count
 from equiprobe.results.fields import plain_actions, read_actions
 from equiprobe.results.reading import read_json
-from equiprobe.results.writing import (
-    PathLike,
-    as_path,
-    record_text,
-    write_atomically,
-)
+from equiprobe.results.records import check_version, record_text
+from equiprobe.results.writing import PathLike, write_atomically
 
 FORMAT = "equiprobe class"
 FORMAT_VERSION = 1
@@ -31,20 +27,11 @@ def read_class(path: PathLike) -> ModelClass | GameClass:
     Raises:
         InputError: The file is unreadable, not a class, faulty, or from a newer release.
     """
-    file = as_path(path)
-    # Unlike pathlib, these do not raise where access is denied.
-    if os.path.isfile(file) and os.path.getsize(file) > MAX_FILE_BYTES:  # noqa: PTH113, PTH202
-        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes")
-    record = read_json(path, "a model class")
+    record = read_json(existing_file(path, MAX_FILE_BYTES), "a model class")
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise InputError(f'{path} is not a model class: it lacks "format": "{FORMAT}"')
     try:
-        version = as_count(record.get("format_version"), '"format_version"')
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"it has format version {version}, and this release reads up to version "
-                f"{FORMAT_VERSION}; upgrade equiprobe"
-            )
+        check_version(as_count(record.get("format_version"), '"format_version"'), FORMAT_VERSION)
         return _models(record)
     except (InputError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None

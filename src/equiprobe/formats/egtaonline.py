@@ -9,7 +9,15 @@ from equiprobe.errors import InputError
 from equiprobe.games.roles import Roles
 from equiprobe.games.symmetric import Counts, SymmetricGame
 from equiprobe.games.validation import as_count, as_number
-from equiprobe.results.fields import list_of, read_count, read_field, read_number, read_text, refuse
+from equiprobe.results.fields import (
+    list_of,
+    read_count,
+    read_field,
+    read_number,
+    read_object,
+    read_text,
+    refuse,
+)
 from equiprobe.results.reading import read_json
 from equiprobe.results.writing import PathLike
 
@@ -32,13 +40,13 @@ def read_egtaonline(path: PathLike) -> SymmetricGame:
 
 
 def _game(record: Any) -> SymmetricGame:
-    downloaded = "roles" in _object(record)
+    downloaded = "roles" in read_object(record)
     players, strategies = (_downloaded_roles if downloaded else _roles)(record)
     names = Roles(players, strategies).names
     played = [(role, strategy) for role in names for strategy in strategies[role]]
     columns = {pair: column for column, pair in enumerate(played)}
     table: dict[Counts, list[float]] = {}
-    for number, profile in enumerate(read_field(record, "profiles", list_of(_object)), 1):
+    for number, profile in enumerate(read_field(record, "profiles", list_of(read_object)), 1):
         try:
             groups = _downloaded_groups(profile) if downloaded else profile
             counts, payoffs = _profile(groups, columns, players)
@@ -51,13 +59,13 @@ def _game(record: Any) -> SymmetricGame:
 
 
 def _roles(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, tuple[str, ...]]]:
-    players, listed = (read_field(record, key, _object) for key in ("players", "strategies"))
+    players, listed = (read_field(record, key, read_object) for key in ("players", "strategies"))
     return players, {role: read_field(listed, role, list_of(read_text)) for role in listed}
 
 
 def _downloaded_roles(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, tuple[str, ...]]]:
     players, strategies = {}, {}
-    for role in read_field(record, "roles", list_of(_object)):
+    for role in read_field(record, "roles", list_of(read_object)):
         if (name := read_field(role, "name", read_text)) in players:
             raise InputError(f"two roles are called {name!r}")
         players[name] = read_field(role, "count", read_count)
@@ -67,9 +75,9 @@ def _downloaded_roles(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str,
 
 def _downloaded_groups(profile: dict[str, Any]) -> dict[str, Any]:
     """A profile's "symmetry_groups" as `{role: [[strategy, count, payoffs], ...]}`."""
-    groups = read_field(profile, "symmetry_groups", list_of(_object))
+    groups = read_field(profile, "symmetry_groups", list_of(read_object))
     if "observations" in profile:
-        samples = _samples(read_field(profile, "observations", list_of(_object)))
+        samples = _samples(read_field(profile, "observations", list_of(read_object)))
         payoffs = [samples.pop(read_field(group, "id", read_count), []) for group in groups]
         if samples:
             raise InputError(f"an observation names group {min(samples)}, which is not listed")
@@ -87,7 +95,7 @@ def _samples(observations: tuple[dict[str, Any], ...]) -> dict[int, list[float]]
     samples = defaultdict(list)
     for observation in observations:
         rows, group, payoff = GROUP_KEYS if GROUP_KEYS[0] in observation else PLAYER_KEYS
-        for row in read_field(observation, rows, list_of(_object)):
+        for row in read_field(observation, rows, list_of(read_object)):
             samples[read_field(row, group, read_count)].append(read_field(row, payoff, read_number))
     return samples
 
@@ -122,8 +130,5 @@ def _group(value: Any) -> tuple[str, int, float]:
     samples = value[2] if isinstance(value[2], list) else [value[2]]
     if not samples:
         raise InputError(f"{strategy!r} has no payoff")
-    return strategy, count, fmean(as_number(one, f"a payoff of {strategy!r}") for one in samples)
-
-
-def _object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else refuse(value, "an object")
+    what = f"a payoff of {strategy!r}"
+    return strategy, count, fmean([as_number(one, what) for one in samples])

@@ -1,19 +1,16 @@
 """Known games in files, with the format chosen by the file's suffix."""
 
-import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from equiprobe.errors import InputError
 from equiprobe.formats.egtaonline import read_egtaonline
 from equiprobe.formats.nfg import nfg_bytes, read_nfg
 from equiprobe.formats.numpy_file import npy_bytes, npz_bytes, read_npy, read_npz
+from equiprobe.formats.paths import by_suffix, existing_file
 from equiprobe.games import NormalFormGame
 from equiprobe.games.symmetric import SymmetricGame
-from equiprobe.results.writing import PathLike, as_path, write_atomically
-
-T = TypeVar("T")
+from equiprobe.results.writing import PathLike, write_atomically
 
 # The largest table fits, with every payoff written out in full.
 MAX_FILE_BYTES = 2_600_000_000
@@ -55,15 +52,9 @@ def read_game(path: PathLike) -> NormalFormGame | SymmetricGame:
     Raises:
         InputError: The file is unreadable, faulty or too large. The message gives the place.
     """
-    file = as_path(path)
-    read = _by_suffix(READERS, file, "read a game from")
+    read = by_suffix(READERS, path, "read a game from")
     try:
-        facts = file.stat()
-        if not stat.S_ISREG(facts.st_mode):
-            raise InputError(f"{path} is a folder or a device; name a file")
-        if facts.st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes")
-        return read(file)
+        return read(existing_file(path, MAX_FILE_BYTES))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
 
@@ -74,16 +65,10 @@ def write_game(game: NormalFormGame, path: PathLike) -> None:
     Payoffs read back bit for bit. A failed save leaves an existing file as it was.
     """
     check_table(game, "write_game")
-    write_atomically(path, _by_suffix(WRITERS, as_path(path), "save a game to")(game))
+    write_atomically(path, by_suffix(WRITERS, path, "save a game to")(game))
 
 
 def check_table(game: object, verb: str) -> None:
     """Refuse what is not a table of payoffs."""
     if not isinstance(game, NormalFormGame):
         raise InputError(f"{verb} takes a NormalFormGame, not a {type(game).__name__}")
-
-
-def _by_suffix(choices: Mapping[str, T], file: Path, task: str) -> T:
-    if file.suffix.lower() not in choices:
-        raise InputError(f"cannot {task} {file}: its name must end in {', '.join(choices)}")
-    return choices[file.suffix.lower()]

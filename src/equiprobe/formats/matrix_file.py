@@ -12,8 +12,9 @@ import polars as pl
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 from equiprobe.formats.matrix_payoffs import is_payoff, read_payoffs
+from equiprobe.formats.paths import existing_file
 from equiprobe.formats.tables.delimited import split
-from equiprobe.formats.tables.sources import existing_file, read_sheets
+from equiprobe.formats.tables.sources import read_sheets
 from equiprobe.formats.tables.text import first_lines
 from equiprobe.games import NormalFormGame
 from equiprobe.results.writing import PathLike

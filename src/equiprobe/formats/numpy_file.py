@@ -18,6 +18,7 @@ from equiprobe.errors import InputError
 from equiprobe.games import NormalFormGame
 from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_count, as_floats
 from equiprobe.results.fields import plain_actions, read_actions
+from equiprobe.results.records import check_version
 
 FORMAT = "equiprobe game"
 FORMAT_VERSION = 1
@@ -125,9 +126,5 @@ def _named_game(payoffs: NDArray[Any], text: str) -> NormalFormGame:
             actions, players = list(map(read_actions, names["actions"])), names["players"]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(f'the names in its array "{NAMES_KEY}" are damaged ({error})') from None
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"it has format version {version}, and this release reads up to version "
-            f"{FORMAT_VERSION}; upgrade equiprobe"
-        )
+    check_version(version, FORMAT_VERSION)
     return NormalFormGame(payoffs, actions, players=players)

@@ -2,7 +2,6 @@
 
 import io
 import math
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -12,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from equiprobe.errors import InputError
+from equiprobe.formats.paths import by_suffix
 from equiprobe.formats.tables.table import FORMULA_START
-from equiprobe.results.writing import PathLike, _draft_beside, as_path
+from equiprobe.results.writing import PathLike, write_atomically
 
 MAX_SHEET_ROWS = 1_048_575
 MAX_SHEET_COLUMNS = 16_384
@@ -29,19 +29,12 @@ def write_table(path: PathLike, columns: Mapping[str, Sequence[Any]]) -> None:
     A column that is not all numbers, or all truth values, is written as text. In CSV and TSV, text
     that a spreadsheet would run as a formula gets an apostrophe, which `read_log` takes off.
     """
-    suffix = as_path(path).suffix.lower()
-    if suffix not in _WRITERS:
-        raise InputError(f"cannot write {path}: its name must end in {', '.join(_WRITERS)}")
+    write = by_suffix(_WRITERS, path, "write")
     if len({len(values) for values in columns.values()}) > 1:
         raise InputError("the columns of a table must all be of one length")
     content = io.BytesIO()
-    _WRITERS[suffix](pl.DataFrame({name: _series(own) for name, own in columns.items()}), content)
-    with _draft_beside(path) as (draft, target):
-        with draft.open("wb") as file:
-            file.write(content.getbuffer())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+    write(pl.DataFrame({name: _series(own) for name, own in columns.items()}), content)
+    write_atomically(path, content.getvalue())
 
 
 def _series(values: Sequence[Any]) -> pl.Series:

@@ -1,7 +1,5 @@
 """The report's pictures as Matplotlib figures."""
 
-import io
-import warnings
 from collections.abc import Sequence
 from itertools import islice
 
@@ -10,12 +8,13 @@ from matplotlib.figure import Figure
 
 from equiprobe.reports import charts
 from equiprobe.reports.drawing import BLUE, GREY, Span, shortened
+from equiprobe.reports.figure_files import rendered
 from equiprobe.reports.panels import (
     Panel,
+    chance_panels,
     check_reportable,
     effort_panel,
     gain_panel,
-    policy_panels,
     ranking_panel,
 )
 from equiprobe.results import Result, Solution
@@ -31,11 +30,7 @@ class Plot(Figure):
         super().__init__(figsize, layout="constrained")
 
     def _repr_png_(self) -> bytes:
-        file = io.BytesIO()
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            self.savefig(file, format="png")
-        return file.getvalue()
+        return rendered(self, "png")
 
 
 def plots(result: Result | Solution) -> dict[str, Figure]:
@@ -45,7 +40,7 @@ def plots(result: Result | Solution) -> dict[str, Figure]:
         >>> plots(result)["bound"].savefig("bound.pdf")
     """
     check_reportable(result, "plots")
-    figures = {"policy": _stacked(list(islice(policy_panels(result), MAX_PLOT_PANELS)))}
+    figures = {"policy": _stacked(list(islice(chance_panels(result), MAX_PLOT_PANELS)))}
     if isinstance(result, Solution):
         return figures
     if gains := gain_panel(result):

@@ -16,7 +16,7 @@ from equiprobe.games.outlines import likeliest_first
 from equiprobe.reports.terminal import plain_console, section, table
 from equiprobe.reports.text import lower_bound, percent, printable, upper_bound
 from equiprobe.results.fields import plain
-from equiprobe.results.writing import record_text
+from equiprobe.results.records import record_text
 
 MAX_ROWS = 8
 

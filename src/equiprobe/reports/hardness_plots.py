@@ -1,52 +1,26 @@
 """The assessment of a model class as four plots."""
 
 import math
-import warnings
-from pathlib import Path
 
-import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from equiprobe.complexity.assessment import Assessment
-from equiprobe.errors import InputError
 from equiprobe.games.outlines import likeliest_first
+from equiprobe.reports.charts import open_axes
+from equiprobe.reports.drawing import shortened
 from equiprobe.reports.hardness import MAX_ROWS, decision_name, has_lower_order, headline
-from equiprobe.reports.text import printable
-from equiprobe.results import check_writable
-from equiprobe.results.writing import as_path
 
-SUFFIXES = (".png", ".svg", ".pdf")
 MAX_LABEL_LENGTH = 28
-
-
-def plot_target(path: str) -> Path:
-    """Where the plots will go, checked before any work is done."""
-    if as_path(path).suffix.lower() not in SUFFIXES:
-        raise InputError(f"cannot save plots to {path}: end its name in {', '.join(SUFFIXES)}")
-    check_writable(path)
-    return as_path(path).absolute()
-
-
-def save_plots(assessment: Assessment, path: Path) -> None:
-    """Draw the plots into a file, in the format of its suffix."""
-    # The user's own settings must not hand their names to TeX.
-    with mpl.rc_context({"text.usetex": False}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        try:
-            draw(assessment).savefig(path, dpi=150)
-        except OSError as error:
-            raise InputError(f"cannot save to {path}: {error.strerror}") from None
 
 
 def draw(assessment: Assessment) -> Figure:
     """The DEC, the risk bounds, where to explore and the hardest pairs."""
     figure = Figure(figsize=(12, 8), layout="constrained")
     figure.suptitle(headline(assessment), fontweight="bold")
-    for position, panel in enumerate((_dec, _risk, _exploration, _pairs), start=1):
-        axes = figure.add_subplot(2, 2, position)
-        axes.spines[["top", "right"]].set_visible(False)
-        panel(axes, assessment)
+    grid = figure.add_gridspec(2, 2)
+    for position, panel in enumerate((_dec, _risk, _exploration, _pairs)):
+        panel(open_axes(figure, grid[position]), assessment)
     return figure
 
 
@@ -115,5 +89,4 @@ def _bars(axes: Axes, bars: list[tuple[str, float]], title: str, unit: str) -> N
 
 
 def _short(name: str) -> str:
-    shown = printable(name)
-    return shown if len(shown) <= MAX_LABEL_LENGTH else shown[: MAX_LABEL_LENGTH - 3] + "..."
+    return shortened(name, MAX_LABEL_LENGTH)

@@ -1,8 +1,6 @@
 """A result as HTML: a page that needs no other file, or a part of one for a notebook."""
 
-import io
 import math
-import warnings
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -76,17 +74,15 @@ def _pictures(result: Result) -> dict[str, Markup]:
     from matplotlib.figure import Figure
 
     from equiprobe.reports import charts
+    from equiprobe.reports.figure_files import rendered
 
     pictures = {}
     settings = {"svg.fonttype": "none", "svg.hashsalt": "equiprobe"}
-    with style.context(["default", settings]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    with style.context(["default", settings]):
         for name, draw in {"bound": charts.draw_bound, "map": charts.draw_map}.items():
-            figure, file = Figure(layout="constrained"), io.StringIO()
-            if draw(figure, result):
+            if draw(figure := Figure(layout="constrained"), result):
                 no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-                figure.savefig(file, format="svg", metadata=no_metadata)
-                svg = file.getvalue()
+                svg = rendered(figure, "svg", metadata=no_metadata).decode()
                 # Matplotlib has escaped the texts in it.
                 pictures[name] = Markup(svg[svg.index("<svg") :])
     return pictures

@@ -7,9 +7,10 @@ from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 from equiprobe.errors import InputError
-from equiprobe.games import Outline
+from equiprobe.games import MarkovPolicy, Outline
 from equiprobe.games.outlines import name_list
 from equiprobe.games.symmetric_policy import SymmetricPolicy
+from equiprobe.reports.markov_table import markov_columns, markov_rows
 from equiprobe.reports.text import RewardFormat, percent, upper_bound, with_short_floats
 from equiprobe.results import DeviationGain, Effort, Result, Solution
 
@@ -57,7 +58,26 @@ def check_reportable(result: object, verb: str) -> None:
 
 
 def policy_panels(result: Result | Solution) -> Iterator[Panel]:
-    """A panel for each of the policy's own tables."""
+    """The policy's tables, as a page shows them."""
+    panel = markov_panel(result)
+    return chance_panels(result) if panel is None else iter([panel])
+
+
+def markov_panel(result: Result | Solution) -> Panel | None:
+    """A row for each step and state, if the policy lists any."""
+    policy = result.policy
+    if not isinstance(policy, MarkovPolicy):
+        return None
+    columns, count = (
+        markov_columns(policy, result.players),
+        sum(len(own.rows) for own in policy.layers),
+    )
+    rows = (Row(labels, []) for labels in markov_rows(policy))
+    return _panel("Policy by step and state", columns, [], rows, count) if count else None
+
+
+def chance_panels(result: Result | Solution) -> Iterator[Panel]:
+    """A panel of bars for each of the policy's distributions."""
     return map(chance_panel, result.policy.outline(result.players))
 
 

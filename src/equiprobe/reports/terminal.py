@@ -18,6 +18,7 @@ from equiprobe.results import Result, Solution
 MAX_PLAYER_ROWS = 12
 MAX_POLICY_TABLES = 6
 MAX_POLICY_ROWS = 15
+MAX_STATE_ROWS = 20
 MAX_DEVIATION_ROWS = 6
 MAX_RANKING_ROWS = 20
 MAX_MATCH_ROWS = 10
@@ -71,11 +72,7 @@ def _sections(result: Result | Solution) -> Iterator[RenderableType]:
             f"delta {result.delta:g}{seed}",
             style="dim",
         )
-    outlines = result.policy.outline(result.players)
-    for outline in islice(outlines, MAX_POLICY_TABLES):
-        yield from section(printable(outline.title), *_chances(outline))
-    if next(outlines, None) is not None:
-        yield Text("\nThe JSON result has the rest of the policy.", style="dim")
+    yield from _policy(result)
     yield from _first_rows(panels.value_panel(result), MAX_PLAYER_ROWS)
     if isinstance(result, Solution):
         return
@@ -88,6 +85,17 @@ def _sections(result: Result | Solution) -> Iterator[RenderableType]:
     if result.assumptions:
         rows = (("-", assumption) for assumption in result.assumptions)
         yield from section("The bounds assume", table(["", ""], rows))
+
+
+def _policy(result: Result | Solution) -> Iterator[RenderableType]:
+    if by_state := panels.markov_panel(result):
+        yield from _first_rows(by_state, MAX_STATE_ROWS)
+        return
+    outlines = result.policy.outline(result.players)
+    for outline in islice(outlines, MAX_POLICY_TABLES):
+        yield from section(printable(outline.title), *_chances(outline))
+    if next(outlines, None) is not None:
+        yield Text("\nThe JSON result has the rest of the policy.", style="dim")
 
 
 def _chances(outline: Outline) -> Iterator[RenderableType]:

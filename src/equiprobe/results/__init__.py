@@ -2,9 +2,10 @@
 
 from equiprobe.results.effort import Effort
 from equiprobe.results.reading import load
+from equiprobe.results.records import to_json
 from equiprobe.results.result import DeviationGain, Progress, Result, Status
 from equiprobe.results.solution import Solution
-from equiprobe.results.writing import check_writable, to_json
+from equiprobe.results.writing import check_writable
 
 __all__ = [
     "DeviationGain",

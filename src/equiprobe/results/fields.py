@@ -52,9 +52,7 @@ def read_action(value: Any) -> Any:
 
 
 def read_field(record: Any, name: str, read: Callable[[Any], T]) -> T:
-    if not isinstance(record, dict):
-        refuse(record, "an object")
-    if name not in record:
+    if name not in read_object(record):
         raise InputError(f"{name} is missing")
     try:
         return read(record[name])
@@ -73,8 +71,9 @@ def list_of(read: Callable[[Any], T], length: int | None = None) -> Callable[[An
 
 def pair_of(first: Callable[[Any], T], second: Callable[[Any], float]) -> Callable[[Any], Any]:
     def read_pair(value: Any) -> tuple[T, float]:
-        one, other = list_of(lambda item: item, 2)(value)
-        return first(one), second(other)
+        if not isinstance(value, list) or len(value) != 2:
+            refuse(value, "a list of 2")
+        return first(value[0]), second(value[1])
 
     return read_pair
 
@@ -88,6 +87,10 @@ def read_count(value: Any) -> int:
     if isinstance(value, float) and value > 2**53:
         refuse(value, "a whole number with all its digits")
     return as_count(value, "it", least=0)
+
+
+def read_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else refuse(value, "an object")
 
 
 def read_text(value: Any) -> str:

@@ -1,7 +1,8 @@
-"""Reading a saved result. Every format version ever written must stay readable here."""
+"""Reading what was saved. Every format version ever written must stay readable here."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -26,10 +27,16 @@ from equiprobe.results.fields import (
     refuse,
 )
 from equiprobe.results.policies import read_policy
+from equiprobe.results.records import (
+    FORMAT_VERSION,
+    POLICY_FORMAT,
+    RESULT_FORMAT,
+    SOLUTION_FORMAT,
+    check_version,
+)
 from equiprobe.results.result import DeviationGain, LogSummary, NextMatch, Rank, Result, Status
-from equiprobe.results.saving import OTHER_READERS
 from equiprobe.results.solution import Solution
-from equiprobe.results.writing import FORMAT, FORMAT_VERSION, PathLike, as_path
+from equiprobe.results.writing import PathLike, as_path
 
 T = TypeVar("T")
 
@@ -46,19 +53,14 @@ def load(path: PathLike) -> Result | Solution | Policy:
 def from_record(record: Any, path: PathLike) -> Result | Solution | Policy:
     """What `load` makes of the JSON that it found at `path`."""
     readers: dict[str, Callable[[Any], Result | Solution | Policy]]
-    readers = {FORMAT: _result, **OTHER_READERS}
+    readers = {RESULT_FORMAT: _result, SOLUTION_FORMAT: _solution, POLICY_FORMAT: _policy}
     if not isinstance(record, dict) or record.get("format") not in list(readers):
-        raise InputError(f'{path} is not a saved result: it lacks "format": "{FORMAT}"')
-    try:
+        raise InputError(f'{path} is not a saved result: it lacks "format": "{RESULT_FORMAT}"')
+    with _damage_in(path):
         version = read_field(record, "format_version", partial(as_count, what="it"))
-        if version <= FORMAT_VERSION:
-            return readers[record["format"]](record)
-    except (InputError, OverflowError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: {error}") from None
-    raise InputError(
-        f"{path} has format version {version}, and this release reads up to version "
-        f"{FORMAT_VERSION}; upgrade equiprobe"
-    )
+    check_version(version, FORMAT_VERSION, path)
+    with _damage_in(path):
+        return readers[record["format"]](record)
 
 
 def read_json(path: PathLike, what: str = "a saved result") -> Any:
@@ -72,9 +74,34 @@ def read_json(path: PathLike, what: str = "a saved result") -> Any:
         raise InputError(f"{path} is damaged or is not {what}: it is not JSON ({error})") from None
 
 
+@contextmanager
+def _damage_in(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def _policy(record: dict[str, Any]) -> Policy:
+    return read_field(record, "policy", read_policy)
+
+
+def _solution(record: dict[str, Any]) -> Solution:
+    policy = _policy(record)
+    per_player = list_of(read_number, len(policy.actions))
+    return Solution(
+        concept=read_field(record, "concept", read_text),
+        policy=policy,
+        gap=read_field(record, "gap", read_number),
+        player_gaps=np.array(read_field(record, "player_gaps", per_player)),
+        values=np.array(read_field(record, "values", per_player)),
+        players=read_field(record, "players", list_of(read_text, len(policy.actions))),
+    )
+
+
 def _result(record: dict[str, Any]) -> Result:
     field = partial(read_field, record)
-    policy = field("policy", read_policy)
+    policy = _policy(record)
     player_count = len(policy.actions)
 
     def per_player(name: str, read: Callable[[Any], T]) -> tuple[T, ...]:

@@ -3,14 +3,15 @@
 import math
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.games import Policy
 from equiprobe.results.effort import Effort
-from equiprobe.results.writing import PathLike, to_json, write_atomically
+from equiprobe.results.records import RESULT_FORMAT, to_json
+from equiprobe.results.writing import PathLike, write_atomically
 
 
 class Status(StrEnum):
@@ -102,6 +103,8 @@ class Result:
         ranking: For a symmetric log, the agents by their score against the policy, best first.
         next_matches: For a log without a verdict, the pairings most worth playing, in that order.
     """
+
+    _format: ClassVar[str] = RESULT_FORMAT
 
     concept: str
     policy: Policy

@@ -1,24 +1,11 @@
 """Saving whatever `load` can read, a bare policy included."""
 
-from collections.abc import Callable
-from typing import Any
-
 from equiprobe.errors import InputError
 from equiprobe.games import Policy
-from equiprobe.results import solution
-from equiprobe.results.fields import read_field
-from equiprobe.results.policies import kind_of, plain_policy, read_policy
+from equiprobe.results.records import to_json
 from equiprobe.results.result import Result
 from equiprobe.results.solution import Solution
-from equiprobe.results.writing import PathLike, record_text, write_atomically
-
-POLICY_FORMAT = "equiprobe policy"
-
-# By the value of "format", for the files that hold no `Result`.
-OTHER_READERS: dict[str, Callable[[Any], Solution | Policy]] = {
-    solution.FORMAT: solution.read_solution,
-    POLICY_FORMAT: lambda record: read_field(record, "policy", read_policy),
-}
+from equiprobe.results.writing import PathLike, write_atomically
 
 
 def save(item: Result | Solution | Policy, path: PathLike) -> None:
@@ -26,13 +13,9 @@ def save(item: Result | Solution | Policy, path: PathLike) -> None:
 
     A failed save leaves an existing file as it was.
     """
-    if isinstance(item, Result | Solution):
-        item.save(path)
-    elif isinstance(item, Policy):
-        record = {"format": POLICY_FORMAT, "format_version": kind_of(item).format_version}
-        write_atomically(path, record_text(record | {"policy": plain_policy(item)}))
-    else:
+    if not isinstance(item, Result | Solution | Policy):
         raise InputError(
             f"save takes a Result, a Solution or a Policy and then a path, not a "
             f"{type(item).__name__}; for a game, call write_game"
         )
+    write_atomically(path, to_json(item))

@@ -1,40 +1,15 @@
-"""A result as strict JSON, and a way to write it that never damages an existing file."""
+"""Users' paths, and a way to write to them that never damages an existing file."""
 
-import json
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from equiprobe.errors import InputError
-from equiprobe.results.fields import plain
-from equiprobe.results.policies import KINDS, kind_of, plain_policy
-
-if TYPE_CHECKING:
-    from equiprobe.results.result import Result
-
-FORMAT = "equiprobe result"
-FORMAT_VERSION = max(kind.format_version for kind in KINDS)
 
 PathLike = str | os.PathLike[str]
-
-
-def to_json(result: "Result") -> str:
-    """One JSON object, in ASCII, with a field of the result on each line."""
-    # The lowest version that will do, so that earlier releases read all that they can.
-    record = {"format": FORMAT, "format_version": kind_of(result.policy).format_version}
-    record |= {field.name: plain(getattr(result, field.name)) for field in fields(result)}
-    return record_text(record | {"policy": plain_policy(result.policy)})
-
-
-def record_text(record: dict[str, Any]) -> str:
-    """Plain fields as a JSON object, one on each line."""
-    lines = (f'  "{name}": {json.dumps(value, allow_nan=False)}' for name, value in record.items())
-    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def write_atomically(path: PathLike, text: str | bytes) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Ints
-from equiprobe.catalog.structured import count_within
+from equiprobe.catalog.parts import count_within
 from equiprobe.errors import InputError
 from equiprobe.games.class_tables import MAX_CLASS_ENTRIES
 from equiprobe.games.validation import as_count

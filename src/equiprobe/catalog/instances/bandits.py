@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats
+from equiprobe.catalog.classes import following, needle_bandit
 from equiprobe.catalog.instances.arguments import Seed, as_generator, as_samples
-from equiprobe.catalog.parts import within
-from equiprobe.catalog.structured import count_within, following, needle_bandit
+from equiprobe.catalog.parts import count_within, within
 from equiprobe.errors import InputError
 from equiprobe.games import GameClass, SampledClass
 from equiprobe.games.class_tables import as_table, check_size, reward_bit_laws

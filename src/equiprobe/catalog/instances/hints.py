@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.instances.arguments import Seed, as_generator, as_indices, as_samples
-from equiprobe.catalog.parts import within
-from equiprobe.catalog.structured import count_within
+from equiprobe.catalog.parts import count_within, within
 from equiprobe.complexity.reductions.embedding import Learner, as_observer
 from equiprobe.errors import InputError
 from equiprobe.games import ModelClass, SampledClass

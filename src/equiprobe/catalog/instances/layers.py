@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.instances.arguments import Seed, as_generator
 from equiprobe.catalog.instances.hints import Hints, first_hint_learner
-from equiprobe.catalog.parts import within
-from equiprobe.catalog.structured import count_within
+from equiprobe.catalog.parts import count_within, within
 from equiprobe.complexity.arguments import as_positive
 from equiprobe.complexity.exclusion import TIE
 from equiprobe.complexity.reductions.embedding import Learner, ZeroSumEmbedding

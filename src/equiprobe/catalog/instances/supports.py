@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.instances.arguments import Seed, as_generator, as_indices, as_samples
 from equiprobe.catalog.instances.reed_solomon import encode, next_prime
-from equiprobe.catalog.structured import count_within
+from equiprobe.catalog.parts import count_within
 from equiprobe.errors import InputError
 from equiprobe.games import GameClass, SampledGame
 from equiprobe.games.class_tables import check_size
@@ -94,7 +94,7 @@ class SupportGames:
     def count_repeats(self, play: Play, samples: int, rng: Seed = None) -> tuple[int, int]:
         """Learn from the symbols alone: the likelier size, given how many different ones show."""
         profiles = np.zeros((as_samples(samples), 2), np.intp)
-        seen = len(np.unique(play(profiles, as_generator(rng))[0]))
+        seen = len(np.unique(_as_play(play)(profiles, as_generator(rng))[0]))
         small, large = self.sizes
         if seen > small:
             return 0, 0
@@ -105,8 +105,14 @@ class SupportGames:
     def scan_columns(self, play: Play, samples: int, rng: Seed = None) -> tuple[int, int]:
         """Learn from the rewards alone: look for a mark in the first row."""
         columns = np.arange(1, min(as_samples(samples), self.field) + 1)
-        rewards = play(np.column_stack([0 * columns, columns]), as_generator(rng))[1]
+        rewards = _as_play(play)(np.column_stack([0 * columns, columns]), as_generator(rng))[1]
         return (self.field if rewards.min() < 0 else 0), 0
+
+
+def _as_play(play: Play) -> Play:
+    if not callable(play):
+        raise InputError(f"play must be a function, such as games.draw().play, not {play!r}")
+    return play
 
 
 class SupportGame:

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats
 from equiprobe.catalog.instances.hints import MAX_SAMPLES, Hints
-from equiprobe.catalog.parts import within
-from equiprobe.catalog.structured import count_within
+from equiprobe.catalog.parts import count_within, within
 from equiprobe.complexity.divergences import divergence
 from equiprobe.complexity.reductions.embedding import ZeroSumEmbedding
 from equiprobe.errors import InputError

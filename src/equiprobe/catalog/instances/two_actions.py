@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.structured import count_within
+from equiprobe.catalog.parts import count_within
 from equiprobe.errors import InputError
 from equiprobe.games import NormalFormGame, SampledGame
 from equiprobe.games.validation import as_count, as_floats

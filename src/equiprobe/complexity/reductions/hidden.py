@@ -7,12 +7,12 @@ import numpy as np
 from equiprobe.arrays import Floats
 from equiprobe.complexity.arguments import ConceptLike, Models, as_list
 from equiprobe.complexity.instance import Instance
+from equiprobe.complexity.products import independent
 from equiprobe.concepts import PolicySpace
 from equiprobe.errors import InputError
 from equiprobe.games import GameClass, ModelClass, PolicyLike, as_policy
 from equiprobe.games.class_tables import check_size
 from equiprobe.games.model_classes import as_class
-from equiprobe.games.policies import marginals_of, product_table
 
 
 def hidden_rewards(
@@ -51,7 +51,7 @@ def _joint(instance: Instance, policy: PolicyLike) -> Floats:
     joint = as_policy(policy, instance.models.actions).to_array()
     if instance.space is PolicySpace.PURE:
         raise InputError("the concept's policies are the pure profiles, which are always included")
-    is_product = np.allclose(joint, product_table(marginals_of(joint)), rtol=0, atol=1e-9)
+    is_product = np.allclose(joint.ravel(), independent(joint, joint.shape), rtol=0, atol=1e-9)
     if instance.space is PolicySpace.PRODUCT and not is_product:
         raise InputError("the concept needs independent players, but a policy is correlated")
     return joint.ravel()

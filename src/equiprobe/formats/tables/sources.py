@@ -10,10 +10,10 @@ from typing import Any
 import polars as pl
 
 from equiprobe.errors import InputError
+from equiprobe.formats.paths import existing_file
 from equiprobe.formats.tables.delimited import open_delimited
 from equiprobe.formats.tables.json_lines import open_json_lines
 from equiprobe.formats.tables.table import HEADER_ROWS, Table, find_header, placing
-from equiprobe.results.writing import PathLike, as_path
 
 BATCH_ROWS = 200_000
 MAX_FILE_BYTES = 20_000_000_000
@@ -30,23 +30,6 @@ def open_table(source: Any, wanted: Sequence[str]) -> Table:
     if path.suffix.lower() in _ARCHIVES:
         raise InputError(f"{path} is compressed; unpack it first, or save the table as Parquet")
     return _OPENERS.get(path.suffix.lower(), open_delimited)(path, wanted)
-
-
-def existing_file(given: PathLike, most_bytes: int) -> Path:
-    """A file that can be read, and is not too large. It is never taken for a URL."""
-    path = as_path(given)
-    try:
-        size = path.stat().st_size
-        if not path.is_file():
-            raise InputError(
-                f"cannot read {given}: it is a folder, a pipe or a device; name a file"
-            )
-        path.open("rb").close()
-    except OSError as error:
-        raise InputError(f"cannot read {given}: {error.strerror}") from None
-    if size > most_bytes:
-        raise InputError(f"{given} has {size:,} bytes, and the limit is {most_bytes:,}")
-    return path
 
 
 def read_sheets(path: Path) -> dict[str, pl.DataFrame]:

@@ -1,16 +1,17 @@
 """A finding's plots as a file."""
 
+from functools import partial
 from pathlib import Path
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from equiprobe.errors import InputError
+from equiprobe.reports.charts import open_axes
 from equiprobe.reports.experiments.findings import Finding, Panel
-from equiprobe.reports.hardness_plots import plot_target
+from equiprobe.reports.figure_files import plot_target, save_plot
 from equiprobe.results.writing import as_path
 
 STYLES = {"joined": "o-", "points": "o", "theory": "--"}
@@ -22,19 +23,20 @@ def figure_target(folder: str, name: str) -> Path:
         as_path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
-    return plot_target(str(as_path(folder) / f"{name}.png"))
+    return plot_target(as_path(folder) / f"{name}.png")
 
 
 def save_figure(finding: Finding, path: Path) -> None:
     """Draw the panels side by side."""
-    with mpl.rc_context({"text.usetex": False}):
-        figure = Figure(figsize=(5.5 * len(finding.panels), 4.2), layout="constrained")
-        for position, panel in enumerate(finding.panels, start=1):
-            _draw(figure.add_subplot(1, len(finding.panels), position), panel)
-        try:
-            figure.savefig(path, dpi=130)
-        except OSError as error:
-            raise InputError(f"cannot save to {path}: {error.strerror}") from None
+    save_plot(partial(_figure, finding), path, dpi=130)
+
+
+def _figure(finding: Finding) -> Figure:
+    figure = Figure(figsize=(5.5 * len(finding.panels), 4.2), layout="constrained")
+    grid = figure.add_gridspec(1, len(finding.panels))
+    for position, panel in enumerate(finding.panels):
+        _draw(open_axes(figure, grid[position]), panel)
+    return figure
 
 
 def _draw(axes: Axes, panel: Panel) -> None:
@@ -50,5 +52,4 @@ def _draw(axes: Axes, panel: Panel) -> None:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axis.set_major_formatter("{x:,g}")
         axis.set_minor_formatter(NullFormatter())
-    axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)

@@ -1,4 +1,4 @@
-"""Problems with known structure: classes of models, and partial monitoring."""
+"""Classes of models, and partial monitoring."""
 
 from collections.abc import Hashable
 from functools import partial
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.parts import within
+from equiprobe.catalog.parts import count_within, within
 from equiprobe.errors import InputError
 from equiprobe.games import (
     FiniteClass,
@@ -20,7 +20,7 @@ from equiprobe.games import (
 )
 from equiprobe.games.model_classes import as_class
 from equiprobe.games.monitoring import MAX_ACTIONS
-from equiprobe.games.validation import as_count, as_distribution
+from equiprobe.games.validation import as_distribution
 
 
 def needle_bandit(arms: int = 10, levels: int = 4, truth: int = 0) -> SampledClass:
@@ -90,11 +90,6 @@ def dynamic_pricing(
     loss = np.where(surplus >= 0, surplus, within(no_sale, "no_sale", 0, np.inf))
     game = PartialMonitoring(loss, np.where(surplus >= 0, "bought", "left"), prices)
     return game.sampled(partial(_feedback, game=game, edges=np.cumsum(chances)[:-1]))
-
-
-def count_within(value: int, what: str, low: int, high: int) -> int:
-    """A whole number that must lie between two limits."""
-    return int(within(as_count(value, what, least=0), what, low, high))
 
 
 def following(models: FiniteClass | SampledClass, truth: int) -> SampledClass:

@@ -167,7 +167,7 @@ def test_other_files_are_refused(path, content, cause):
         ('"status": "certified"', '"status": []', "status: expected"),
         ('"gap_bound": 0.04321', '"gap_bound": NaN', "gap_bound.*finite"),
         ('"gap_bound": 0.04321', '"gap_bound": 0.5', "above its epsilon"),
-        ('"epsilon": 0.05', '"epsilon": 1' + "0" * 400, "too large"),
+        ('"epsilon": 0.05', '"epsilon": 1' + "0" * 400, "must be a finite number"),
         ('"calls": 12345', '"calls": -1', "calls"),
         (str(2**100 + 1), "1.2676506002282294e+30", "seed: .*all its digits"),
         ("[0.25, 0.75]", "[0.25]", "values: expected a list of 2"),

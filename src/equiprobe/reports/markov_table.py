@@ -26,6 +26,7 @@ def markov_rows(policy: MarkovPolicy) -> Iterator[list[object]]:
     def profile(cell: int) -> str:
         return f"({', '.join(map(str, actions.profile(cell)))})"
 
+    namers: list[Callable[[int], object]]
     namers = [own.__getitem__ for own in actions] if policy.independent else [profile]
     for step, layer in enumerate(policy.layers):
         for state, row in layer.rows.items():

@@ -131,4 +131,6 @@ class Stages:
 
 def as_factors(joint: Floats, shape: tuple[int, ...], independent: bool) -> list[Floats]:
     """Joint probabilities (n, profiles) as the factors of a policy's layer."""
-    return marginal_rows(joint, shape) if independent else [joint]
+    factors = marginal_rows(joint, shape) if independent else [joint]
+    # A sum that rounds to above 1 would change when the policy is saved and loaded.
+    return [np.minimum(factor, 1.0) for factor in factors]

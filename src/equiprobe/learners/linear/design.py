@@ -6,13 +6,17 @@ from scipy.optimize import nnls
 
 from equiprobe.arrays import Floats, Ints
 
-# Directions this much thinner than the widest are rounding.
+# An action this near to the span of the others, beside the longest, is off it only by rounding.
 RANK_TOLERANCE = 1e-14
 # The design stops once no action's variance is more than this many times the least possible.
 NEAR_OPTIMAL = 1.15
 TUNING_STEPS = 12
 # An action is dropped from a design below this share of an even weight on a basis.
 LEAST_WEIGHT = 0.03
+# Smaller chances move no mean in double precision, and their products would lose their digits.
+LEAST_CHANCE = 1e-100
+# Rounding leaves a reduced mixture's mean features within this of the original's.
+MEAN_TOLERANCE = 1e-11
 
 
 class Features:
@@ -25,12 +29,10 @@ class Features:
     """
 
     def __init__(self, features: Floats) -> None:
-        sizes = np.abs(features).max(axis=0)
-        scaled = features / np.where(sizes > 0, sizes, 1)
-        _, values, axes = linalg.svd(scaled, full_matrices=False)
-        kept = values > RANK_TOLERANCE * values[0]
-        vectors = scaled @ (axes[kept].T / values[kept])
-        self.rank = int(kept.sum())
+        spanned = _independent(features)
+        _, values, axes = linalg.svd(spanned, full_matrices=False)
+        vectors = spanned @ (axes.T / values)
+        self.rank = len(values)
         self.basis: Ints = linalg.qr(vectors.T, mode="r", pivoting=True)[1][: self.rank].astype(int)
         weights = _g_optimal(vectors, self.basis)
         self.design = np.flatnonzero(weights)
@@ -62,16 +64,18 @@ class Features:
     def fewest_actions(self, mixture: Floats) -> Floats:
         """A mixture of at most rank + 1 actions with the same mean features (Caratheodory)."""
         points = np.column_stack([self.vectors, np.ones(len(mixture))])
+        mean, mixture = mixture @ points, np.where(mixture > LEAST_CHANCE, mixture, 0.0)
         # Whole groups of actions are dropped at a time, since nnls is quadratic in its columns.
         while len(played := np.flatnonzero(mixture)) > self.rank + 1:
             groups = np.array_split(played, min(len(played), 20 * (self.rank + 1)))
             means = np.array([np.average(points[own], 0, mixture[own]) for own in groups])
-            weights, residual = nnls(means.T, mixture @ points)
-            if residual > 1e-12 or weights.all():
-                break
-            fewer = np.zeros(len(mixture))
+            weights, fewer = nnls(means.T, mixture @ points)[0], np.zeros(len(mixture))
             for own, weight in zip(groups, weights / weights.sum(), strict=True):
                 fewer[own] = weight * mixture[own] / mixture[own].sum()
+            fewer[fewer <= LEAST_CHANCE] = 0
+            # The certificate rests on this comparison alone, and not on the solver.
+            if weights.all() or not np.abs(fewer @ points - mean).max() <= MEAN_TOLERANCE:
+                break
             mixture = fewer
         return mixture
 
@@ -92,6 +96,19 @@ class Features:
             weights = weights * np.sqrt(np.abs(((vectors @ worth) * vectors).sum(axis=1)))
             weights = weights / weights.sum() + 1e-4 / len(pool)
         return weights, worth
+
+
+def _independent(features: Floats) -> Floats:
+    """(A, rank): the features in coordinates of which none is redundant, each at most about 1."""
+    sizes = np.abs(features).max(axis=0)
+    scaled = features / np.where(sizes > 0, sizes, 1)
+    # Each pivot is the action furthest from the span of the earlier ones. Unlike a singular value,
+    # that distance does not depend on how many other actions there are.
+    axes, triangle, _ = linalg.qr(scaled.T, mode="economic", pivoting=True)
+    distances = np.abs(np.diag(triangle))
+    kept = distances > RANK_TOLERANCE * distances[0]
+    spanned: Floats = scaled @ (axes[:, kept] / distances[kept])
+    return spanned
 
 
 def _g_optimal(vectors: Floats, basis: Ints) -> Floats:

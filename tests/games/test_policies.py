@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from equiprobe import InputError, JointPolicy, ProductPolicy
+from equiprobe import InputError, JointPolicy, MixturePolicy, ProductPolicy
 from equiprobe.games import ActionSets, as_policy
 
 ACTIONS = ActionSets([["a", "b"], ["x", "y"]])
@@ -66,3 +66,43 @@ def test_a_product_too_large_for_a_table_can_still_be_sampled():
 def test_a_bad_policy_names_the_cause(form, message):
     with pytest.raises(InputError, match=message):
         as_policy(form, ACTIONS)
+
+
+def test_a_small_support_is_listed_whatever_the_size_of_the_game():
+    first, second = np.eye(5)[[0, 4]]
+    product = ProductPolicy([0.25 * first + 0.75 * second] + [first] * 99)
+    assert product.support() == [((4,) + (0,) * 99, 0.75), ((0,) * 100, 0.25)]
+    rows = [[first, (first + second) / 2, np.full(5, 0.2)]] + [[first, first, np.full(5, 0.2)]] * 99
+    mixture = MixturePolicy([0.5, 0.5, 0], rows)
+    assert mixture.support() == [((0,) * 100, 0.75), ((4,) + (0,) * 99, 0.25)]
+    with pytest.raises(InputError, match="too many profiles to list"):
+        ProductPolicy([np.full(5, 0.2)] * 100).support()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_support_is_that_of_the_table(seed):
+    rng = np.random.default_rng(seed)
+    rows = [rng.multinomial(2, np.full(count, 1 / count), 3) / 2 for count in (3, 4, 5)]
+    mixture = MixturePolicy([0.2, 0.3, 0.5], rows)
+    for policy in mixture, mixture.component(0):
+        table = policy.to_array()
+        assert dict(policy.support()) == {tuple(at): table[*at] for at in np.argwhere(table)}
+
+
+def test_a_policy_prints_briefly():
+    assert repr(ProductPolicy(MIXTURES, ACTIONS)) == (
+        "ProductPolicy([{'a': 0.25, 'b': 0.75}, {'y': 1.0}])"
+    )
+    assert repr(ProductPolicy([np.full(100_000, 1e-5)])).endswith(", and 99,992 more}])")
+    assert len(repr(ProductPolicy([[0.5, 0.5]] * 10_000))) < 300
+
+
+def test_names_that_a_file_may_change_still_match():
+    prices = ActionSets([[1.0, 2.0], [(1.0, "a"), (2.0, "a")]])
+    assert (
+        as_policy(JointPolicy(TABLE, [["1", "2"], [(1, "a"), (2, "a")]]), prices).actions == prices
+    )
+    bots = ActionSets([[object(), object()]] * 2)
+    saved = [[str(object), "<object at 0x1>"]] * 2
+    assert as_policy(JointPolicy(TABLE, saved), bots).actions == bots
+    assert as_policy(JointPolicy(TABLE, ACTIONS), ActionSets([2, 2])).actions.unnamed

@@ -50,8 +50,30 @@ def test_every_action_lies_in_the_hull_of_its_cell(space):
         (lambda: ep.SampledLinearGame(None, [[[1], [np.nan]]], (0, 1)), "row 1"),
         (lambda: ep.SampledLinearGame(None, [np.zeros((2, 2))], (0, 1)), "all 0"),
         (lambda: ep.SampledLinearGame(None, [np.eye(2)], noise_scale=0), "tiny"),
+        (lambda: ep.SampledLinearGame(None, [np.eye(2)], noise_scale=1e200), "over the limit"),
     ],
 )
 def test_bad_declarations_are_refused(make, message):
     with pytest.raises(ep.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("space", "action"),
+    [
+        (ep.Box(0, 1e6), -0.9),
+        (ep.Box([0, 0], [1e6, 1e6]), (1e6, -0.9)),
+        (ep.Box(1e9, 1e9 + 1), 1e9 - 0.01),
+        (ep.Ball([1e6, 0], 1e6), (-0.9, 0)),
+    ],
+    ids=repr,
+)
+def test_a_large_set_refuses_a_point_that_rounding_cannot_explain(space, action):
+    with pytest.raises(ep.InputError, match="is not a point"):
+        space.point(action)
+
+
+def test_a_point_is_moved_only_if_it_is_outside():
+    assert ep.Simplex(3).point((0.1, 0.2, 0.7)).tolist() == [0.1, 0.2, 0.7]
+    assert ep.Simplex(3).point(np.float32([1, 1, 1]) / 3).sum() == pytest.approx(1, abs=1e-15)
+    assert ep.Box(0, 1).point(-1e-17) == 0

@@ -139,3 +139,38 @@ def test_what_cannot_be_done_is_refused():
     huge = ep.SampledConcaveGame(None, [ep.Ball(np.zeros(1000))], (0, 1), lipschitz=1)
     with pytest.raises(ep.InputError, match=r"cover .* in 1000 dimensions"):
         ep.learn(huge)
+
+
+def test_a_noise_scale_whose_square_is_0_will_do():
+    game = ep.SampledConcaveGame(
+        lambda profile, rng: [-((profile[0] - 0.3) ** 2)],
+        [ep.Box(0, 1)],
+        lipschitz=2,
+        noise_scale=1e-200,
+    )
+    result = ep.learn(game, epsilon=0.01, seed=0)
+    assert (result.policy.sample(1).item() - 0.3) ** 2 <= result.gap_bound <= 0.01
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_audit_that_cannot_reach_its_target_goes_on_when_the_budget_is_lifted(tmp_path):
+    def play(profile, rng):
+        return rng.random(2) < [0.5 + 0.2 * profile[0], 0.5 - 0.2 * profile[1]]
+
+    game = ep.SampledConcaveGame(play, [ep.Box(0, 1)] * 2, (0, 1), lipschitz=0.2)
+    options = {"epsilon": 0.4, "seed": 2, "store": tmp_path / "run.db"}
+    assert ep.learn(game, budget=22, **options).status == "budget"
+    assert ep.learn(game, **options).certified
+
+
+def test_a_point_that_rounding_left_outside_is_played_and_reported_inside():
+    game = ep.SampledConcaveGame(
+        lambda profile, rng: [float(profile[0] <= 0.1)],
+        [ep.Box(0, 0.1)],
+        lipschitz=1,
+        noise_scale=0.01,
+    )
+    policy = ep.ProductPolicy([[1]], [[np.float32(0.1)]])
+    assert policy.actions[0][0] > 0.1
+    result = ep.certify(game, policy=policy, epsilon=0.1, seed=0)
+    assert result.policy.support() == [((0.1,), 1.0)]

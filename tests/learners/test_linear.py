@@ -3,12 +3,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import equiprobe as ep
 from benchmarks.structured_games import Linear
 from equiprobe.concepts import as_concept
 from equiprobe.games import Sample
 from equiprobe.learners import Dispatcher, Goal
+from equiprobe.learners.linear import design
 from equiprobe.learners.linear.design import Features
 from equiprobe.learners.linear.structure import LinearStructure
 from equiprobe.learners.structured.method import StructuredMethod
@@ -199,3 +201,69 @@ def test_the_security_game_matches_its_table():
     assert ep.gap(table, result.policy.marginals(), "nash") <= result.gap_bound <= 0.3
     low, high = result.value_intervals[1]
     assert low <= np.vdot(damage, result.policy.to_array()) <= high
+
+
+def test_chances_too_small_for_double_precision_do_not_change_the_policy_audited():
+    prices = np.linspace(0, 1, 5)
+    features = [{price: [1, price] for price in prices}] * 2
+    game = ep.SampledLinearGame(lambda profile, rng: profile, features, noise_scale=0.02)
+    mixture = [5e-324, 5e-324, 0.5, 0.5, 5e-324]
+    result = ep.certify(game, "cce", policy=[mixture] * 2, epsilon=0.65, seed=0)
+    assert result.status == "refuted"
+    assert result.gap_lower_bound <= 0.75 <= result.gap_bound
+
+
+def test_a_reduced_mixture_keeps_its_mean_even_if_the_solver_fails(monkeypatch):
+    rng = np.random.default_rng(0)
+    features = np.column_stack([np.ones(101), rng.normal(size=(101, 2))])
+    own, mixtures = Features(features), softmax(300 * rng.normal(size=(200, 101)), axis=1)
+    reduced = np.array([own.fewest_actions(mixture) for mixture in mixtures])
+    assert np.count_nonzero(reduced, axis=1).max() <= 4
+    assert np.abs((reduced - mixtures) @ features).max() < 1e-10
+    monkeypatch.setattr(design, "nnls", lambda matrix, _: (np.eye(matrix.shape[1])[0], 0.0))
+    assert (own.fewest_actions(np.full(101, 1 / 101)) == 1 / 101).all()
+
+
+@pytest.mark.parametrize("actions", [100, 20_000])
+def test_one_action_that_barely_differs_counts_however_many_others_there_are(actions):
+    features = np.ones((actions, 2))
+    features[77, 1] += 2.0**-39
+    game = ep.SampledLinearGame(
+        lambda profile, rng: [float(profile[0] == 77)],
+        [dict(enumerate(features))],
+        noise_scale=0.01,
+    )
+    result = ep.certify(game, policy={(0,): 1}, epsilon=0.1, seed=0)
+    assert result.status == "refuted"
+    assert result.gap_lower_bound <= 1 <= result.gap_bound
+
+
+def test_many_actions_do_not_turn_rounding_into_a_feature():
+    shares = np.random.default_rng(0).dirichlet(np.ones(5), 200_000)
+    assert Features(np.column_stack([shares, np.ones(len(shares)), shares @ range(5)])).rank == 5
+
+
+def test_a_noise_scale_whose_square_is_0_will_do():
+    known = random_game()
+    features = [dict(enumerate(own)) for own in known.features]
+    game = ep.SampledLinearGame(
+        lambda profiles, rng: known.means(profiles), features, noise_scale=1e-200, batched=True
+    )
+    result = ep.learn(game, epsilon=0.01, seed=0)
+    assert ep.gap(as_table(known), result.policy, "nash") <= result.gap_bound + 1e-12 <= 0.01
+
+
+def test_a_run_that_ends_under_suspicion_is_not_certified(tmp_path):
+    grid = np.column_stack([np.ones(21), np.linspace(-1, 1, 21)])
+
+    def play(profiles, rng):
+        return 1 - grid[profiles, 1] ** 2 + 0.01 * rng.random(profiles.shape)
+
+    game = ep.SampledLinearGame(play, [dict(enumerate(grid))] * 2, (-1, 2), batched=True)
+    options = {"epsilon": 0.5, "seed": 0, "store": tmp_path / "run.db"}
+    result = ep.learn(game, budget=200, **options)
+    assert (result.status, result.certified) == ("budget", False)
+    assert result.history[-1][1] == result.gap_bound == np.nextafter(0.5, 1)
+    assert "seem to contradict the declared shape" in result.reason
+    with pytest.raises(ep.AssumptionError, match="not linear in the features"):
+        ep.learn(game, **options)

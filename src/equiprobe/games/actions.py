@@ -126,6 +126,17 @@ class ActionSets:
         return [np.fromiter(actions, object, len(actions)) for actions in self._sets]
 
 
+def grid(actions: Iterable[Ints]) -> Ints:
+    """Every profile (n, K) of some action indices per player, with player 0 changing slowest."""
+    # Column by column, since an array cannot have an axis for each of many players.
+    listed, columns = list(actions), []
+    count = repeats = math.prod(map(len, listed))
+    for own in listed:
+        repeats //= len(own)
+        columns.append(np.tile(own.repeat(repeats), count // (repeats * len(own))))
+    return np.column_stack(columns)
+
+
 def _action_set(entry: Any, player: int) -> Sequence[Any]:
     if isinstance(entry, str | bytes | Set):
         raise InputError(

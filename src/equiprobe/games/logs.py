@@ -2,13 +2,13 @@
 
 import itertools
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets
+from equiprobe.games.matching import action_name
 from equiprobe.games.policies import JointPolicy, Policy, PolicyLike, ProductPolicy
 from equiprobe.games.samples import Sample
 
@@ -71,20 +71,20 @@ def on_common_actions(log: MatchLog, policy: PolicyLike) -> tuple[MatchLog, Poli
         return log, policy
     merged = []
     for name, logged, own in zip(log.players, log.actions, policy.actions, strict=True):
-        if not {*map(_name, logged)} & {*map(_name, own)}:
+        if not {*map(action_name, logged)} & {*map(action_name, own)}:
             raise InputError(
                 f"the policy and the log share no action of {name}: "
                 f"{list(own[:6])} against {list(logged[:6])}"
             )
         listed = [*logged, *(itertools.chain(*policy.actions) if log.symmetric else own)]
-        merged.append({_name(action): action for action in listed})
+        merged.append({action_name(action): action for action in listed})
     actions = ActionSets(list(own.values()) for own in merged)
     if actions.cell_count > MAX_PAIRINGS:
         raise InputError(f"with the policy's actions, the log is over {MAX_PAIRINGS:,} pairings")
     places = []
     for names, own in zip(merged, policy.actions, strict=True):
         positions = {name: at for at, name in enumerate(names)}
-        places.append([positions[_name(action)] for action in own])
+        places.append([positions[action_name(action)] for action in own])
     room = [(0, new - old) for new, old in zip(actions.shape, log.actions.shape, strict=True)]
     widened = replace(
         log,
@@ -99,8 +99,3 @@ def on_common_actions(log: MatchLog, policy: PolicyLike) -> tuple[MatchLog, Poli
     table = np.zeros(actions.shape)
     np.add.at(table, np.ix_(*places), policy.to_array())
     return widened, JointPolicy(table, actions)
-
-
-def _name(action: Any) -> str:
-    """An action as a table spells it."""
-    return str(action).removesuffix(".0") if isinstance(action, float) else str(action)

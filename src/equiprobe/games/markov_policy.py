@@ -12,15 +12,9 @@ from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
 from equiprobe.games.episodes import StateKey, as_key, legal_masks
 from equiprobe.games.markov import state_keys
+from equiprobe.games.matching import check_same_actions, matching_actions
 from equiprobe.games.outlines import Outline
-from equiprobe.games.policies import (
-    JointPolicy,
-    Policy,
-    ProductPolicy,
-    as_policy,
-    check_same_actions,
-    matching_actions,
-)
+from equiprobe.games.policies import JointPolicy, Policy, ProductPolicy, as_policy
 from equiprobe.games.sampled_markov import SampledMarkovGame
 from equiprobe.games.validation import as_count, as_distribution_rows, as_floats
 

@@ -6,17 +6,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike
+from equiprobe.games.matching import check_same_actions, matching_actions
 from equiprobe.games.outlines import Outline, likeliest_first
 from equiprobe.games.policies import (
     Policy,
     PolicyLike,
     ProductPolicy,
     as_policy,
-    check_same_actions,
-    matching_actions,
+    product_size,
+    product_support,
     product_table,
 )
 from equiprobe.games.validation import (
@@ -63,6 +64,23 @@ class MixturePolicy(Policy):
         """One of the product policies."""
         return ProductPolicy([rows[index] for rows in self.mixtures], self.actions)
 
+    def on_actions(self, actions: ActionSets) -> Self:
+        """The same policy under a game's names for its actions, if they are the same."""
+        check_same_actions(self.actions, actions)
+        return type(self)(self.weights, self.mixtures, actions)
+
+    def support_size(self) -> int:
+        return sum(product_size(component) for _, component in self._used())
+
+    def indexed_support(self) -> tuple[Ints, Floats]:
+        if self._needs_table():
+            return super().indexed_support()
+        parts = [(weight, *product_support(component)) for weight, component in self._used()]
+        rows = np.vstack([rows for _, rows, _ in parts])
+        chances = np.concatenate([weight * chances for weight, _, chances in parts])
+        distinct, index = np.unique(rows, axis=0, return_inverse=True)
+        return distinct, sum_by(index.ravel(), chances, len(distinct))
+
     def marginals(self) -> list[Floats]:
         return [self.weights @ rows for rows in self.mixtures]
 
@@ -78,9 +96,15 @@ class MixturePolicy(Policy):
     def __repr__(self) -> str:
         return f"MixturePolicy({len(self.weights):,} components, {len(self.actions):,} players)"
 
+    def _used(self) -> Iterator[tuple[float, list[Floats]]]:
+        """The weight and the mixtures of each component that is ever drawn."""
+        for weight, *component in zip(self.weights, *self.mixtures, strict=True):
+            if weight:
+                yield weight, component
+
     def _table(self) -> Floats:
         table = np.zeros(self.actions.shape)
-        for weight, *component in zip(self.weights, *self.mixtures, strict=True):
+        for weight, component in self._used():
             table += weight * product_table(component)
         return table
 
@@ -96,13 +120,12 @@ def as_compact_policy(policy: PolicyLike, actions: ActionSets) -> ProductPolicy 
         weights = as_distribution(list(policy.values()), "the policy's probabilities")
         mixture = MixturePolicy.of_profiles(weights, indices, actions)
     elif isinstance(policy, MixturePolicy):
-        check_same_actions(policy.actions, actions)
-        mixture = MixturePolicy(policy.weights, policy.mixtures, actions)
+        mixture = policy.on_actions(actions)
     elif isinstance(read := as_policy(policy, actions), ProductPolicy):
         return read
     else:
-        table = read.to_array()
-        mixture = MixturePolicy.of_profiles(table[table > 0], np.argwhere(table), actions)
+        indices, weights = read.indexed_support()
+        mixture = MixturePolicy.of_profiles(weights, indices, actions)
     used = np.flatnonzero(mixture.weights)
     return mixture.component(int(used[0])) if len(used) == 1 else mixture
 

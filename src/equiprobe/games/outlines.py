@@ -7,6 +7,9 @@ import numpy as np
 
 from equiprobe.arrays import Floats
 
+# A `repr` lists this many players, actions or profiles, so that it stays a few lines long.
+SHOWN = 8
+
 
 class Outline(NamedTuple):
     """One table. Its texts hold users' names as they were given, so escape them for display.
@@ -27,6 +30,20 @@ class Outline(NamedTuple):
 def likeliest_first(mixture: Floats) -> list[int]:
     """The indices that have a chance, in falling order of it."""
     return [int(index) for index in np.argsort(-mixture, kind="stable") if mixture[index]]
+
+
+def abridged(shown: Sequence[str], count: int) -> str:
+    """The first of `count` items, and how many are left out."""
+    return ", ".join(shown) + f", and {count - len(shown):,} more" * (count > len(shown))
+
+
+def mixture_text(actions: Sequence[Any], mixture: Floats) -> str:
+    """The likeliest actions and their chances, in the actions' own order."""
+    played = likeliest_first(mixture)
+    shown = [
+        f"{str(actions[at])!r}: {round(mixture[at].item(), 4)}" for at in sorted(played[:SHOWN])
+    ]
+    return f"{{{abridged(shown, len(played))}}}"
 
 
 def name_list(names: Sequence[str]) -> str:

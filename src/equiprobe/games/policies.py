@@ -1,5 +1,6 @@
 """Policies: distributions over profiles."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
@@ -10,9 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
-from equiprobe.games.actions import MAX_TABLE_PLAYERS, ActionSets, ActionsLike, Profile
-from equiprobe.games.outlines import Outline, mixture_outlines
+from equiprobe.games.actions import MAX_TABLE_PLAYERS, ActionSets, ActionsLike, Profile, grid
+from equiprobe.games.matching import check_same_actions, matching_actions
+from equiprobe.games.outlines import SHOWN, Outline, abridged, mixture_outlines, mixture_text
 from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_count, as_distribution, as_floats
+
+# The most actions in a support that is listed without a table: its profiles times the players.
+MAX_LISTED_ACTIONS = 20_000_000
 
 
 class Policy(ABC):
@@ -36,11 +41,20 @@ class Policy(ABC):
 
     def support(self) -> list[tuple[Profile, float]]:
         """The profiles that are played and their probabilities, the likeliest first."""
-        flat = self.to_array().ravel()
-        cells = np.flatnonzero(flat)
-        cells = cells[np.argsort(-flat[cells], kind="stable")]
-        profiles = self.actions.profiles_at(cells)
-        return list(zip(profiles, flat[cells].tolist(), strict=True))
+        indices, chances = self.indexed_support()
+        order = np.argsort(-chances, kind="stable")
+        order = order[chances[order] > 0]
+        profiles = self.actions.profiles(indices[order])
+        return list(zip(profiles, chances[order].tolist(), strict=True))
+
+    def support_size(self) -> int:
+        """At least the number of profiles that are played, found without listing them."""
+        return int(np.count_nonzero(self.to_array()))
+
+    def indexed_support(self) -> tuple[Ints, Floats]:
+        """The same profiles as action indices (n, K) in table order, and their probabilities."""
+        table = self.to_array()
+        return np.argwhere(table), table[table > 0]
 
     def sample(self, n: int, rng: np.random.Generator | int | None = None) -> NDArray[Any]:
         """Draw n profiles, as the (n, K) array of actions that a batched simulator takes."""
@@ -50,6 +64,17 @@ class Policy(ABC):
     def outline(self, players: Sequence[str]) -> Iterator[Outline]:
         """The policy as tables for people to read, the most telling first."""
         return mixture_outlines(players, self.actions, self.marginals())
+
+    def _needs_table(self) -> bool:
+        """Whether the support is better read from the table. Refuses one too large for either."""
+        size, fits = self.support_size(), self.actions.fit_table(MAX_TABLE_ENTRIES)
+        is_long = size > (most := MAX_LISTED_ACTIONS // len(self.actions))
+        if is_long and not fits:
+            raise InputError(
+                f"the policy plays too many profiles to list, and the limit for this many players "
+                f"is {most:,}; call marginals() or sample() instead"
+            )
+        return fits and (is_long or size >= self.actions.cell_count)
 
     @abstractmethod
     def _table(self) -> Floats: ...
@@ -86,12 +111,17 @@ class ProductPolicy(Policy):
     def marginals(self) -> list[Floats]:
         return [marginal.copy() for marginal in self._marginals]
 
+    def support_size(self) -> int:
+        return product_size(self._marginals)
+
+    def indexed_support(self) -> tuple[Ints, Floats]:
+        if self._needs_table():
+            return super().indexed_support()
+        return product_support(self._marginals)
+
     def __repr__(self) -> str:
-        mixtures = [
-            {str(action): round(p, 4) for action, p in zip(actions, mix.tolist(), strict=True) if p}
-            for actions, mix in zip(self.actions, self._marginals, strict=True)
-        ]
-        return f"ProductPolicy({mixtures})"
+        shown = map(mixture_text, self.actions, self._marginals[:SHOWN])
+        return f"ProductPolicy([{abridged(list(shown), len(self.actions))}])"
 
     def _table(self) -> Floats:
         return product_table(self.marginals())
@@ -121,9 +151,8 @@ class JointPolicy(Policy):
 
     def __repr__(self) -> str:
         support = self.support()
-        shown = ", ".join(f"{profile}: {probability:.4g}" for profile, probability in support[:8])
-        rest = f", and {len(support) - 8} more" if len(support) > 8 else ""
-        return f"JointPolicy({{{shown}{rest}}})"
+        shown = [f"{profile}: {probability:.4g}" for profile, probability in support[:SHOWN]]
+        return f"JointPolicy({{{abridged(shown, len(support))}}})"
 
     def _table(self) -> Floats:
         return self._probabilities.copy()
@@ -139,6 +168,18 @@ PolicyLike = Policy | Mapping[Profile, float] | ArrayLike
 def product_table(marginals: Iterable[Floats]) -> Floats:
     """The joint probabilities of independent mixtures."""
     return reduce(np.multiply.outer, marginals)
+
+
+def product_size(mixtures: Iterable[Floats]) -> int:
+    """How many profiles independent mixtures play."""
+    return math.prod(int(np.count_nonzero(mixture)) for mixture in mixtures)
+
+
+def product_support(mixtures: Sequence[Floats]) -> tuple[Ints, Floats]:
+    """Those profiles as action indices (n, K) in table order, and their probabilities."""
+    played = [mixture[mixture > 0] for mixture in mixtures]
+    chances = reduce(lambda earlier, own: np.outer(earlier, own).ravel(), played)
+    return grid(map(np.flatnonzero, mixtures)), chances
 
 
 def marginals_of(table: Floats) -> list[Floats]:
@@ -178,26 +219,3 @@ def as_policy(policy: PolicyLike, actions: ActionSets) -> Policy:
         f"the policy does not fit the game: give {table_form}"
         f"one mixture per player, or {{profile: probability}}"
     )
-
-
-def matching_actions(actions: ActionsLike | None, shape: tuple[int, ...]) -> ActionSets:
-    """The actions of a policy of this shape; by default 0 to A - 1."""
-    if not isinstance(actions, ActionSets):
-        actions = ActionSets(shape if actions is None else actions)
-    if actions.shape != shape:
-        raise InputError(f"the policy is over {shape} actions, but the game has {actions.shape}")
-    return actions
-
-
-def check_same_actions(of_policy: ActionSets, of_game: ActionSets) -> None:
-    """Refuse a policy whose actions are the game's own in another order."""
-    matching_actions(of_game, of_policy.shape)
-    if of_policy.unnamed or of_game.unnamed:
-        return
-    for player, (mine, theirs) in enumerate(zip(of_policy, of_game, strict=True)):
-        names, game_names = list(map(str, mine)), list(map(str, theirs))
-        if names != game_names and set(names) == set(game_names):
-            raise InputError(
-                f"the policy lists player {player}'s actions in another order than the game: "
-                f"{names[:6]} against {game_names[:6]}"
-            )

@@ -11,6 +11,9 @@ from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 from equiprobe.games.validation import as_count, as_floats, as_number
 
+# Shares of a number's size that rounding may leave, after some arithmetic in each precision.
+SINGLE_ROUNDING, DOUBLE_ROUNDING = 1e-6, 1e-14
+
 
 class Space(ABC):
     """One player's actions. A *cell* is a box within the unit cube of `dimension` coordinates.
@@ -45,14 +48,21 @@ class Space(ABC):
         return list(points[:, 0].tolist() if self.scalar else map(tuple, points.tolist()))
 
     def point(self, action: Any) -> Floats:
-        """An action's coordinates, or an InputError if it lies outside."""
-        point = as_floats(action, "an action").reshape(1, -1)
+        """An action's coordinates, moved inside if rounding left it out; or an InputError."""
+        point = as_floats(action, "an action").ravel()
         if point.size == len(self.centre) and np.isfinite(point).all():
-            # Single precision leaves about this much of a sum or a length.
-            room = 1e-6 * self.widths
-            if (np.abs(self.project(point) - point) <= room).all():
-                return point.ravel()
+            nearest: Floats = self.project(point[None])[0]
+            error, (own_error, room) = np.abs(nearest - point), self._tolerances(point)
+            if (error <= own_error).all():
+                return point
+            if (error <= room).all():
+                return nearest
         raise InputError(f"{action!r} is not a point of {self}")
+
+    def _tolerances(self, point: Floats) -> tuple[Floats, Floats]:
+        """How far `project` may move a point that is inside, and how far outside one may be."""
+        own_error = DOUBLE_ROUNDING * (np.abs(self.centre) + self.widths)
+        return own_error, own_error + SINGLE_ROUNDING * np.minimum(self.widths, np.abs(point).max())
 
 
 class Box(Space):
@@ -75,6 +85,11 @@ class Box(Space):
     def hull(self, low: Floats, high: Floats) -> Floats:
         corners: Floats = self.low + self.widths * _corners(low, high)
         return corners
+
+    def _tolerances(self, point: Floats) -> tuple[Floats, Floats]:
+        # Clipping is exact, and one coordinate's rounding does not reach another.
+        single = SINGLE_ROUNDING * np.minimum(self.widths, np.abs(point))
+        return 0 * point, super()._tolerances(point)[0] + single
 
     def __repr__(self) -> str:
         low, high = self.actions(np.array([self.low, self.high]))

@@ -13,6 +13,8 @@ from equiprobe.games.validation import as_number
 
 # Profiles as numbers, one in each row: the players' action indices, or all their coordinates.
 Rows = NDArray[Any]
+# Sums of the squares of more noise than this could overflow.
+MAX_NOISE_SCALE = 1e100
 
 
 class StructuredGame(ABC):
@@ -39,8 +41,14 @@ class StructuredGame(ABC):
                 "no bound is possible without a limit on the noise: "
                 "give reward_range=(low, high) or noise_scale="
             )
-        if noise_scale is not None and as_number(noise_scale, "noise_scale") <= 0:
+        scale = 1.0 if noise_scale is None else as_number(noise_scale, "noise_scale")
+        if scale <= 0:
             raise InputError("noise_scale must be positive; without noise, give a tiny one")
+        if scale > MAX_NOISE_SCALE:
+            raise InputError(
+                f"noise_scale is over the limit of {MAX_NOISE_SCALE:g}; divide the rewards by a "
+                f"constant"
+            )
         self.declared = declared = SampledGame(
             play,
             [1] * len(self.actions),

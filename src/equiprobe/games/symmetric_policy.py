@@ -8,7 +8,7 @@ import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
-from equiprobe.games.outlines import Outline, likeliest_first
+from equiprobe.games.outlines import Outline, likeliest_first, mixture_text
 from equiprobe.games.policies import ProductPolicy, as_policy
 from equiprobe.games.roles import Roles
 from equiprobe.games.validation import as_distribution, as_floats, as_number
@@ -44,8 +44,7 @@ class SymmetricPolicy(ProductPolicy):
             yield Outline(title, ["strategy"], rows, "row")
 
     def __repr__(self) -> str:
-        pairs = zip(self.roles.labels, self.point.tolist(), strict=True)
-        return f"SymmetricPolicy({ {label: round(p, 4) for label, p in pairs if p} })"
+        return f"SymmetricPolicy({mixture_text(self.roles.labels, self.point)})"
 
 
 def as_symmetric_policy(policy: Any, roles: Roles) -> SymmetricPolicy:

@@ -1,6 +1,7 @@
 """What a way of learning must offer, so that one ask-and-tell loop can drive them all."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -87,6 +88,11 @@ class Goal:
     def terms(self) -> Terms:
         """The options that the run starts with, of those that a store lets change."""
         return Terms(self.epsilon, self.budget, self.max_in_flight, self.batch_size)
+
+    @property
+    def held_bound(self) -> float:
+        """The least bound that does not certify, for while the game's declarations are in doubt."""
+        return math.nextafter(self.epsilon, math.inf)
 
     @cached_property
     def allowance(self) -> Allowance:

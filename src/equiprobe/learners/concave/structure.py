@@ -58,9 +58,13 @@ class ConcaveStructure:
     def read(self, policy: Any) -> tuple[Policy, Lottery]:
         if isinstance(policy, Policy):
             indices, chances = Lottery.of_policy(policy)
-            rows = [self.game.row(profile) for profile in policy.actions.profiles(indices)]
-            return policy, Lottery.of(np.array(rows), chances)
-        if isinstance(policy, Mapping):
+            profiles = policy.actions.profiles(indices)
+            rows = np.array([self.game.row(profile) for profile in profiles])
+            lottery = Lottery.of(rows, chances)
+            # If a point had to be moved inside, the result names the one that was audited.
+            if np.array_equal(rows, [np.concatenate(profile, axis=None) for profile in profiles]):
+                return policy, lottery
+        elif isinstance(policy, Mapping):
             lottery = Lottery.of_mapping(policy, self.game)
         else:
             lottery = Lottery.pure(self.game.row(policy))

@@ -9,9 +9,10 @@ from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.concepts import Concept, PolicySpace
 from equiprobe.errors import NoEquilibriumError
 from equiprobe.games import NormalFormGame
+from equiprobe.games.actions import grid
 from equiprobe.learners.linear.model import LinearModel
 from equiprobe.learners.structured.coarse import least_tempting
-from equiprobe.learners.structured.lottery import Lottery, grid
+from equiprobe.learners.structured.lottery import Lottery
 from equiprobe.learners.structured.structure import has_swaps
 from equiprobe.solvers import find_equilibrium, nash_equilibrium
 

@@ -12,8 +12,7 @@ from equiprobe.certificates.linearity import check_linear
 from equiprobe.certificates.tally import Moments
 from equiprobe.concepts import NASH, Concept, PolicySpace
 from equiprobe.errors import InputError
-from equiprobe.games import Policy, ProductPolicy, SampledLinearGame, as_policy
-from equiprobe.games.policies import check_same_actions
+from equiprobe.games import MixturePolicy, Policy, ProductPolicy, SampledLinearGame, as_policy
 from equiprobe.games.structured import Rows
 from equiprobe.learners.linear.design import Features
 from equiprobe.learners.linear.model import LinearModel, joint_features
@@ -61,15 +60,15 @@ class LinearStructure:
         if isinstance(policy, Mapping):
             lottery = Lottery.of_mapping(policy, self.game)
             return lottery.policy(self.game), lottery
-        read = policy if isinstance(policy, Policy) else as_policy(policy, self.game.actions)
-        check_same_actions(read.actions, self.game.actions)
+        actions, is_mixture = self.game.actions, isinstance(policy, MixturePolicy)
+        read = policy.on_actions(actions) if is_mixture else as_policy(policy, actions)
         if not isinstance(read, ProductPolicy):
             return read, Lottery.of_policy(read)
         # Independent players meet only each other's mean features, which few actions can match.
         mixtures = read.marginals()
         if self._concept.space is not PolicySpace.PURE:
             mixtures = list(map(Features.fewest_actions, self._features, mixtures))
-        return ProductPolicy(read.marginals(), self.game.actions), Lottery.product(mixtures)
+        return read, Lottery.product(mixtures)
 
     def explore(self, size: int, around: Lottery | None, rng: np.random.Generator) -> Rows:
         designed = [rng.choice(own.design, size, p=own.weights) for own in self._features]

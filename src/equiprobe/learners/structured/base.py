@@ -24,6 +24,11 @@ from equiprobe.results import Effort, Result, Status
 
 # The first round that follows up a suspicion is this share of the calls so far. The rest double.
 FOLLOW_UP_SHARE = 0.05
+SUSPECTED = (
+    "The samples seem to contradict the declared shape of the mean rewards, and the run ended "
+    "before that was proven or cleared. Until more calls settle it, the bounds are in doubt, and "
+    "the upper one is held above epsilon."
+)
 
 
 class _Round(NamedTuple):
@@ -68,7 +73,9 @@ class Rounds:
 
     @property
     def gap_bound(self) -> float:
-        return self._record.bound
+        """Never one that certifies, while the samples seem to contradict the shape."""
+        bound = self._record.bound
+        return max(bound, self._goal.held_bound) if self._suspicion.any() else bound
 
     @property
     def _finding(self) -> Status | None:
@@ -131,7 +138,9 @@ class Rounds:
             effort=Effort.of(game.players, self._places.seen.counts, self.inputs),
             **self._record.estimates(lottery, self._model())._asdict(),
         )
-        return findings.result(self._goal, calls, status, self._record.history, self._dead_end)
+        history = self._record.history_down_to(self.gap_bound)
+        reason = SUSPECTED if self._suspicion.any() else self._dead_end
+        return findings.result(self._goal, calls, status, history, reason)
 
     def _model(self) -> Model | None:
         sampled, seen = self._places.sampled(with_earlier=True)
@@ -143,7 +152,8 @@ class Rounds:
     def _follow_up(self, least: int, most: float, rng: np.random.Generator) -> Ints:
         """Play the suspect profiles, until the fault is proven or goes away."""
         size = int(min(max(least, FOLLOW_UP_SHARE * self._planned, self._followed_up), most))
-        self._followed_up, self.calls_left = self._followed_up + size, size
+        self._followed_up += size
+        self.calls_left = size + self._followed_up  # this round and the next
         chances = self._suspicion / self._suspicion.sum()
         return self._send(rng.choice(self._suspects, size, p=chances), None)
 

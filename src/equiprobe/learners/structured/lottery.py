@@ -1,7 +1,6 @@
 """A policy as a short list of profiles."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.concepts import Concept, PolicySpace
 from equiprobe.errors import InputError
 from equiprobe.games import ActionSets, MixturePolicy, Policy, ProductPolicy
-from equiprobe.games.policies import product_table
+from equiprobe.games.policies import product_size, product_support
 from equiprobe.games.structured import Rows, StructuredGame
 from equiprobe.games.validation import as_distribution
 
@@ -39,27 +38,16 @@ class Lottery(NamedTuple):
     @classmethod
     def product(cls, mixtures: Sequence[Floats]) -> Self:
         """Action indices, drawn independently."""
-        played = [np.flatnonzero(mixture) for mixture in mixtures]
-        _check_size(math.prod(map(len, played)))
-        chances = product_table(mixture[mixture > 0] for mixture in mixtures)
-        return cls(grid(played), chances.ravel())
+        _check_size(product_size(mixtures))
+        return cls(*product_support(mixtures))
 
     @classmethod
     def of_policy(cls, policy: Policy) -> Self:
         """Indices into the policy's own actions."""
         if isinstance(policy, ProductPolicy):
             return cls.product(policy.marginals())
-        if not isinstance(policy, MixturePolicy):
-            table = policy.to_array()
-            _check_size(int(np.count_nonzero(table)))
-            return cls.of(np.argwhere(table), table[table > 0])
-        sizes = np.prod([(rows > 0).sum(axis=1) for rows in policy.mixtures], axis=0, dtype=float)
-        _check_size(int(sizes.sum()))
-        parts = [cls.product(component) for component in zip(*policy.mixtures, strict=True)]
-        chances = [
-            weight * part.chances for weight, part in zip(policy.weights, parts, strict=True)
-        ]
-        return cls.of(np.vstack([part.rows for part in parts]), np.concatenate(chances))
+        _check_size(policy.support_size())
+        return cls.of(*policy.indexed_support())
 
     @classmethod
     def of_mapping(cls, chances: Mapping[Any, float], game: StructuredGame) -> Self:
@@ -119,12 +107,6 @@ class Lottery(NamedTuple):
     def _marginals(self, actions: ActionSets, indices: Rows) -> list[Floats]:
         pairs = zip(indices.T, actions.shape, strict=True)
         return [sum_by(own, self.chances, count) for own, count in pairs]
-
-
-def grid(actions: Iterable[Rows]) -> Rows:
-    """Every profile of some action indices per player, with player 0 changing slowest."""
-    axes = np.meshgrid(*actions, indexing="ij")
-    return np.column_stack([axis.ravel() for axis in axes])
 
 
 def _check_size(count: int) -> None:

@@ -188,6 +188,8 @@ class StructuredMethod(Rounds):
         size = max(min(AUDIT_STEP * cost, self._known), LEAST_AUDIT_GROWTH * self._planned)
         size = self._size(size, prospect)
         horizon = min(max(cost, size, audit.calls / 4), self._left)
+        if math.isinf(horizon):  # The target looks out of reach, and there is no budget.
+            horizon = FURTHEST_HORIZON * self._known
         return self._send(self._bet(audit, prospect, plan, size, horizon), audit)
 
     def _bet(self, audit: Audit, prospect: Prospect, plan: Plan, size: int, horizon: float) -> Ints:

@@ -15,7 +15,10 @@ from equiprobe.games.validation import as_floats
 
 # A profile's own spread counts as much as the pooled one once it has this many calls.
 POOLED_CALLS = 30
+# Even at an end of the range, the room for noise is this share of the range's square.
 LEAST_ROOM = 0.03
+# Plans divide by variances, so a smaller noise scale is planned for as if it were this.
+LEAST_NOISE = 1e-100
 
 
 class Places:
@@ -77,7 +80,7 @@ class Places:
     def noise(self) -> Floats:
         """(K,): a guess at the variance of one call's noise."""
         if self._game.noise_scale is not None:
-            return np.full(len(self._game.players), self._game.noise_scale**2)
+            return np.full(len(self._game.players), max(self._game.noise_scale, LEAST_NOISE) ** 2)
         doubt = np.diff(self._game.declared.limits).ravel() ** 2 / 16
         freedom = np.maximum(self.seen.counts - 1, 0).sum()
         pooled: Floats = (self.seen.squares.sum(axis=1) + doubt) / (freedom + 1)
@@ -86,7 +89,7 @@ class Places:
     def variances(self, rows: Rows, player: int, means: Floats) -> Floats:
         """The same for one player, at each of some profiles where they earn about `means`."""
         if self._game.noise_scale is not None:
-            return np.full(len(rows), self._game.noise_scale**2)
+            return np.full(len(rows), self.noise()[player])
         # Near an end of the range there is less room for noise, and in its middle more.
         (low, high), seen = self._game.declared.limits[player], self.seen
         room_seen, room = (

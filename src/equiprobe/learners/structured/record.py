@@ -68,6 +68,11 @@ class Record:
             self.best = bound, audit.policy, account
             self.history.append((calls, self.bound))
 
+    def history_down_to(self, floor: float) -> list[tuple[int, float]]:
+        """The history, as it would be if no bound could fall below a floor."""
+        above = [entry for entry in self.history if entry[1] >= floor]
+        return above + [(calls, floor) for calls, _ in self.history[len(above) :][:1]]
+
     def lower_bound(self) -> float:
         """The best policy's gap is at least this."""
         account = self.best[2]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.lottery import Lottery
+from benchmarks.lottery import Lottery, luck
 from equiprobe.arrays import Floats
 
 GROWTH = 1.1
@@ -29,7 +29,7 @@ def progressive_sampling(
     lottery: Lottery, epsilon: float, delta: float, seed: int, width: float = 1.0
 ) -> Estimate:
     """Run the baseline on rewards that are declared to lie in a range of this width."""
-    rng, payoffs = np.random.default_rng(seed), lottery.means
+    rng, payoffs = luck(seed), lottery.means
     target = epsilon / (2 * len(payoffs))
     rounds = math.ceil(math.log(width**2 / (4 * KAPPA * target**2), GROWTH))
     failure = delta / (payoffs.size * rounds)

@@ -99,6 +99,15 @@ def three_players_in_parallel(rng):
     return Trial(means, coin_game(means), _any_concept(rng), options)
 
 
+def shared_luck(rng):
+    """One draw decides all three rewards, so what the slots owe together does not cancel."""
+    means = 0.5 + rng.uniform(-0.1, 0.1, (3, 2, 2, 2))
+    game = _noisy(
+        means, lambda rng, shape: rng.choice([-0.39, 0.39], (shape[0], 1)), reward_range=(0, 1)
+    )
+    return Trial(means, game, _any_concept(rng), {"epsilon": 0.25})
+
+
 def pure_or_none(rng):
     means = rng.random((2, 2, 3))
     return Trial(means, coin_game(means), "pure-nash", {"epsilon": 0.15, "budget": 3000})
@@ -146,6 +155,7 @@ FAMILIES: dict[str, Family] = {
         constant_sum,
         symmetric,
         three_players_in_parallel,
+        shared_luck,
         pure_or_none,
         own_deviations,
         gaussian_noise,

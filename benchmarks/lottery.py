@@ -8,6 +8,11 @@ import numpy as np
 from equiprobe.arrays import Bools, Floats, Ints
 
 
+def luck(seed: int) -> np.random.Generator:
+    """A stream for rewards. The seed's own stream drew the table, and would echo it."""
+    return np.random.default_rng(seed).spawn(1)[0]
+
+
 class Lottery(NamedTuple):
     """Each profile's outcomes: rewards (A1, ..., AK, M, K), with chances (A1, ..., AK, M)."""
 

@@ -8,6 +8,7 @@ stopping rule, and it sizes its bets for uniform calls. `sample_then_solve` has 
 import numpy as np
 
 import equiprobe as ep
+from benchmarks.lottery import luck
 from benchmarks.wider_games import Case
 from equiprobe.arrays import Floats
 from equiprobe.concepts import as_concept
@@ -76,7 +77,7 @@ def uniform_calls(case: Case, delta: float, seed: int) -> int:
     game, lottery, concept, epsilon = case
     gaps, goal = _UniformGaps(game, as_concept(concept)), Goal(epsilon, delta, seed, None, None)
     finder = _UniformFinder(gaps, goal, LEARNING, searches_for(gaps, epsilon))
-    rng, calls = np.random.default_rng(seed), 0
+    rng, calls = luck(seed), 0
     while finder.verdict is None:
         cells = finder.plan(1, None)
         finder.absorb(lottery.play(game.actions.indices(cells), rng))
@@ -88,7 +89,7 @@ def sample_then_solve(case: Case, calls_each: int, seed: int) -> Floats:
     """An exact equilibrium of the sample means, from equally many calls at every profile."""
     game, lottery, concept, _ = case
     everywhere = np.ones(lottery.shape, dtype=bool)
-    sums, _ = lottery.totals(calls_each, everywhere, np.random.default_rng(seed))
+    sums, _ = lottery.totals(calls_each, everywhere, luck(seed))
     means = sums.reshape(-1, *lottery.shape) / calls_each
     if game.symmetric:
         means = (means + means[::-1].transpose(0, 2, 1)) / 2

@@ -87,6 +87,13 @@ def _near_ties_zero_sum(rng):
     return _contest_case(0.5 + rng.uniform(-0.05, 0.05, (10, 10)))
 
 
+def _shared_luck(rng):
+    """One coin moves all four players' rewards up or down together."""
+    means = 0.4 * _without_pure((3, 3, 3, 3), rng)
+    coin = np.broadcast_to([[0.0], [1.0]], (3, 3, 3, 3, 2, 4))
+    return _case(Lottery(coin, np.full(coin.shape[:-1], 0.5)).paying(means, 0.6))
+
+
 def _duplicates(rng):
     return _case(Lottery.coins(np.tile(_without_pure((4, 4), rng), (1, 5, 5))))
 
@@ -134,6 +141,7 @@ _RECIPES: dict[str, Recipe] = {
     "no-pure-3x3x3x3": partial(_no_pure, (3, 3, 3, 3)),
     "competitive-4x4x4-ce": _asking(partial(_competitive, (4, 4, 4)), concept="ce"),
     "competitive-4x4x4x4": _asking(partial(_competitive, (4, 4, 4, 4)), concept="cce"),
+    "shared-luck-3x3x3x3": _shared_luck,
     "quiet": _quiet,
     "quiet-zero-sum": _quiet_zero_sum,
     "loose-range-zero-sum": partial(_zero_sum, reward_range=(-10, 10)),

@@ -176,3 +176,13 @@ def test_declarations_that_settle_every_gain_need_next_to_no_calls():
     assert ep.learn(game, ep.Concept([[lambda p: p[::-1]]] * 2), seed=0).calls < 100
     alone = ep.SampledGame(lambda p, rng: 0.5, [3], (0, 1), constant_sum=0.5)
     assert ep.learn(alone, seed=0).calls < 100
+
+
+def test_a_run_ends_when_every_player_gets_the_same_luck():
+    # The slots' errors add up here, which the first bets do not expect.
+    def play(profiles, rng):
+        return np.repeat(rng.integers(2, size=(len(profiles), 1)), 6, axis=1)
+
+    game = ep.SampledGame(play, [2] * 6, (0, 1), batched=True)
+    policy = [[0.5, 0.5]] * 6
+    assert ep.certify(game, "nash", policy=policy, epsilon=0.2, budget=50_000, seed=0).certified

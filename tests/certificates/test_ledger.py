@@ -68,12 +68,21 @@ def test_the_forms_give_the_exact_gains_and_values(concept, shape, declared):
     assert gap == pytest.approx(ep.gap(ep.NormalFormGame(means), joint, concept))
 
 
+def owed(charges, choice):
+    """What one choice of options is charged."""
+    total = charges.common + charges.options[list(choice)].sum()
+    if charges.pairs is not None:
+        total += sum(charges.pairs[pair] for pair in itertools.combinations(choice, 2))
+    return total
+
+
+@pytest.mark.parametrize("paired", [False, True])
 @pytest.mark.parametrize("anchored", [False, True])
 @pytest.mark.parametrize(("concept", "shape", "declared"), CASES)
-def test_every_choice_makes_a_supermartingale(concept, shape, declared, anchored):
+def test_every_choice_makes_a_supermartingale(concept, shape, declared, anchored, paired):
     rng = np.random.default_rng(1)
     game, means, joint, stakes = staked(concept, shape, declared, rng, anchored)
-    forms, claim = stakes.forms, stakes.forms.claim
+    forms, claim, stakes.paired = stakes.forms, stakes.forms.claim, paired
     # The hardest bet that the limit on losses allows: one call in all.
     weight = 1 / stakes.least_calls.sum()
     chances = weight * stakes.least_calls
@@ -84,7 +93,7 @@ def test_every_choice_makes_a_supermartingale(concept, shape, declared, anchored
             scale = np.array([weight / chances[position]])
             charges = stakes.charge(np.array([position]), scale, rewards[None])
             for choice in wealth:
-                exponent = (excess - charges.options)[list(choice)].sum() - charges.common
+                exponent = excess[list(choice)].sum() - owed(charges, choice)
                 wealth[choice] += chances[position] * chance * np.exp(exponent)
     assert 0.7 < min(wealth.values()) <= max(wealth.values()) <= 1 + 1e-12
 
@@ -106,6 +115,25 @@ def test_noise_is_charged_at_least_half_its_squared_scale(concept, shape, declar
         for choice in map(list, choices(claim)):
             scale = np.abs(moved[:, choice].sum(axis=1)).max()
             assert calm.options[choice].sum() + calm.common >= scale**2 / 2 - 1e-12
+
+
+@pytest.mark.parametrize("anchored", [False, True])
+@pytest.mark.parametrize(("concept", "shape", "declared"), CASES)
+def test_the_ledger_covers_every_choices_exact_charge(concept, shape, declared, anchored):
+    rng = np.random.default_rng(3)
+    game, _, _, stakes = staked(concept, shape, declared, rng, anchored)
+    claim = stakes.forms.claim
+    bet, ledger = Bet(stakes, 6.0, np.zeros(len(stakes.needed)), rng), Ledger(claim, 0.05)
+    ledger.place(bet)
+    corners = np.array([rewards for rewards, _ in outcomes(game, np.ones(len(shape)))])
+    rewards = rng.choice(corners, len(bet.positions))
+    samples = zip(bet.positions[:, None], rewards[:, None], strict=True)
+    gains = np.array([stakes.charge(at, bet.scales[at], paid).sums for at, paid in samples])
+    ledger.settle(rewards[:3])
+    options, constant, *_ = ledger.settle(rewards[3:]).standing
+    for choice in map(list, choices(claim)):
+        exact = 6 * stakes.predicted[choice].sum() - np.log1p(-gains[:, choice].sum(axis=1)).sum()
+        assert options[choice].sum() + constant + np.log(0.95 * 0.05) >= exact - 1e-9
 
 
 def test_a_bet_on_one_coin_gives_the_textbook_bound():

@@ -100,7 +100,8 @@ class Forms:
 
     def at_cells(self, table: Floats) -> Floats:
         """(cells, K): the entries of a table (K, A1, ..., AK) in the cells that count."""
-        return table.reshape(self._player_count, -1).T.take(self.cells, 0)
+        entries: Floats = table.reshape(self._player_count, -1).T.take(self.cells, 0)
+        return entries
 
     def weigh(self, coefficients: Floats, per_cell: Floats) -> Floats:
         """Each term's coefficients (terms, K) applied to numbers (cells, K)."""

@@ -3,12 +3,14 @@
 import math
 from collections import deque
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.arrays import Bools, Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints, best_in_groups
 from equiprobe.certificates.claims import Claim
+from equiprobe.certificates.crowding import split_pairs
 from equiprobe.certificates.stakes import Stakes
 
 # The part of an audit's share of delta that goes to its intervals on single gains and values.
@@ -17,6 +19,8 @@ INTERVALS_SHARE = 0.05
 INTERVAL_BETS = 2.0 ** np.arange(-7, 8)
 # Terms charged at a time, which bounds the memory that a large round takes.
 CHUNK_TERMS = 200_000
+# Charges below this say little about those to come.
+SMALL_CHARGE = 0.5
 
 
 class Standing(NamedTuple):
@@ -30,15 +34,41 @@ class Standing(NamedTuple):
 
 @dataclass(frozen=True)
 class Account:
-    """A ledger's totals. The last three have one entry per form."""
+    """A ledger's totals. `sums`, `squares` and `reach` have one entry per form.
+
+    Attributes:
+        opening: The standing before the first round.
+        singles: The standing, but for what `pairs` of options owe together.
+    """
 
     claim: Claim
-    standing: Standing
+    opening: Standing
+    singles: Standing
     delta: float
     bounded: bool
     sums: Floats
     squares: Floats
     reach: Floats
+    pairs: Floats | None = None
+
+    @cached_property
+    def standing(self) -> Standing:
+        """Everything that is owed, by option."""
+        if self.pairs is None:
+            return self.singles
+        owed = self.singles.options + split_pairs(self.claim, self.pairs)
+        return self.singles._replace(options=owed)
+
+    @property
+    def crowding(self) -> float:
+        """For planning: the leading choice's charge for noise, over that of its options alone."""
+        if self.pairs is None:
+            return 1.0
+        now, opening = self.standing, self.opening
+        leaders = best_in_groups(now.options, self.claim.slot, self.claim.start)
+        charged = (now.options - opening.options)[leaders].sum() + now.constant - opening.constant
+        for_noise, alone = charged - self.sums[leaders].sum(), self.squares[leaders].sum() / 2
+        return float((for_noise + SMALL_CHARGE) / (alone + SMALL_CHARGE))
 
     def bound(self) -> float:
         """An upper bound on the claim for the weighted average of the rounds' masses."""
@@ -114,7 +144,7 @@ class Ledger:
             moving=np.zeros(option_count, dtype=bool),
         )
         nothing = np.zeros(option_count + len(claim.deviations.shape))
-        self._account = Account(claim, start, delta, True, nothing, nothing, nothing)
+        self._account = Account(claim, start, start, delta, True, nothing, nothing, nothing)
         self._open: deque[Bet] = deque()
         self._settled_calls = 0
 
@@ -145,13 +175,16 @@ class Ledger:
 
     def _enter(self, bet: Bet, positions: Ints, rewards: Floats) -> None:
         charges = bet.stakes.charge(positions, bet.scales[positions], rewards)
-        account, standing = self._account, self._account.standing
+        account, singles, pairs = self._account, self._account.singles, self._account.pairs
+        if charges.pairs is not None:
+            pairs = charges.pairs if pairs is None else pairs + charges.pairs
         self._account = replace(
             account,
-            standing=standing._replace(
-                options=standing.options + charges.options,
-                constant=standing.constant + charges.common,
+            singles=singles._replace(
+                options=singles.options + charges.options,
+                constant=singles.constant + charges.common,
             ),
+            pairs=pairs,
             sums=account.sums + charges.sums,
             squares=account.squares + charges.squares,
         )
@@ -161,7 +194,7 @@ class Ledger:
         reach = stakes.forms.largest(stakes.term_reach * bet.scales[stakes.forms.position])
         self._account = replace(
             account,
-            standing=_after(account.standing, bet),
+            singles=_after(account.singles, bet),
             bounded=stakes.game.noise_scale is None,
             sums=account.sums + bet.weight * stakes.predicted,
             reach=np.maximum(account.reach, reach),
@@ -171,9 +204,8 @@ class Ledger:
 def _after(standing: Standing, bet: Bet) -> Standing:
     """Add a bet's weight, and what its baseline predicts."""
     predicted = bet.stakes.predicted[: len(standing.options)]
-    return Standing(
-        standing.options + bet.weight * predicted,
-        standing.constant,
-        standing.weight + bet.weight,
-        standing.moving | bet.stakes.forms.moving,
+    return standing._replace(
+        options=standing.options + bet.weight * predicted,
+        weight=standing.weight + bet.weight,
+        moving=standing.moving | bet.stakes.forms.moving,
     )

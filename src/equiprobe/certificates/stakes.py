@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from equiprobe.arrays import Bools, Floats, Ints, expand_ranges, sum_by
+from equiprobe.arrays import Floats, Ints, expand_ranges, sum_by
+from equiprobe.certificates.crowding import pair_charges, slot_shares, worth_pairing
 from equiprobe.certificates.forms import Forms
 from equiprobe.games import SampledGame
 
@@ -23,12 +24,14 @@ class Charges(NamedTuple):
         common: The part that every choice of options pays.
         sums: For each form, the plain sum of the weighted residuals.
         squares: For each form, the sum of their squares, or of their noise's squared scales.
+        pairs: What options of different slots owe together, if that is not part of `options`.
     """
 
     options: Floats
     common: float
     sums: Floats
     squares: Floats
+    pairs: Floats | None
 
 
 class Stakes:
@@ -47,6 +50,7 @@ class Stakes:
         coefficients: (terms, K), as in `forms`, less what a constant sum cancels.
         common: (cells, K).
         differences: (terms, K).
+        paired: Whether what two slots owe together is kept apart, as `Charges.pairs`.
         needed: Whether each cell has to be sampled.
         least_calls: Per cell, the calls that a unit of weight must be spread over.
     """
@@ -61,6 +65,9 @@ class Stakes:
         self.needed = np.logical_or.reduceat(self.coefficients.any(axis=1), forms.cell_start[:-1])
         # If the declarations settle everything, a call at any cell closes the round all the same.
         self.needed[0] |= not self.needed.any()
+        # Two opposed slots err in opposite directions, so they never owe anything together.
+        opposed = game.opposed and len(forms.claim.slots) <= 2
+        self.paired = game.noise_scale is None and not opposed and worth_pairing(forms.claim)
         self._take_baseline(baseline)
 
     def rebased(self, baseline: Floats) -> Self:
@@ -78,10 +85,15 @@ class Stakes:
         plain = np.einsum("tk,tk->t", self.coefficients.take(terms, 0), by_term)
         differences = np.einsum("tk,tk->t", self.differences.take(terms, 0), by_term)
         common = np.einsum("nk,nk->n", self.common[positions], residuals)
+        pairs = None
         if self.game.noise_scale is None:
             relative = differences / (1 - common[sample])
-            shares = _shares(relative, forms.is_lead[terms], sample)
-            charges = -shares * np.log1p(-relative / shares)
+            if self.paired:
+                charges = -np.log1p(-relative)
+                pairs = pair_charges(forms, relative, terms, sample)
+            else:
+                shares = slot_shares(relative, forms.is_lead[terms], sample)
+                charges = -shares * np.log1p(-relative / shares)
             common_charge = -np.log1p(-common).sum()
             squares = plain**2
         else:
@@ -89,7 +101,7 @@ class Stakes:
             common_noise, noise_differences = self._split(noise)
             base = common_noise[positions] * scales
             extra = noise_differences[terms] * scales[sample]
-            shares = _shares(extra, forms.is_lead[terms], sample)
+            shares = slot_shares(extra, forms.is_lead[terms], sample)
             charges = differences + base[sample] * extra + extra**2 / (2 * shares)
             common_charge = (common + base**2 / 2).sum()
             squares = (noise[terms] * scales[sample]) ** 2
@@ -98,6 +110,7 @@ class Stakes:
             float(common_charge),
             forms.collect(plain, terms),
             forms.collect(squares, terms),
+            pairs,
         )
 
     def _find_references(self, anchors: Ints) -> None:
@@ -159,17 +172,3 @@ class Stakes:
         self.term_reach = forms.weigh(np.abs(self.coefficients), np.abs(middle) + radius)
         largest_term = np.maximum.reduceat(self.term_reach, forms.cell_start[:-1])
         self.least_calls = np.maximum(worst_loss / LARGEST_LOSS, largest_term / LARGEST_MOVE)
-
-
-def _shares(values: Floats, is_lead: Bools, sample: Ints) -> Floats:
-    """Divide each sample among its slots, once for values above 0 and once for those below.
-
-    A slot's share follows its largest value of that sign, so a slot on its own takes it all.
-    """
-    leads, group = np.flatnonzero(is_lead), np.cumsum(is_lead) - 1
-    shares = np.ones(len(values))
-    for signed in values, -values:
-        largest = np.maximum(np.maximum.reduceat(signed, leads), 0)
-        totals = np.bincount(sample[leads], largest)
-        np.divide(largest[group], totals[sample], out=shares, where=signed > 0)
-    return shares

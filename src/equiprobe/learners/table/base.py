@@ -62,6 +62,7 @@ class TableMethod(ABC):
         self._allowance = goal.allowance
         self._samples = Samples(self._game, self._rng)
         self._least, self._most, self._budget_left = 1, LARGEST_ROUND, math.inf
+        self._crowding = 1.0
         start = searches[0].propose(self._model())
         self._record = Record(gaps, goal, start)
         self._bound_by_cells(start, self._cell_bounds())
@@ -101,6 +102,8 @@ class TableMethod(ABC):
     def absorb(self, outcomes: Floats) -> None:
         if evidence := self._samples.absorb(outcomes):
             self._record.note(evidence, self._samples.absorbed)
+            if evidence.account is not None:
+                self._crowding = max(evidence.account.crowding, 1.0)
 
     def result(self, calls: int, status: Status) -> Result:
         result = self._record.result(calls, status, self._cell_bounds(), self._model().means)
@@ -112,7 +115,9 @@ class TableMethod(ABC):
         """Send a round, or reach a verdict from the samples in hand."""
 
     def _model(self) -> Model:
-        return fit_model(self._game, self._samples.hints.added_to(self._samples.tally))
+        model = fit_model(self._game, self._samples.hints.added_to(self._samples.tally))
+        # Players' noises that add up cost as much as louder noise, and bets must be sized for it.
+        return model._replace(spreads=model.spreads * math.sqrt(self._crowding))
 
     def _cell_bounds(self) -> CellBounds:
         return cell_bounds(self._game, self._samples.tally, self._allowance.cells)
@@ -136,7 +141,8 @@ class TableMethod(ABC):
         hinted = self._samples.counts(hinted=True)[forms.cells] > 0
         weights *= forms.at_cells(model.doubts).any(axis=1) | hinted
         weights *= self._samples.counts()[forms.cells] == 0
-        return forms.cells[np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]]
+        order: Ints = np.argsort(-weights, kind="stable")
+        return forms.cells[order[: np.count_nonzero(weights)]]
 
     def _fill(self, cells: Ints) -> Ints:
         """A round that samples the first few of these cells, once each."""

@@ -70,9 +70,13 @@ class BlurredProgram(NamedTuple):
 
         unknowns = np.append(start / unit, np.full(slots, -1.0))
         bounds = Bounds(np.append(np.zeros(count), np.full(slots, -np.inf)), np.inf)
-        options = {"maxfun": DESCENT_STEPS, "ftol": 1e-5}
         found = minimize(
-            cost, unknowns, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+            cost,
+            unknowns,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            options={"maxfun": DESCENT_STEPS, "ftol": 1e-5},
         )
         masses: Floats = unit * found.x[:count]
         return masses

@@ -19,7 +19,7 @@ WEIGHT_GRID = np.linspace(0, 1, 24)
 FITTING_STEPS = 10
 # An option that only looks poor is not starved: it is taken to gain this many standard errors
 # more, up to the best of its slot.
-CAUTION = 0.5
+CAUTION = 0.25
 # An option plans on this share of the room that it has beyond the tightest of its slot, spread
 # over no less than this share of the weight so far.
 USABLE_ROOM = 0.45
@@ -137,8 +137,9 @@ class Planner:
         """The calls for each weight, if no call served two options."""
         sizes = np.sqrt(self._costs)
         floors = sizes * (self.stakes.least_calls.sum() / max(sizes.sum(), TINY))
-        calls: Floats = np.maximum(weights**2 * self._costs / (2 * rooms), weights * floors)
-        return calls.sum(axis=1)
+        calls = np.maximum(weights**2 * self._costs / (2 * rooms), weights * floors)
+        totals: Floats = calls.sum(axis=1)
+        return totals
 
     def _ceilings(self, entries: Floats, allowed: Floats) -> Floats:
         """Per weight and slot, how high the entries may go, given the most that they may sum to."""
@@ -202,8 +203,8 @@ def _term_variances(stakes: Stakes, sizes: Floats, spreads: Floats) -> Floats:
     """About what each term is charged per unit of squared weight, times 2."""
     forms, game = stakes.forms, stakes.game
     variances = forms.weigh(sizes, spreads) ** 2
-    if game.opposed and len(forms.claim.slots) <= 2:
-        return variances  # the two slots err in opposite directions, so they share calls for free
+    if stakes.paired or (game.opposed and len(forms.claim.slots) <= 2):
+        return variances  # the slots' errors cancel, or the model's spreads will be widened
     if game.noise_scale is not None and not stakes.differences.any():
         # One option per slot: the ledger charges as if all the slots' noises moved together.
         common = (np.abs(stakes.common) * spreads).sum(axis=1)

@@ -23,7 +23,7 @@ SWEEP_SHARE = 0.75
 # An audit starts once its forecast is at most this many times the calls so far. A steered one
 # goes on learning, so it can start much sooner.
 FROZEN_WORTH = 1.5
-STEERED_WORTH = 12.0
+STEERED_WORTH = 20.0
 # Those forecasts add this many standard errors to every gain.
 FROZEN_PESSIMISM = 1.0
 STEERED_PESSIMISM = 0.25

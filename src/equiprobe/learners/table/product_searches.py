@@ -13,7 +13,7 @@ from equiprobe.games import Policy, ProductPolicy, SampledGame
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.product_steering import cheapest_mixtures
-from equiprobe.learners.table.search import PureSearch, Search
+from equiprobe.learners.table.search import HOPE, PureSearch, Search
 from equiprobe.solvers import nash_equilibrium, pure_gaps
 
 # By the number of players, the largest table in which a Nash equilibrium is quick to find.
@@ -26,7 +26,6 @@ SLOW_START_EVERY = 3
 EVEN_PROFILES = 4096
 EVEN_PASSES = 4
 EVEN_STANDARD_ERRORS = 2.0
-NASH_HOPE = 0.5
 
 
 def nash_is_quick(game: SampledGame) -> bool:
@@ -57,7 +56,7 @@ class NashSearch(ProductSearch):
         self._proposals = 0
 
     def propose(self, model: Model) -> Policy:
-        payoffs = model.hopeful(0.0 if self._game.opposed else NASH_HOPE)
+        payoffs = model.hopeful(0.0 if self._game.opposed else HOPE)
         if self._game.symmetric and not self._game.opposed:
             # If the second player only wants to imitate, their mixture is a best reply to itself.
             payoffs[1] = np.eye(len(payoffs[1]))

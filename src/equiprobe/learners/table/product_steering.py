@@ -19,7 +19,7 @@ from equiprobe.learners.table.model import Model
 
 # In the ledger's units: how far a slot's maximum is blurred, how near to it an entry counts as
 # tied, and the price of a mixture's chi-squared distance from the even spread.
-BLUR = 1.0
+BLUR = 1.5
 TIE = 3.0
 SPREAD = 4.0
 # Gains are taken as linear in the mixtures. Where they are not, a squared step costs this share of

@@ -48,7 +48,7 @@ def test_a_damaged_record_is_refused(damage):
 
 @pytest.mark.parametrize(
     ("rows", "message"),
-    [([[1, 0]], "one row for each"), ([[1, 0], [0.5, 0.6]], "component 1 must sum to 1")],
+    [([[1, 0]], "one row for each"), ([[1, 0], [0.5, 0.6]], r"sum to 1 in row \[1\]")],
 )
 def test_bad_mixtures_are_refused(rows, message):
     with pytest.raises(InputError, match=message):

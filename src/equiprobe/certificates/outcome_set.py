@@ -18,6 +18,7 @@ from equiprobe.certificates.likelihood import (
     outcome_surprise,
 )
 
+# Keeps chances and prices above 0 for their logarithms, and pads a bound against rounding.
 ROUNDING = 1e-12
 
 

@@ -12,9 +12,12 @@ import numpy as np
 from equiprobe.arrays import Bools, Floats
 from equiprobe.certificates.wagers import Sightings, Wager
 
+# Bets are made at a ladder of rates, since the best one is not known. The proof needs rates below
+# 1. More rungs, or closer ones, would cost more time and more of delta than they save.
 LARGEST_RATE = 0.7
 RATE_RATIO = 2.5
 MOST_RATES = 20
+# Every price gives a true bound, so a few steps toward the best one are enough.
 PRICE_STEPS = 4
 
 
@@ -26,6 +29,7 @@ class Split(NamedTuple):
     intervals: float
 
 
+# A search needs only the upper bound, but a verdict on a given policy may need either.
 TO_CERTIFY = Split(0.92, 0.03, 0.05)
 TO_JUDGE = Split(0.6, 0.35, 0.05)
 

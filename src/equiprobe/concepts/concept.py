@@ -57,6 +57,11 @@ class Concept:
         concept.space, concept.is_nash_on_products, concept._family = space, True, family
         return concept
 
+    @property
+    def has_swaps(self) -> bool:
+        """Whether it is the standard concept whose deviations depend on the recommended action."""
+        return self.is_nash_on_products and isinstance(self.deviations(ActionSets([1])), Swaps)
+
     def deviations(self, actions: ActionSets) -> Deviations:
         """The family of deviations in a game with these actions."""
         return self._family(actions)

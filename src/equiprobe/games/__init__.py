@@ -1,12 +1,13 @@
 """What is played, and policies: data and validation, no algorithms."""
 
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
+from equiprobe.games.class_kinds import GameClass, ModelClass
 from equiprobe.games.concave import SampledConcaveGame
 from equiprobe.games.linear import SampledLinearGame
 from equiprobe.games.markov import MarkovGame
 from equiprobe.games.markov_policy import MarkovPolicy
 from equiprobe.games.mixture_policy import MixturePolicy
-from equiprobe.games.model_classes import FiniteClass, GameClass, ModelClass, SampledClass
+from equiprobe.games.model_classes import FiniteClass, SampledClass
 from equiprobe.games.monitoring import PartialMonitoring, SampledMonitoring
 from equiprobe.games.normal_form import NormalFormGame
 from equiprobe.games.outlines import Outline

@@ -68,6 +68,11 @@ class ActionSets:
             return f"{self.cell_count:,} profiles"
         return f"about 10^{math.log10(self.cell_count):.0f} profiles"
 
+    @property
+    def shape_in_words(self) -> str:
+        """The numbers of actions, as in "3 x 2"."""
+        return " x ".join(map(str, self.shape))
+
     def fit_table(self, most_cells: float) -> bool:
         """Whether an array can have an axis for each player, and at most this many cells."""
         return self.cell_count <= most_cells and len(self) <= MAX_TABLE_PLAYERS

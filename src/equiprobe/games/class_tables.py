@@ -10,9 +10,16 @@ import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
-from equiprobe.games.validation import PROBABILITY_TOLERANCE, as_floats
+from equiprobe.games.validation import (
+    NEGATIVE_ROUNDING,
+    PROBABILITY_TOLERANCE,
+    SUM_ROUNDING,
+    as_floats,
+)
 
+# A table of 160 MB, of which a learner holds a few copies.
 MAX_CLASS_ENTRIES = 20_000_000
+# Each is a call of the user's Python function, whose answers wait in lists.
 MAX_GRID_CALLS = 1_000_000
 
 Grid = Mapping[str, Iterable[Any]]
@@ -54,15 +61,14 @@ def as_table(values: Any, what: str) -> Floats:
 def as_laws(values: Any, what: str) -> Floats:
     """A read-only table whose last axis holds probabilities, with rounding removed."""
     table = np.atleast_1d(as_table(values, what))
-    _refuse_first(table < -1e-12, table, what, "is", "a probability cannot be negative")
+    _refuse_first(table < -NEGATIVE_ROUNDING, table, what, "is", "a probability cannot be negative")
     np.maximum(table, 0, out=table)
     totals = table.sum(axis=-1)
     errors = np.abs(totals - 1)
     _refuse_first(
         errors > PROBABILITY_TOLERANCE, totals, what, "sums to", "probabilities must sum to 1"
     )
-    # Dividing by a sum that is 1 to rounding would change a class each time it is loaded.
-    table /= np.where(errors > 1e-13, totals, 1.0)[..., None]
+    table /= np.where(errors > SUM_ROUNDING, totals, 1.0)[..., None]
     table.flags.writeable = False
     return table
 

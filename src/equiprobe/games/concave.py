@@ -26,6 +26,7 @@ class SampledConcaveGame(StructuredGame):
 
     Attributes:
         spaces: Per player, the set of actions.
+        centre, widths: Those of all the spaces, in one row.
     """
 
     def __init__(
@@ -57,6 +58,8 @@ class SampledConcaveGame(StructuredGame):
         self.lipschitz = np.broadcast_to(limits, len(self.spaces))
         # The points cannot be listed, so each set stands for all of its own.
         self.actions = ActionSets([space] for space in self.spaces)
+        self.centre = np.concatenate([space.centre for space in self.spaces])
+        self.widths = np.concatenate([space.widths for space in self.spaces])
         self._starts = np.cumsum([0, *(len(space.centre) for space in self.spaces)]).tolist()
         super().__init__(play, reward_range, batched, constant_sum, noise_scale, players, version)
 

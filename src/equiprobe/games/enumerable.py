@@ -16,6 +16,7 @@ from equiprobe.games.sampled_markov import SampledMarkovGame
 
 # The state in which finished episodes stay.
 END = "<end>"
+# A table of 160 MB, which is filled by a loop in Python.
 MAX_REWARDS = 20_000_000
 
 T = TypeVar("T")

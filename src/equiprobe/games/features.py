@@ -17,12 +17,14 @@ from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
 from equiprobe.games.validation import MAX_TABLE_ENTRIES, PROBABILITY_TOLERANCE, as_floats
 
+# Every round inverts a square matrix of this side for each step.
 MAX_DIMENSION = 200
 # A direction is pinned down only if the facts say this much of it, beside the best-known one.
 # Otherwise rounding in the features would pass for knowledge of the parameter.
 LEAST_STRENGTH = 0.01
 # A norm bound this many times looser than the ranges would make the estimates ill-conditioned.
 LOOSENESS = 30.0
+# With one this many times looser, the last digits of the features would decide the rewards.
 ROUNDING_LOOSENESS = 1e12
 
 

@@ -91,7 +91,7 @@ class SampledLinearMixtureGame(SampledMarkovGame):
         return [np.ones((len(self.states), count), dtype=bool) for count in self.actions.shape]
 
     def __repr__(self) -> str:
-        shape = " x ".join(map(str, self.actions.shape))
+        shape = self.actions.shape_in_words
         return f"SampledLinearMixtureGame({shape}, {len(self.states)} states, {self.horizon} steps)"
 
     def play(self, plan: EpisodePlan, rng: np.random.Generator) -> Episode:

@@ -12,6 +12,7 @@ from equiprobe.games.matching import action_name
 from equiprobe.games.policies import JointPolicy, Policy, PolicyLike, ProductPolicy
 from equiprobe.games.samples import Sample
 
+# A log keeps dense tables over all its pairings, met or not.
 MAX_PAIRINGS = 1_000_000
 
 
@@ -60,7 +61,7 @@ class MatchLog:
         return self.reward_range
 
     def __repr__(self) -> str:
-        return f"MatchLog({' x '.join(map(str, self.actions.shape))}, {self.rows:,} rows)"
+        return f"MatchLog({self.actions.shape_in_words}, {self.rows:,} rows)"
 
 
 def on_common_actions(log: MatchLog, policy: PolicyLike) -> tuple[MatchLog, PolicyLike]:

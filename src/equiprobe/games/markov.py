@@ -12,6 +12,7 @@ from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike
 from equiprobe.games.episodes import StateKey, as_key
 from equiprobe.games.validation import (
+    NEGATIVE_ROUNDING,
     PROBABILITY_TOLERANCE,
     as_distribution,
     as_floats,
@@ -63,7 +64,7 @@ class MarkovGame:
         self.transitions = self._transitions(transitions)
 
     def __repr__(self) -> str:
-        shape = " x ".join(map(str, self.actions.shape))
+        shape = self.actions.shape_in_words
         return f"MarkovGame({shape}, {len(self.states)} states, {self.horizon} steps)"
 
     def legal_at(self, step: int) -> list[Bools]:
@@ -121,7 +122,7 @@ class MarkovGame:
         sums, lengths = matrix.sum(axis=1), np.diff(matrix.indptr)
         faulty = ~(np.abs(sums - 1) <= PROBABILITY_TOLERANCE)
         faulty &= outer_rows(self.legal_at(step)).ravel()
-        negative = np.repeat(np.arange(len(sums)), lengths)[~(matrix.data >= -1e-12)]
+        negative = np.repeat(np.arange(len(sums)), lengths)[~(matrix.data >= -NEGATIVE_ROUNDING)]
         for row in (*negative[:1], *np.flatnonzero(faulty)[:1]):
             state, cell = divmod(int(row), self.actions.cell_count)
             fault = "hold a negative number or NaN" if len(negative) else f"sum to {sums[row]:.8g}"

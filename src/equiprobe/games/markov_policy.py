@@ -113,9 +113,8 @@ class MarkovPolicy(Policy):
 
     def act(self, step: int, state: Any, rng: np.random.Generator | int | None = None) -> Profile:
         """Draw the profile to play."""
-        return self.actions.profiles(self.stage(step, state)._draw(1, np.random.default_rng(rng)))[
-            0
-        ]
+        drawn = self.stage(step, state)._draw(1, np.random.default_rng(rng))
+        return self.actions.profiles(drawn)[0]
 
     def stage(self, step: int, state: Any) -> Policy:
         """What is played at a step and state, as a `ProductPolicy` or a `JointPolicy`."""

@@ -10,7 +10,7 @@ from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike
 from equiprobe.games.matching import check_same_actions, matching_actions
-from equiprobe.games.outlines import Outline, likeliest_first
+from equiprobe.games.outlines import Outline, played_rows
 from equiprobe.games.policies import (
     Policy,
     PolicyLike,
@@ -22,8 +22,8 @@ from equiprobe.games.policies import (
 )
 from equiprobe.games.validation import (
     MAX_TABLE_ENTRIES,
-    PROBABILITY_TOLERANCE,
     as_distribution,
+    as_distribution_rows,
     as_floats,
 )
 
@@ -90,8 +90,7 @@ class MixturePolicy(Policy):
             return
         for name, own, mixture in zip(players, self.actions, self.marginals(), strict=True):
             title = f"Policy of {name}, averaged over a mediator's {len(self.weights):,} components"
-            played = [((str(own[index]),), mixture[index]) for index in likeliest_first(mixture)]
-            yield Outline(title, ["action"], played)
+            yield Outline(title, ["action"], played_rows(own, mixture))
 
     def __repr__(self) -> str:
         return f"MixturePolicy({len(self.weights):,} components, {len(self.actions):,} players)"
@@ -135,14 +134,7 @@ def _as_rows(values: Any, count: int, what: str) -> Floats:
     rows = as_floats(values, what)
     if rows.ndim != 2 or len(rows) != count:
         raise InputError(f"{what} need one row for each of {count} weights, not shape {rows.shape}")
-    totals = rows.sum(axis=1)
-    sound = (rows >= 0).all(axis=1) & (np.abs(totals - 1) <= PROBABILITY_TOLERANCE)
-    # Rows that sum to 1 are left alone, so that loading a policy never changes it.
-    for row in np.flatnonzero(~sound | (np.abs(totals - 1) > 1e-13)):
-        rows[row] = as_distribution(rows[row], f"{what} in component {row}")
-    np.minimum(rows, 1, out=rows)
-    rows.flags.writeable = False
-    return rows
+    return as_distribution_rows(rows, what)
 
 
 def draw_from_rows(rows: Floats, drawn: Ints, rng: np.random.Generator) -> Ints:

@@ -12,6 +12,7 @@ from equiprobe.games.actions import ActionSets
 from equiprobe.games.class_tables import as_table
 from equiprobe.games.validation import check_simulator
 
+# Each round solves a convex program for every action, over all the outcomes and signals.
 MAX_ACTIONS = 64
 MAX_OUTCOMES = 256
 MAX_SIGNALS = 1_024

@@ -49,4 +49,4 @@ class NormalFormGame:
         self.players = player_names(players, len(table))
 
     def __repr__(self) -> str:
-        return f"NormalFormGame({' x '.join(map(str, self.actions.shape))})"
+        return f"NormalFormGame({self.actions.shape_in_words})"

@@ -32,6 +32,11 @@ def likeliest_first(mixture: Floats) -> list[int]:
     return [int(index) for index in np.argsort(-mixture, kind="stable") if mixture[index]]
 
 
+def played_rows(actions: Sequence[Any], mixture: Floats) -> tuple[tuple[tuple[str], float], ...]:
+    """One mixture as the rows of an `Outline`."""
+    return tuple(((str(actions[index]),), mixture[index]) for index in likeliest_first(mixture))
+
+
 def abridged(shown: Sequence[str], count: int) -> str:
     """The first of `count` items, and how many are left out."""
     return ", ".join(shown) + f", and {count - len(shown):,} more" * (count > len(shown))
@@ -62,8 +67,7 @@ def mixture_outlines(
     """One table for each different mixture, headed by the players who use it."""
     users: dict[tuple[tuple[tuple[str], float], ...], list[str]] = {}
     for name, own, mixture in zip(players, actions, mixtures, strict=True):
-        played = tuple(((str(own[index]),), mixture[index]) for index in likeliest_first(mixture))
-        users.setdefault(played, []).append(name)
+        users.setdefault(played_rows(own, mixture), []).append(name)
     for played, names in users.items():
         title = f"Policy of {name_list(names)}" + ", independently" * (len(names) > 1)
         yield Outline(title if len(players) > 1 else "Policy", ["action"], played)

@@ -16,6 +16,7 @@ from equiprobe.games.validation import as_count
 ONLY_ROLE = "player"
 # Results hold a mixture and some intervals for every player.
 MAX_PLAYERS = 10_000
+# The solver factorises a square matrix of this side at every step.
 MAX_STRATEGIES = 1_000
 
 PlayersLike = int | Mapping[str, int]
@@ -35,6 +36,7 @@ class Roles:
         lengths: (R,), how many those are.
         owner: (S,), the role of each strategy.
         starts: (R,), each role's first strategy.
+        first_players: (R,), each role's first player.
         uniform: The point at which every role mixes evenly.
     """
 
@@ -60,6 +62,7 @@ class Roles:
         self.lengths: Ints = np.array(lengths)
         self.owner: Ints = np.repeat(np.arange(len(counts)), lengths)
         self.starts: Ints = np.cumsum(lengths) - lengths
+        self.first_players: Ints = np.cumsum(counts) - counts
         self.uniform: Floats = 1 / self.lengths[self.owner]
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ from equiprobe.games.episodes import Episode, EpisodeError, EpisodePlan, Legal, 
 from equiprobe.games.sampled import SampledGame
 from equiprobe.games.validation import as_count, as_range
 
+# A learner keeps a model of every step, with a row over all the profiles for each state.
 MAX_HORIZON = 10_000
 MAX_PROFILES = 100_000
 
@@ -99,9 +100,7 @@ class SampledMarkovGame:
         )
 
     def __repr__(self) -> str:
-        return (
-            f"SampledMarkovGame({' x '.join(map(str, self.actions.shape))}, {self.horizon} steps)"
-        )
+        return f"SampledMarkovGame({self.actions.shape_in_words}, {self.horizon} steps)"
 
     def play(self, plan: EpisodePlan, rng: np.random.Generator) -> Episode:
         """Play one episode. With ask and tell, the plan is a request's `profile`."""

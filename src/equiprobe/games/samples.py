@@ -2,6 +2,12 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from equiprobe.arrays import Floats
+from equiprobe.errors import InputError
+from equiprobe.games.validation import as_floats
+
 
 class Sample(NamedTuple):
     """What a simulator was given and what it returned, as numbers, text and tuples of them.
@@ -15,3 +21,11 @@ class Sample(NamedTuple):
     played: Any
     observed: Any
     calls: int = 1
+
+
+def rewards_of(sample: Sample, players: int) -> Floats:
+    """A sample's rewards (K,), or an InputError if it does not have one for each player."""
+    rewards = as_floats(sample.observed, "rewards").ravel()
+    if len(rewards) != players or not np.isfinite(rewards).all():
+        raise InputError(f"expected {players} finite rewards, not {sample.observed!r}")
+    return rewards

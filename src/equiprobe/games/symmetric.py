@@ -13,6 +13,7 @@ from equiprobe.games.roles import PlayersLike, Roles, StrategiesLike
 from equiprobe.games.sampled import Simulator
 from equiprobe.games.validation import as_floats, check_simulator
 
+# A table of 160 MB, which is filled by a loop in Python.
 MAX_PAYOFFS = 20_000_000
 
 Counts = tuple[int, ...]

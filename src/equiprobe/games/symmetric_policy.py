@@ -8,7 +8,7 @@ import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
-from equiprobe.games.outlines import Outline, likeliest_first, mixture_text
+from equiprobe.games.outlines import Outline, mixture_text, played_rows
 from equiprobe.games.policies import ProductPolicy, as_policy
 from equiprobe.games.roles import Roles
 from equiprobe.games.validation import as_distribution, as_floats, as_number
@@ -40,8 +40,7 @@ class SymmetricPolicy(ProductPolicy):
         roles = zip(self.mixtures.items(), self.roles.sizes, self.roles.strategies, strict=True)
         for (name, mixture), size, own in roles:
             title = f"Policy of {name}" + f" 1 to {size}, independently" * int(size > 1)
-            rows = [((str(own[index]),), mixture[index]) for index in likeliest_first(mixture)]
-            yield Outline(title, ["strategy"], rows, "row")
+            yield Outline(title, ["strategy"], played_rows(own, mixture), "row")
 
     def __repr__(self) -> str:
         return f"SymmetricPolicy({mixture_text(self.roles.labels, self.point)})"
@@ -94,7 +93,7 @@ def _mixture(given: Any, role: str, strategies: Sequence[Any]) -> Floats:
 
 def _shared(marginals: list[Floats], roles: Roles) -> list[Floats]:
     """Each role's one mixture."""
-    mixtures = [marginals[first] for first in np.cumsum(roles.sizes) - roles.sizes]
+    mixtures = [marginals[first] for first in roles.first_players]
     for name, role, marginal in zip(roles.players, roles.role_of_player, marginals, strict=True):
         if not np.array_equal(marginal, mixtures[role]):
             raise InputError(

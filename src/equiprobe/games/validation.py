@@ -3,16 +3,21 @@
 import sys
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 
+# 800 MB of floats.
 MAX_TABLE_ENTRIES = 100_000_000
 # Wide enough for probabilities kept in single precision or printed to six places.
 PROBABILITY_TOLERANCE = 1e-5
+# A probability this far below 0 is a solver's rounding.
+NEGATIVE_ROUNDING = 1e-12
+# A sum this near to 1 is not divided by, since that would change a policy each time it is loaded.
+SUM_ROUNDING = 1e-13
 
 
 def as_floats(values: Any, what: str) -> Floats:
@@ -33,7 +38,7 @@ def as_number(value: Any, what: str) -> float:
     if (
         isinstance(value, bool)
         or not isinstance(value, Real)
-        or not abs(value) <= sys.float_info.max
+        or not abs(cast(float, value)) <= sys.float_info.max
     ):
         raise InputError(f"{what} must be a finite number, not {value!r}")
     return float(value)
@@ -58,7 +63,7 @@ def as_distribution_rows(values: Any, what: str) -> Floats:
 
 
 def _normalised(array: Floats, what: str, axis: int | None) -> Floats:
-    faults = np.argwhere(~(array >= -1e-12))
+    faults = np.argwhere(~(array >= -NEGATIVE_ROUNDING))
     if len(faults):
         index = tuple(faults[0].tolist())
         raise InputError(f"{what} must be probabilities, but entry {list(index)} is {array[index]}")
@@ -67,8 +72,7 @@ def _normalised(array: Floats, what: str, axis: int | None) -> Floats:
     for fault in np.argwhere(~(np.abs(totals - 1) <= PROBABILITY_TOLERANCE))[:1].tolist():
         row = f" in row {fault}" if fault else ""
         raise InputError(f"{what} must sum to 1{row}, not {totals[tuple(fault)]:.8g}")
-    # Dividing by a sum that is 1 to rounding would change a policy each time it is loaded.
-    divisors = np.where(np.abs(totals - 1) > 1e-13, totals, 1.0)
+    divisors = np.where(np.abs(totals - 1) > SUM_ROUNDING, totals, 1.0)
     array /= divisors if axis is None else divisors[..., None]
     np.minimum(array, 1, out=array)
     array.flags.writeable = False

@@ -1,11 +1,9 @@
 """What the methods share whose samples are one of a few outcomes of one of a few decisions."""
 
-import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -16,7 +14,7 @@ from equiprobe.errors import InputError
 from equiprobe.games import ActionSets
 from equiprobe.games.samples import Sample
 from equiprobe.learners.findings import Findings
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import PLANNING_STREAM, Goal
 from equiprobe.learners.warm import placed
 from equiprobe.results import Effort, Result, Status
 
@@ -28,7 +26,6 @@ ROUND_GROWTH = 1 / 8
 UNIFORM_SHARE = 0.05
 # A warm start weighs no more than this many calls, or than the run's own if those are more.
 HINTS_WORTH = 100
-DRAW_STREAM = 1
 UNCONFIRMED = (
     "The bound is held just above epsilon until more samples show that the simulator behaves as "
     "described."
@@ -54,9 +51,8 @@ class CountingMethod(ABC, Generic[Plan]):
         self._out: deque[tuple[Ints, Plan | None]] = deque()
         self._planned = self._absorbed = 0
         self._history: list[tuple[int, float]] = []
-        self._rng = goal.rng(self.purpose, DRAW_STREAM)
+        self._rng = goal.rng(self.purpose, PLANNING_STREAM)
         self._reason: str | None = None
-        self._held_bound = math.nextafter(goal.epsilon, math.inf)
 
     def warm_start(self, samples: Sequence[Sample]) -> None:
         """Count samples from elsewhere apart from the run's own, to guide what is played."""
@@ -87,8 +83,7 @@ class CountingMethod(ABC, Generic[Plan]):
     def _reopen(self, epsilon: float) -> bool:
         """Take a new epsilon. Returns whether the bound so far had passed the check of the fit."""
         confirmed = self.verdict is Status.CERTIFIED
-        self._goal = replace(self._goal, epsilon=epsilon)
-        self._held_bound = math.nextafter(epsilon, math.inf)
+        self._goal = self._goal.aimed_at(epsilon)
         self.verdict = self._reason = self.calls_left = None
         return confirmed
 
@@ -118,7 +113,7 @@ class CountingMethod(ABC, Generic[Plan]):
 
     def _withheld(self, bound: float, confirmed: bool) -> float:
         """The bound to report: not one that certifies, until the fit has been checked."""
-        return bound if confirmed else max(bound, self._held_bound)
+        return bound if confirmed else max(bound, self._goal.held_bound)
 
     def _record(self, bound: float) -> None:
         if not self._history or bound < self._history[-1][1]:
@@ -130,7 +125,7 @@ class CountingMethod(ABC, Generic[Plan]):
         self.verdict, self._reason = status, reason
 
     def _result(self, findings: Findings, calls: int, status: Status) -> Result:
-        reason = UNCONFIRMED if findings.gap_bound == self._held_bound else self._reason
+        reason = UNCONFIRMED if findings.gap_bound == self._goal.held_bound else self._reason
         effort = Effort.of(findings.players, self._counts.sum(axis=1), self._actions.profiles_at)
         return findings._replace(effort=effort).result(
             self._goal, calls, status, self._history, reason

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
@@ -18,9 +18,16 @@ from equiprobe.games.validation import as_count, as_number
 from equiprobe.learners.rounds import Terms
 from equiprobe.results import Result, Status
 
+# Tiny shares of a smaller delta could underflow.
 SMALLEST_DELTA = 1e-100
 # Bounds closer together than this fraction of epsilon, yet on both sides of it, end the run.
 RESOLUTION = 0.1
+# Each of two bounds that close in on a gap aims this near to it, so that together they end the run.
+CLOSING_MARGIN = 0.4 * RESOLUTION
+# The purpose of a run that finds its own policy. `purpose_of` gives all the others.
+LEARNING = 0
+# A method's own random stream. The simulator's seeds come from stream 0.
+PLANNING_STREAM = 1
 
 
 class Past(NamedTuple):
@@ -44,7 +51,11 @@ class Past(NamedTuple):
 
 @dataclass(frozen=True)
 class Goal:
-    """What a run aims for, and what it may spend."""
+    """What a run aims for, and what it may spend.
+
+    During a run, change it only by `aimed_at`: a copy made by `dataclasses.replace` has a fresh
+    allowance, which would spend delta a second time.
+    """
 
     epsilon: float
     delta: float
@@ -99,6 +110,12 @@ class Goal:
         """Hands out the run's delta, and counts what has been spent."""
         return Allowance(self.delta, self.past.audits, self.past.scouts, self.past.legs)
 
+    def aimed_at(self, epsilon: float) -> Self:
+        """The same goal with another epsilon. The two spend from one allowance."""
+        goal = replace(self, epsilon=epsilon)
+        vars(goal)["allowance"] = self.allowance
+        return goal
+
     def rng(self, purpose: int, *position: int) -> np.random.Generator:
         """A random stream of its own for each seed, purpose and position."""
         key = (*self.past.stream, purpose, *position)
@@ -108,6 +125,21 @@ class Goal:
 def purpose_of(policy: bytes) -> int:
     """A purpose for auditing a policy, so that the samples that chose it are never drawn again."""
     return 1 + int.from_bytes(hashlib.sha256(policy).digest()[:16])
+
+
+def verdict_of(lower: float, upper: float, epsilon: float) -> Status | None:
+    """What two bounds on a gap settle, if anything."""
+    if upper <= epsilon:
+        return Status.CERTIFIED
+    if lower > epsilon:
+        return Status.REFUTED
+    return Status.UNDECIDED if upper - lower <= RESOLUTION * epsilon else None
+
+
+def closing_targets(gap: float, epsilon: float) -> tuple[float, float]:
+    """The lower and upper bounds to aim at: epsilon, or else just beside a gap very near it."""
+    margin = CLOSING_MARGIN * epsilon
+    return min(epsilon, gap - margin), max(epsilon, gap + margin)
 
 
 class Method(Protocol):
@@ -121,7 +153,9 @@ class Method(Protocol):
     """
 
     purpose: int
-    calls_left: int | None
+
+    @property
+    def calls_left(self) -> int | None: ...
 
     @property
     def verdict(self) -> Status | None: ...

@@ -17,11 +17,9 @@ from equiprobe.games.monitoring import SampledMonitoring, as_symbol
 from equiprobe.games.validation import player_names
 from equiprobe.learners.counting import BEST_DECISION, CountingMethod
 from equiprobe.learners.findings import Findings
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import RESOLUTION, Goal
 from equiprobe.results import DeviationGain, Result, Status
 
-# In a hopeless game, a lasting gap within this share of epsilon is too near it to tell.
-RESOLUTION = 0.1
 ASSUMPTION = "Each outcome is an independent draw from one distribution, whatever is played."
 
 

@@ -19,7 +19,6 @@ from equiprobe.games import (
 )
 from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.learners import Goal, Method, many, table
-from equiprobe.learners.many.arms import has_swaps
 from equiprobe.learners.many.maexo import ClosedForms
 from equiprobe.results import Solution
 from equiprobe.solvers import Objective, find_equilibrium, payoff_ranges
@@ -89,7 +88,7 @@ def _learns_faster_without(game: SampledGame, concept: Concept, epsilon: float) 
     if len(game.actions) < fewest or not _has_a_choice(game, concept):
         return False
     each = epsilon / float(np.diff(game.limits).sum())
-    crossover = SWAPS_CROSSOVER if has_swaps(concept) else CROSSOVER
+    crossover = SWAPS_CROSSOVER if concept.has_swaps else CROSSOVER
     return game.actions.cell_count * min(each, 1) ** 2 >= crossover * max(game.actions.shape)
 
 

@@ -13,6 +13,7 @@ from equiprobe.games import SampledMarkovGame
 from equiprobe.games.episodes import Episode, Situation, StateKey, legal_masks
 from equiprobe.games.sampled_markov import span_of_steps
 
+# Per step. Each state is a Python key, and each of its cells an entry in several arrays.
 MAX_STATES = 250_000
 MAX_CELLS = 20_000_000
 # Within that limit, this many visits to one step without a repeat have a chance below 1e-20.

@@ -9,6 +9,7 @@ from scipy import sparse
 from equiprobe.arrays import Floats
 from equiprobe.concepts.markov import Responses
 
+# Targets are bounded in chunks of about this much work, to keep the dense arrays small.
 TARGETS_AT_A_TIME = 2_000_000
 
 

@@ -16,6 +16,7 @@ from equiprobe.solvers.lp import LinearProgram
 
 # Models this near in squared Hellinger distance take about a billion samples to tell apart.
 INSEPARABLE = 1e-8
+# The design only has to be good, so its program takes in the worst models a few times and stops.
 CUTS_AT_ONCE, MAX_CUT_ROUNDS = 32, 12
 
 

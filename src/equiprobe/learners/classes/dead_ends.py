@@ -11,6 +11,7 @@ from equiprobe.complexity.safest import safest_policy
 from equiprobe.complexity.separation import lookalikes
 from equiprobe.concepts import PolicySpace
 
+# Keeps a result's `reason` to a line or two.
 MAX_NAMES_SHOWN = 4
 
 

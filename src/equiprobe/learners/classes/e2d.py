@@ -26,6 +26,7 @@ from equiprobe.results import Status
 
 # The DEC is solved exactly, many times, and without a clock.
 MAX_MODELS, MAX_MODEL_DECISIONS = 64, 640
+# The lengths of run that are tried, a factor of √2 apart, since each takes a bound on the DEC.
 HORIZONS = [round(2 ** (half / 2)) for half in range(16, 47)]
 # A solution that is no worse at the new estimate is kept, until the estimate has moved by this
 # share of the radius or the round is a power of 2.

@@ -19,9 +19,11 @@ from equiprobe.learners.method import Goal
 ACCURACY = 0.05
 # What holding the weights still may cost, as a share of the headway; below 1, so that runs end.
 STALENESS = 0.2
+# The best rate drifts slowly, so a neighbour this factor away is tried only every few rounds.
 RATE_STEP, ROUNDS_PER_TRIAL = 1.5, 3
 # In units of one over the largest gain.
 LARGEST_RATE, FIRST_STRIDE = 4.0, 1.0
+# A run that would take more calls than this is given up.
 MAX_FORECAST = 1e9
 
 

@@ -18,6 +18,7 @@ from equiprobe.learners.concave.tangents import Bound, Tangents
 MAX_CELLS = 20_000
 MAX_PROBES = 1_000
 FINEST_SIDE = 2.0**-20
+# Each anchor that a cell tries costs a program per vertex, and far ones seldom help.
 ANCHORS_PER_DIMENSION = 3
 # A cell is split, and gets no probe, if its centre alone takes this share of the room above it.
 SPLITTING_SHARE = 0.8
@@ -27,6 +28,7 @@ NOISE_ALLOWED = 4.5
 SEED_BEND = 0.3
 # A step is a ray's length times exp(-x), for an x up to this, found by bisection.
 SHORTEST_STEP, BISECTIONS = 12.0, 7
+# Refinement adds whatever probes a ray still lacks after this many.
 SEEDS_PER_RAY = 8
 
 

@@ -27,8 +27,6 @@ class ConcaveModel:
 
     def __init__(self, game: SampledConcaveGame, rows: Rows, seen: Moments, noise: Floats) -> None:
         self._game = game
-        self._centre = np.concatenate([space.centre for space in game.spaces])
-        self._halves = np.concatenate([space.widths for space in game.spaces]) / 2
         latest = np.arange(len(rows))[::-1][: MAX_PROFILES // 2]
         kept = np.union1d(latest, np.argsort(-seen.counts, kind="stable")[: MAX_PROFILES // 2])
         self._points, means = self._unit(rows[kept]), seen.means[:, kept].T
@@ -72,7 +70,7 @@ class ConcaveModel:
         return covariance
 
     def _unit(self, rows: Rows) -> Floats:
-        unit: Floats = (rows - self._centre) / self._halves
+        unit: Floats = (rows - self._game.centre) / (self._game.widths / 2)
         return unit
 
     def _kernel(self, first: Floats, second: Floats) -> Floats:

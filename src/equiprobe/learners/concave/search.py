@@ -18,8 +18,11 @@ from equiprobe.learners.structured.lottery import Lottery
 # What a player earns at each of some points, against fixed opponents.
 Earnings = Callable[[Floats], Floats]
 
+# Each step halves the reach, which ends below a hundredth of the set's width.
 CLIMBING_STEPS = 8
+# A coarse equilibrium gets at most this many profiles, since each one is dear to audit.
 MAX_COLUMNS = 30
+# Slopes are measured over this share of a width, which is well above the model's rounding.
 DIFFERENCE = 1e-3
 
 
@@ -72,8 +75,7 @@ class Search:
 
     def _stationary(self, start: Rows) -> Lottery:
         """A profile near `start` that a step up everyone's own slope leaves where it is."""
-        spaces = self._game.spaces
-        widths = np.concatenate([space.widths for space in spaces])
+        spaces, widths = self._game.spaces, self._game.widths
         owners = np.repeat(np.arange(len(spaces)), [len(space.widths) for space in spaces])
         nudges, coordinates = DIFFERENCE * np.diag(widths), np.arange(len(widths))
         strides = widths / self._game.lipschitz[owners]

@@ -15,13 +15,12 @@ from equiprobe.concepts import Concept, PolicySpace
 from equiprobe.errors import InputError
 from equiprobe.games import Policy, SampledConcaveGame
 from equiprobe.games.structured import Rows
-from equiprobe.learners.concave.cover import Cover
+from equiprobe.learners.concave.cover import MAX_CELLS, Cover
 from equiprobe.learners.concave.model import ConcaveModel
 from equiprobe.learners.concave.search import Search, best_response
 from equiprobe.learners.structured.lottery import Lottery
-from equiprobe.learners.structured.structure import has_swaps
 
-MAX_COVER = 20_000
+# The model starts as a quadratic, whose first calls grow as the square of this.
 MAX_COORDINATES = 60
 # Shares of the margin: for the search to miss by, and for the error and the noise of all covers.
 SEARCH_TOLERANCE = 0.1
@@ -32,19 +31,17 @@ class ConcaveStructure:
     """Implements `Structure`."""
 
     def __init__(self, game: SampledConcaveGame, concept: Concept, epsilon: float) -> None:
-        if not concept.is_nash_on_products or has_swaps(concept):
+        if not concept.is_nash_on_products or concept.has_swaps:
             raise InputError(
                 f'a concave game takes "cce" or "nash", not {concept.name!r}; '
                 f"a Nash equilibrium is a correlated one too"
             )
         _check_size(game, epsilon)
         self.game, self._concept = game, concept
-        self._centre = np.concatenate([space.centre for space in game.spaces])
-        self._widths = np.concatenate([space.widths for space in game.spaces])
         # The probes themselves test concavity.
-        self.sentinels: Rows = np.zeros((0, len(self._centre)))
+        self.sentinels: Rows = np.zeros((0, len(self.game.centre)))
         # Twice the coefficients of a quadratic.
-        self.first_calls = (len(self._centre) + 1) * (len(self._centre) + 2)
+        self.first_calls = (len(self.game.centre) + 1) * (len(self.game.centre) + 2)
         limits = [f"{limit:g}" for limit in game.lipschitz]
         self.assumptions: tuple[str, ...] = (
             "Each player's mean reward is concave in their own action.",
@@ -53,7 +50,7 @@ class ConcaveStructure:
         )
 
     def start(self) -> Lottery:
-        return Lottery.pure(self._centre)
+        return Lottery.pure(self.game.centre)
 
     def read(self, policy: Any) -> tuple[Policy, Lottery]:
         if isinstance(policy, Policy):
@@ -71,15 +68,15 @@ class ConcaveStructure:
         return lottery.policy(self.game), lottery
 
     def explore(self, size: int, around: Lottery | None, rng: np.random.Generator) -> Rows:
-        count = size // 2 if around is None else min(size // 2, 2 * len(self._centre) + 4)
-        steps = rng.normal(size=(max(count, 1), len(self._centre))) * self._widths
+        count = size // 2 if around is None else min(size // 2, 2 * len(self.game.centre) + 4)
+        steps = rng.normal(size=(max(count, 1), len(self.game.centre))) * self.game.widths
         if around is None:
-            rows = self._centre + 0.4 * steps
+            rows = self.game.centre + 0.4 * steps
         else:
             reaches = 0.3 * 0.2 ** rng.random((len(steps), 1))
             rows = rng.choice(around.rows, len(steps), p=around.chances) + reaches * steps
         # Each is played at least twice, which shows the noise.
-        return np.resize(self.game.project(rows), (size, len(self._centre)))
+        return np.resize(self.game.project(rows), (size, len(self.game.centre)))
 
     def fit(self, rows: Rows, seen: Moments, noise: Floats) -> ConcaveModel:
         return ConcaveModel(self.game, rows, seen, noise)
@@ -132,13 +129,13 @@ def _check_size(game: SampledConcaveGame, epsilon: float) -> None:
     for name, space, lipschitz in zip(game.players, game.spaces, game.lipschitz, strict=True):
         levels = math.log2(2 + len(game.spaces) * lipschitz * space.widths.max() / epsilon)
         digits = math.log10(levels) + space.dimension * math.log10(6)
-        if digits > math.log10(MAX_COVER):
+        if digits > math.log10(MAX_CELLS):
             raise InputError(
                 f"a cover of the actions of {name}, in {space.dimension} dimensions, would take "
                 f"about 10^{digits:.1f} cells at epsilon {epsilon:g}, and the limit is "
-                f"{MAX_COVER:,}; use fewer dimensions or, for linear rewards, a SampledLinearGame"
+                f"{MAX_CELLS:,}; use fewer dimensions or, for linear rewards, a SampledLinearGame"
             )
-    if (count := sum(len(space.centre) for space in game.spaces)) > MAX_COORDINATES:
+    if (count := len(game.centre)) > MAX_COORDINATES:
         raise InputError(
             f"the players' actions have {count:,} coordinates in all, and the limit is "
             f"{MAX_COORDINATES}; use a SampledGame on a grid"

@@ -12,6 +12,7 @@ from scipy.optimize import nnls
 from equiprobe.arrays import Floats, Ints
 from equiprobe.games.spaces import Space
 
+# Enough probes to surround an anchor, and few enough to keep its program quick.
 NEIGHBOURS_PER_DIMENSION = 12
 # How hard the weights are pressed to leave no rest for the Lipschitz constant to cover.
 STIFFNESS = 30.0

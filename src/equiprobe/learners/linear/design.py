@@ -10,6 +10,7 @@ from equiprobe.arrays import Floats, Ints
 RANK_TOLERANCE = 1e-14
 # The design stops once no action's variance is more than this many times the least possible.
 NEAR_OPTIMAL = 1.15
+# Any probes give a true bound, so their weights need only be roughly the best.
 TUNING_STEPS = 12
 # An action is dropped from a design below this share of an even weight on a basis.
 LEAST_WEIGHT = 0.03

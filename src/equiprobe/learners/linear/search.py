@@ -13,9 +13,9 @@ from equiprobe.games.actions import grid
 from equiprobe.learners.linear.model import LinearModel
 from equiprobe.learners.structured.coarse import least_tempting
 from equiprobe.learners.structured.lottery import Lottery
-from equiprobe.learners.structured.structure import has_swaps
 from equiprobe.solvers import find_equilibrium, nash_equilibrium
 
+# Best responses may cycle once a table drops actions, so the search is cut off.
 MAX_STEPS = 60
 # Past this many profiles, a table drops the actions that its equilibrium does not play.
 MAX_TABLE = 4_000
@@ -33,7 +33,7 @@ def choices(policy: Lottery, player: int, swaps: bool) -> Iterator[tuple[float, 
 
 def equilibrium(model: LinearModel, concept: Concept, start: Lottery, tolerance: float) -> Lottery:
     """A policy near `start` with a gap within the tolerance, or else the best that was met."""
-    swaps = has_swaps(concept)
+    swaps = concept.has_swaps
     actions = [np.unique(own) for own in start.rows.T]
     policy, best, least_gap = start, Lottery.pure(start.rows[0]), math.inf
     for step in range(MAX_STEPS):

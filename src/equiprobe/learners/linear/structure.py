@@ -18,12 +18,14 @@ from equiprobe.learners.linear.design import Features
 from equiprobe.learners.linear.model import LinearModel, joint_features
 from equiprobe.learners.linear.search import choices, equilibrium
 from equiprobe.learners.structured.lottery import Lottery
-from equiprobe.learners.structured.structure import has_swaps
 
 # The model factorises a square matrix of this side in every round.
 MAX_PARAMETERS = 4_096
+# The search may miss by this share of the margin, which hardly adds to an audit's calls.
 SEARCH_TOLERANCE = 0.02
+# With more players, a Nash equilibrium takes too long to find as a mere candidate.
 QUICK_NASH_PLAYERS = 3
+# Profiles outside the design, on which alone a linear fit could always be exact.
 SENTINELS = 4
 
 
@@ -87,7 +89,7 @@ class LinearStructure:
     def slots(self, policy: Lottery, model: LinearModel, margin: float) -> list[Slot]:
         share = margin / (2 * len(self._features))
         # A recommendation tells an independent player nothing, so one slot serves for them all.
-        swaps = has_swaps(self._concept) and not policy.independent(self.game)
+        swaps = self._concept.has_swaps and not policy.independent(self.game)
         return [
             self._slot(player, chance, given, model.gains(player, given), share, swaps)
             for player in range(len(self._features))

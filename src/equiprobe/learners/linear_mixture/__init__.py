@@ -9,9 +9,7 @@ from equiprobe.games.linear_mixture import SampledLinearMixtureGame
 from equiprobe.games.markov_policy import as_markov_policy
 from equiprobe.learners.linear_mixture.method import LinearMixtureMethod
 from equiprobe.learners.linear_mixture.model import Candidate
-from equiprobe.learners.method import Goal, Method, purpose_of
-
-LEARNING = 0
+from equiprobe.learners.method import LEARNING, Goal, Method, purpose_of
 
 
 def finding_method(game: SampledLinearMixtureGame, concept: Concept, goal: Goal) -> Method:

@@ -18,6 +18,7 @@ STEPS = 8
 OPTIMISM = 1.5
 # How much more an error counts where the set has to cover it, and not a bet.
 SET_COST = 8.0
+# Pairs of opposite errors behind a forecast. Each costs a pass over all the steps.
 DRAWS = 3
 # The sizes of audit that are considered.
 SIZES = np.geomspace(10, 1e13, 600)

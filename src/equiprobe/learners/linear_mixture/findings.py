@@ -10,9 +10,9 @@ from equiprobe.certificates.linear_mixture.knowledge import Knowledge
 from equiprobe.certificates.linear_mixture.returns import Return
 from equiprobe.games import MarkovPolicy
 from equiprobe.games.markov_policy import Layer, numbered
+from equiprobe.learners.episodic import BEST_DEVIATION
 from equiprobe.learners.findings import Findings
 from equiprobe.learners.linear_mixture.case import Case
-from equiprobe.learners.markov.findings import BEST_DEVIATION
 from equiprobe.results import DeviationGain, Effort
 from equiprobe.solvers.stages import as_factors
 

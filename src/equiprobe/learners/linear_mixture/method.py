@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,19 +13,19 @@ from equiprobe.certificates.linear_mixture.ellipsoid import Moments
 from equiprobe.certificates.linear_mixture.knowledge import Knowledge
 from equiprobe.certificates.linear_mixture.signals import Weights
 from equiprobe.concepts import Concept
-from equiprobe.concepts.markov import hears_advice
 from equiprobe.games import Sample
-from equiprobe.games.episodes import EpisodePlan
+from equiprobe.games.episodes import Episode, EpisodePlan
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
+from equiprobe.learners.episodic import EpisodicMethod, fitting_episodes
 from equiprobe.learners.linear_mixture.case import Case
 from equiprobe.learners.linear_mixture.findings import findings
 from equiprobe.learners.linear_mixture.model import Candidate, Model
 from equiprobe.learners.linear_mixture.schedule import Round, Schedule
-from equiprobe.learners.method import RESOLUTION, Goal
+from equiprobe.learners.method import Goal
 from equiprobe.results import Result, Status
 
 
-class LinearMixtureMethod:
+class LinearMixtureMethod(EpisodicMethod[Candidate]):
     """The `Method` for a `SampledLinearMixtureGame`. A decision is the number of a round.
 
     Args:
@@ -41,55 +40,35 @@ class LinearMixtureMethod:
         purpose: int,
         given: Candidate | None,
     ) -> None:
-        self.purpose = purpose
-        self.gap_bound = float(np.diff(game.return_limits).sum())
-        self.calls_left: int | None = None
-        self._game, self._concept, self._goal, self._given = game, concept, goal, given
-        self._swaps = hears_advice(concept, game.actions)
         self._reader, self._knowledge = LinearMixtureReader(game), Knowledge(game, goal.allowance)
+        super().__init__(game, concept, goal, purpose, self._reader.read)
+        self._game, self._given = game, given
         self._schedule = Schedule(goal, purpose, refutes=given is not None)
         self._earlier = [Moments.empty(step.dimension) for step in game.features]
         self._out: deque[Round] = deque()
-        self._rounds = self._absorbed = self._inherited = 0
-        self._lower_bound = 0.0
-        self._history: list[tuple[int, float]] = []
-        self._best: Candidate | None = None
+        self._rounds = self._inherited = 0
         self._latest = self._review()
 
     @property
-    def verdict(self) -> Status | None:
-        epsilon = self._goal.epsilon
-        if self.gap_bound <= epsilon:
-            return Status.CERTIFIED
-        if self._lower_bound > epsilon:
-            return Status.REFUTED
-        close = self.gap_bound - self._lower_bound <= RESOLUTION * epsilon
-        return Status.UNDECIDED if close else None
+    def calls_left(self) -> int | None:
+        return self._schedule.calls_left
 
     def warm_start(self, samples: Sequence[Sample]) -> None:
         """Episodes of an earlier run improve the model, and never enter a bound."""
-        episodes = []
-        for sample in samples:
-            try:
-                episode = self._reader.read(sample.observed)
-                self._reader.visits([episode])
-            except (ValueError, IndexError):
-                continue
-            episodes.append(episode)
-        if episodes:
+        if episodes := fitting_episodes(samples, self._read_possible):
             visits = self._reader.visits(episodes)
             self._earlier = list(map(Weights.moments, self._knowledge.weights, visits))
             self._inherited, self._latest = len(episodes), self._review()
 
     def aim_at(self, epsilon: float) -> None:
         """Seek another gap, with the same sets. An audit under way goes on while it has hope."""
-        self._goal, self._schedule.epsilon = replace(self._goal, epsilon=epsilon), epsilon
+        self._goal, self._schedule.epsilon = self._goal.aimed_at(epsilon), epsilon
         self._latest = self._review()
 
     def plan(self, least: int, most: int | None) -> Ints:
         seen, weights = self._absorbed + self._inherited, self._knowledge.weights
         self._out.append(self._schedule.next_round(self._latest, weights, seen, least, most))
-        self._rounds, self.calls_left = self._rounds + 1, self._schedule.calls_left
+        self._rounds += 1
         return np.full(self._out[-1].size, self._rounds - 1)
 
     def absorb(self, outcomes: NDArray[Any]) -> None:
@@ -113,15 +92,9 @@ class LinearMixtureMethod:
         if self._schedule.audit is None and self.verdict is None:
             self._latest = self._review()
 
-    def read(self, decisions: Ints, returned: Any, batched: bool) -> NDArray[Any]:
-        return np.fromiter([self._reader.read(returned)], dtype=object, count=1)
-
     def inputs(self, decisions: Ints) -> list[EpisodePlan]:
         finished = self._rounds - len(self._out)
         return [self._out[number - finished].plan for number in decisions.tolist()]
-
-    def batch(self, decisions: Ints) -> NDArray[Any]:
-        return np.array(self.inputs(decisions), dtype=object)
 
     def result(self, calls: int, status: Status) -> Result:
         case = self._case(self._best or self._latest.policy)
@@ -129,6 +102,12 @@ class LinearMixtureMethod:
             case, self._concept.name, self._knowledge, self._lower_bound, self.gap_bound
         )
         return found.result(self._goal, calls, status, self._history)
+
+    def _read_possible(self, observed: Any) -> Episode:
+        """The episode, if the features allow each of its moves."""
+        episode = self._reader.read(observed)
+        self._reader.visits([episode])
+        return episode
 
     def _case(self, policy: Candidate | None) -> Case:
         model = Model(self._game, list(map(Moments.plus, self._knowledge.moments, self._earlier)))
@@ -142,10 +121,3 @@ class LinearMixtureMethod:
         if self._given is not None:
             self._note(case.policy, case.minus_gap.bound(sets), refutes=True)
         return case
-
-    def _note(self, policy: Candidate, bound: float, refutes: bool) -> None:
-        if refutes:
-            self._lower_bound = max(self._lower_bound, -bound)
-        elif bound < self.gap_bound:
-            self._best, self.gap_bound = policy, bound
-            self._history.append((self._absorbed, bound))

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from equiprobe.certificates.linear_mixture.audit import Ledger, audit_level
 from equiprobe.certificates.linear_mixture.signals import Weights
 from equiprobe.games.episodes import Episode, EpisodePlan
+from equiprobe.learners.episodic import STEPS_A_ROUND
 from equiprobe.learners.linear_mixture.case import Case
 from equiprobe.learners.linear_mixture.design import Design
-from equiprobe.learners.markov.method import STEPS_A_ROUND
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import PLANNING_STREAM, Goal
 
 # Exploring goes on in rounds that multiply the episodes by this.
 GROWTH = 1.4
@@ -19,7 +19,6 @@ FIRST_LOOK, LATER_LOOKS = 0.5, 0.12
 PATIENCE = 2.5
 # Forecasts of more than this many times the episodes so far are not acted on.
 FORESIGHT = 20
-FORECAST_STREAM = 1
 
 
 @dataclass
@@ -98,7 +97,7 @@ class Schedule:
         if not seen:
             return design.plan
         level = audit_level(goal.allowance.next_audit)
-        rng = goal.rng(self._purpose, FORECAST_STREAM, self._planned)
+        rng = goal.rng(self._purpose, PLANNING_STREAM, self._planned)
         growths = [GROWTH**rounds for rounds in range(40)]
         sizes = design.audit_sizes(-epsilon if refutes else epsilon, level, growths, rng)
         costs = [(growth - 1) * seen + size for growth, size in zip(growths, sizes, strict=True)]

@@ -6,7 +6,7 @@ from equiprobe.concepts import Concept, PolicySpace
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike, ProductPolicy, SampledGame
 from equiprobe.games.mixture_policy import MixturePolicy, as_compact_policy
-from equiprobe.learners.many.arms import Arms, has_swaps
+from equiprobe.learners.many.arms import Arms
 from equiprobe.learners.many.correlated import CorrelatedSearch
 from equiprobe.learners.many.dynamics import Dynamics
 from equiprobe.learners.many.exact import ExactJudge
@@ -21,7 +21,7 @@ def finding_method(
 ) -> Method:
     """The method that finds an equilibrium and certifies it."""
     _check_concept(game, concept)
-    arms, correlated = Arms(game, has_swaps(concept)), concept.space is PolicySpace.JOINT
+    arms, correlated = Arms(game, concept.has_swaps), concept.space is PolicySpace.JOINT
     if correlated or not game.deterministic:
         _check_range(game)
     if correlated:
@@ -41,7 +41,7 @@ def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: Poli
             f'needs independent players; use "ce" or "cce", or give one mixture per player'
         )
     # A product policy's best swap gains what its best commitment does.
-    arms = Arms(game, isinstance(read, MixturePolicy) and has_swaps(concept))
+    arms = Arms(game, isinstance(read, MixturePolicy) and concept.has_swaps)
     parts = [read.weights, *read.mixtures] if isinstance(read, MixturePolicy) else read.marginals()
     purpose = purpose_of(b"".join(part.tobytes() for part in parts))
     if game.deterministic and all(np.count_nonzero(own) == 1 for own in read.marginals()):

@@ -6,19 +6,12 @@ from contextlib import suppress
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints, sum_by
-from equiprobe.concepts import Concept
-from equiprobe.concepts.standard import Swaps
 from equiprobe.errors import InputError
-from equiprobe.games import ActionSets, Sample, SampledGame
-from equiprobe.games.validation import as_floats
+from equiprobe.games import Sample, SampledGame
+from equiprobe.games.samples import rewards_of
 
 # Each takes about 2 kB at the peak.
 MAX_TERMS = 500_000
-
-
-def has_swaps(concept: Concept) -> bool:
-    """Whether a standard concept's deviations depend on the recommended action."""
-    return isinstance(concept.deviations(ActionSets([2])), Swaps)
 
 
 def term_count(game: SampledGame, swaps: bool) -> int:
@@ -85,16 +78,11 @@ class Arms:
 
     def tally(self, samples: Sequence[Sample]) -> tuple[Floats, Floats]:
         """Each arm's calls and sum of scaled rewards, in the samples that fit the game."""
-        calls, sums, everyone = (
-            np.zeros(self.legal.shape),
-            np.zeros(self.legal.shape),
-            np.arange(self.players),
-        )
+        calls, sums = np.zeros((2, *self.legal.shape))
         for sample in samples:
             with suppress(InputError):
-                indices = self.game.actions.locate(sample.played)
-                rewards = as_floats(sample.observed, "rewards").ravel()
-                if len(rewards) == self.players and np.isfinite(rewards).all():
-                    calls[everyone, indices] += sample.calls
-                    sums[everyone, indices] += sample.calls * self.scaled(rewards).clip(0, 1)
+                played = np.arange(self.players), self.game.actions.locate(sample.played)
+                rewards = self.scaled(rewards_of(sample, self.players)).clip(0, 1)
+                calls[played] += sample.calls
+                sums[played] += sample.calls * rewards
         return calls, sums

@@ -19,6 +19,7 @@ from equiprobe.learners.many.survey import Survey
 LEAST_RATE = 0.2
 # The bets serve for an epsilon this many times smaller than the one that they were sized for.
 LEEWAY = 3
+# A round is worth planning from this size, and overshoots by at most this share of the calls.
 SMALLEST_ROUND = 32
 GROWTH = 0.08
 

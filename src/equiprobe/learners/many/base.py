@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,12 +16,11 @@ from equiprobe.games import Policy, Profile, Sample
 from equiprobe.learners.many.arms import Arms
 from equiprobe.learners.many.audit import Audit
 from equiprobe.learners.many.evidence import Evidence, findings, unknown
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import PLANNING_STREAM, Goal
 from equiprobe.results import Effort, Result, Status
 
 # The most rewards in one round, times the terms that each informs.
 LARGEST_ROUND = 2_000_000
-PLANNING_STREAM = 1
 
 
 class Round(NamedTuple):
@@ -44,7 +42,6 @@ class ManyMethod(ABC):
         self.calls_left: int | None = None
         self.verdict: Status | None = None
         self._arms, self._concept, self._goal = arms, concept, goal
-        self._epsilon = goal.epsilon
         self._rng = goal.rng(purpose, PLANNING_STREAM)
         self._reader = RewardReader(arms.game, lambda call: self.inputs(np.array([call]))[0])
         self._rounds: deque[tuple[int, Round]] = deque()
@@ -67,7 +64,7 @@ class ManyMethod(ABC):
 
     def aim_at(self, epsilon: float) -> None:
         """Seek another gap, with all the evidence so far."""
-        self._epsilon = epsilon
+        self._goal = self._goal.aimed_at(epsilon)
         self.verdict = self._decide()
 
     def plan(self, least: int, most: int | None) -> Ints:
@@ -100,15 +97,14 @@ class ManyMethod(ABC):
     def result(self, calls: int, status: Status) -> Result:
         effort = Effort.of(("player", "action"), self._played.ravel(), self._name_arms)
         found = findings(self._arms, self._concept, self._best)._replace(effort=effort)
-        goal = replace(self._goal, epsilon=self._epsilon)
-        return found.result(goal, calls, status, self._history, self._reason(status))
+        return found.result(self._goal, calls, status, self._history, self._reason(status))
 
     @abstractmethod
     def _script(self) -> Script:
         """The rounds to play."""
 
     def _decide(self) -> Status | None:
-        return Status.CERTIFIED if self.gap_bound <= self._epsilon else None
+        return Status.CERTIFIED if self.gap_bound <= self._goal.epsilon else None
 
     def _reason(self, status: Status) -> str | None:
         return None
@@ -138,7 +134,7 @@ class ManyMethod(ABC):
 
     def _advance(self, audit: Audit, size: float) -> Round:
         """The next round of a frozen policy's audit."""
-        audit.candidate.aim_at(self._epsilon)
+        audit.candidate.aim_at(self._goal.epsilon)
         return self._bet(audit.candidate.wager(), size, lambda *got: self._note(audit.take(*got)))
 
     def _indices(self, decisions: Ints) -> Ints:

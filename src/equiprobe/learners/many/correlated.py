@@ -41,7 +41,9 @@ class CorrelatedSearch(Trials):
         # Until the bound is well under the range, it says little of the noise.
         if self._bound >= self._arms.widths.sum() / 2:
             return None
-        return float(self._dynamics.calls * min(self._bound / self._epsilon, 1e9) ** (1 / DECAY))
+        return float(
+            self._dynamics.calls * min(self._bound / self._goal.epsilon, 1e9) ** (1 / DECAY)
+        )
 
     def _script(self) -> Script:
         dynamics, width = self._dynamics, self._arms.width

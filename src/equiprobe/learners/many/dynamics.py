@@ -17,11 +17,14 @@ SMALLEST_BLOCK = 16
 NUMBERS_KEPT = 2_000_000
 # Later calls count for more, as this power of their number, so that early play fades.
 WEIGHT_POWER = 1 / 3
+# A call's weight reaches 1 after this many per action, which sets the scale of the bets.
 CALLS_PER_ACTION_AT_FULL_WEIGHT = 500
 # Guesses remember this share of the calls so far.
 MEMORY = 0.25
 # Old samples count for at most this many calls per action: the other players will move.
 WARM_CALLS_PER_ACTION = 100
+# Rates that fall with the calls start as if this many were made, so that the first are not wild.
+HEAD_START = 200
 
 
 class Dynamics(ABC):

@@ -60,7 +60,7 @@ class Reading:
 
     def _report(self) -> None:
         arms, read = self._arms, self._rewards[..., None]
-        # Rewards stay in their own units, since scaling by a generous range would lose their digits.
+        # Rewards stay in their own units, since scaling by a generous range would lose digits.
         limits = np.insert(arms.game.limits, 0, np.nan, axis=1)[:, None]
         gains = np.where(np.isnan(read), limits, read) - self._values[:, None, None]
         lower, upper = np.where(arms.legal[..., None], gains[..., 1:], 0).max(axis=1).sum(axis=0)

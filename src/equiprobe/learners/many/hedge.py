@@ -5,7 +5,7 @@ import numpy as np
 from equiprobe.arrays import Floats
 from equiprobe.certificates.wagers import Sightings, Wager
 from equiprobe.learners.many.arms import Arms
-from equiprobe.learners.many.dynamics import Dynamics
+from equiprobe.learners.many.dynamics import HEAD_START, Dynamics
 
 # The learning rate, over the root of the player's summed squared surprises.
 RATE = 0.25
@@ -20,7 +20,6 @@ LOOK_AHEAD = 2.0
 # same proportions, and chances a floor, so that no such bound stays in the lead.
 NOISE_BONUS, RANGE_BONUS = 0.9, 13.0
 NOISE_FLOOR, RANGE_FLOOR = 1.0, 10.0
-HEAD_START = 200
 
 
 class Hedge(Dynamics):

@@ -6,7 +6,7 @@ from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.learners.many.arms import Arms
 from equiprobe.learners.many.audit import Audit, Candidate
 from equiprobe.learners.many.base import ManyMethod, Script
-from equiprobe.learners.method import RESOLUTION, Goal
+from equiprobe.learners.method import Goal, verdict_of
 from equiprobe.results import Status
 
 
@@ -27,7 +27,9 @@ class Judge(ManyMethod):
 
     def _script(self) -> Script:
         calls, sums = self._warm
-        candidate = Candidate(self._arms, self._policy, self._epsilon, (sums + 0.5) / (calls + 1))
+        candidate = Candidate(
+            self._arms, self._policy, self._goal.epsilon, (sums + 0.5) / (calls + 1)
+        )
         while True:
             audit = Audit(candidate, self._goal.allowance.spend_on_audit(), TO_JUDGE, self._audit)
             self._audit = audit
@@ -38,7 +40,4 @@ class Judge(ManyMethod):
 
     def _decide(self) -> Status | None:
         lower = self._audit.lower if self._audit else 0.0
-        if lower > self._epsilon:
-            return Status.REFUTED
-        is_too_close = self.gap_bound - lower <= RESOLUTION * self._epsilon
-        return super()._decide() or (Status.UNDECIDED if is_too_close else None)
+        return verdict_of(lower, self.gap_bound, self._goal.epsilon)

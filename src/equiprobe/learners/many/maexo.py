@@ -4,10 +4,10 @@ import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.certificates.wagers import Sightings, Wager
-from equiprobe.learners.many.dynamics import Dynamics
+from equiprobe.learners.many.dynamics import HEAD_START, Dynamics
 
+# The multiple of the usual learning rate, the root of ln(A) / (A calls).
 RATE = 2.0
-HEAD_START = 200
 # The closed forms need no floor, but a bound from the data needs every action played now and then.
 FLOOR = 0.3
 

@@ -103,6 +103,8 @@ class NashSearch(Trials):
         audit = Audit(candidate, self._goal.allowance.spend_on_audit(), TO_CERTIFY)
         budget = self._budget
         while self._budget <= budget:
-            self.calls_left = audit.calls_left if candidate.design.gap < self._epsilon else None
+            self.calls_left = (
+                audit.calls_left if candidate.design.gap < self._goal.epsilon else None
+            )
             yield self._advance(audit, audit.round_size)
         self.calls_left = None

@@ -12,11 +12,11 @@ from equiprobe.learners.many.base import LARGEST_ROUND, ManyMethod, Script
 from equiprobe.learners.many.dynamics import Dynamics
 from equiprobe.learners.many.exact import REPLAYS, Reading, pure_policy
 from equiprobe.learners.many.responses import Responses
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import LEARNING, Goal
 
-LEARNING = 0
 # An action is trimmed if it is this much less likely than its player's likeliest.
 TRIM = 0.15
+# Better responses may cycle, so after this many sweeps the profile is read as it stands.
 MOST_EXACT_SWEEPS = 12
 # A noisy sweep tries each action this many times, plus this share of the times so far.
 LEAST_REPEATS, COOLING = 3, 0.1
@@ -47,7 +47,7 @@ class Trials(ManyMethod):
     @property
     def _each(self) -> float:
         """Epsilon per player, as a share of their range."""
-        return float(np.clip(self._epsilon / self._arms.widths.sum(), 1e-9, 1))
+        return float(np.clip(self._goal.epsilon / self._arms.widths.sum(), 1e-9, 1))
 
     def _try_profile(self, mixtures: Floats, calls: int) -> Script:
         """Draw a profile, improve it for about twice this many calls, and try it."""
@@ -85,10 +85,12 @@ class Trials(ManyMethod):
         scout = Audit(candidate, self._goal.allowance.spend_on_scout(), TO_CERTIFY)
         horizon = min(HORIZON * (self._planned + calls), self._budget_left)
         stop = self._planned + calls
-        while self._planned < stop and candidate.design.hopeful_gap < self._epsilon:
+        while self._planned < stop and candidate.design.hopeful_gap < self._goal.epsilon:
             yield self._advance(scout, max(scout.round_size, scout.calls / 4))
             design = candidate.design
-            if design.gap < self._epsilon and design.cost < min(horizon, FORESIGHT * scout.calls):
+            if design.gap < self._goal.epsilon and design.cost < min(
+                horizon, FORESIGHT * scout.calls
+            ):
                 yield from self._audit(candidate, 2 * horizon)
                 break
         if self._favourite is None or candidate.design.gap < self._favourite.design.gap:
@@ -96,7 +98,7 @@ class Trials(ManyMethod):
 
     def _audit(self, candidate: Candidate, most: float) -> Script:
         audit = Audit(candidate, self._goal.allowance.spend_on_audit(), TO_CERTIFY)
-        while candidate.design.gap < self._epsilon and audit.calls + audit.calls_left < most:
+        while candidate.design.gap < self._goal.epsilon and audit.calls + audit.calls_left < most:
             self.calls_left = audit.calls_left
             yield self._advance(audit, audit.round_size)
         self.calls_left = None
@@ -104,4 +106,4 @@ class Trials(ManyMethod):
     def _candidate(self, mixtures: Floats) -> Candidate:
         arms = self._arms
         policy = ProductPolicy(arms.unpadded(mixtures), arms.game.actions)
-        return Candidate(arms, policy, self._epsilon, self._dynamics.guesses)
+        return Candidate(arms, policy, self._goal.epsilon, self._dynamics.guesses)

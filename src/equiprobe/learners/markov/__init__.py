@@ -9,10 +9,8 @@ from equiprobe.games import SampledMarkovGame
 from equiprobe.games.markov_policy import as_markov_policy
 from equiprobe.learners.markov.method import MarkovMethod
 from equiprobe.learners.markov.policies import Given, model_equilibrium
-from equiprobe.learners.method import Goal, Method, purpose_of
+from equiprobe.learners.method import LEARNING, Goal, Method, purpose_of
 from equiprobe.results.policies import plain_policy
-
-LEARNING = 0
 
 
 def finding_method(game: SampledMarkovGame, concept: Concept, goal: Goal) -> Method:

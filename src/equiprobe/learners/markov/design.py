@@ -20,7 +20,9 @@ ITERATIONS, RESIZINGS, COVERING_ITERATIONS, STAKE_ITERATIONS = 5, 3, 8, 3
 EVEN_SHARE = 0.12
 # One iteration changes a cell's share by at most this factor, and keeps this much of its demand.
 LONGEST_STEP, MEMORY = 1.8, 0.8
+# A part that seems not to count keeps this weight, in case the model is wrong.
 LEAST_PART_WEIGHT = 0.05
+# A quiet quantity is bet on harder than the loudest, by at most this factor.
 LARGEST_BOLDNESS = 3.0
 # The best stake grows as this power of the episodes.
 STAKE_GROWTH = 0.7
@@ -85,7 +87,7 @@ class Designer:
         """The largest share, at any layer, of the tempting cells that have never been tried."""
         wanted = self._interests(self._width / (1 + self._models[0].visits.sum()) ** 0.5)
         pairs = zip(wanted, self._models, strict=True)
-        return max(want.sum(where=m.visits == 0) / (want.sum() + TINY) for want, m in pairs)
+        return float(max(want.sum(where=m.visits == 0) / (want.sum() + TINY) for want, m in pairs))
 
     def explore(self, episodes: int) -> Design:
         """The episodes that help most when added to those behind the model."""
@@ -216,4 +218,5 @@ class Designer:
 
 def _normalised(weights: Floats, otherwise: Floats) -> Floats:
     totals = weights.sum(axis=1, keepdims=True)
-    return np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
+    shares: Floats = np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
+    return shares

@@ -6,6 +6,7 @@ from equiprobe.arrays import Floats
 from equiprobe.certificates.episode_checks import markov_assumptions
 from equiprobe.certificates.markov.audit import interval_level
 from equiprobe.games import SampledMarkovGame
+from equiprobe.learners.episodic import BEST_DEVIATION
 from equiprobe.learners.findings import Findings
 from equiprobe.learners.markov.audit import Evidence
 from equiprobe.learners.markov.design import Designer
@@ -13,8 +14,6 @@ from equiprobe.learners.markov.forecast import Forecast
 from equiprobe.learners.markov.model import LayerModel
 from equiprobe.learners.markov.statements import Case
 from equiprobe.results import DeviationGain, Effort
-
-BEST_DEVIATION = "the best deviation over all steps and states"
 
 
 def findings(
@@ -73,4 +72,5 @@ def _ends(evidence: Evidence) -> Floats:
     level = interval_level(evidence.stop.delta, len(quantities))
     bettors = (Designer([[each]], case.models, level) for each in quantities)
     bounds = [evidence.look.bound(each.wagers(), each.stake_for(design), level) for each in bettors]
-    return np.array([each.quantity.sign for each in quantities]) * bounds
+    ends: Floats = np.array([each.quantity.sign for each in quantities]) * bounds
+    return ends

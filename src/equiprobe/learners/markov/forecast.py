@@ -33,6 +33,7 @@ COVER = 0.3
 # A cell is quiet if its standard deviation is below this share of its headroom. Its visits are
 # then expected to fall short by so many standard deviations.
 QUIET, BAD_LUCK = 0.15, 2.0
+# Keeps divisors above 0, and its square does not underflow.
 TINY = 1e-150
 
 

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,9 @@ from equiprobe.certificates.episode_checks import EpisodeReader
 from equiprobe.certificates.markov.atlas import Atlas
 from equiprobe.certificates.markov.steps import Steps, merged_layers
 from equiprobe.concepts import Concept
-from equiprobe.concepts.markov import hears_advice
-from equiprobe.errors import InputError
 from equiprobe.games import Sample, SampledMarkovGame
 from equiprobe.games.episodes import EpisodePlan
+from equiprobe.learners.episodic import STEPS_A_ROUND, EpisodicMethod, fitting_episodes
 from equiprobe.learners.markov.audit import Audit, Evidence
 from equiprobe.learners.markov.design import Designer, model_value
 from equiprobe.learners.markov.findings import findings
@@ -24,16 +22,14 @@ from equiprobe.learners.markov.model import LayerModel, fit_layers
 from equiprobe.learners.markov.policies import Candidate, Given
 from equiprobe.learners.markov.schedule import Schedule
 from equiprobe.learners.markov.statements import Case
-from equiprobe.learners.method import RESOLUTION, Goal
+from equiprobe.learners.method import Goal
 from equiprobe.results import Result, Status
 
-# Episodes wait as Python objects until their round is absorbed, so a round holds this many steps.
-STEPS_A_ROUND = 200_000
 # A policy is dropped once its gap in the model exceeds the best by this share of epsilon.
 KEPT_GAP = 0.2
 
 
-class MarkovMethod:
+class MarkovMethod(EpisodicMethod[Evidence]):
     """The `Method` for a `SampledMarkovGame`. A decision is the number of an audit.
 
     Args:
@@ -50,49 +46,26 @@ class MarkovMethod:
         propose: Callable[[Sequence[LayerModel]], Candidate],
         refutes: bool,
     ) -> None:
-        self.purpose = purpose
-        self.gap_bound = float(np.diff(game.return_limits).sum())
-        self._game, self._concept, self._goal, self._propose = game, concept, goal, propose
-        self._swaps = hears_advice(concept, game.actions)
-        self._reader, self._atlas = EpisodeReader(game), Atlas(game)
+        super().__init__(game, concept, goal, purpose, EpisodeReader(game).read)
+        self._game, self._propose, self._atlas = game, propose, Atlas(game)
         self._schedule = Schedule(goal, refutes)
         self._steps = self._atlas.add([])
         self._audit: Audit | None = None
         self._out: deque[tuple[Audit, int]] = deque()
         self._plans: dict[int, EpisodePlan] = {}
-        self._audits = self._absorbed = 0
-        self._best: Evidence | None = None
+        self._audits = 0
         self._incumbent: Candidate | None = None
-        self._lower_bound = 0.0
-        self._history: list[tuple[int, float]] = []
 
     @property
     def calls_left(self) -> int | None:
         return self._schedule.calls_left
 
-    @property
-    def verdict(self) -> Status | None:
-        epsilon = self._goal.epsilon
-        if self.gap_bound <= epsilon:
-            return Status.CERTIFIED
-        if self._lower_bound > epsilon:
-            return Status.REFUTED
-        return (
-            Status.UNDECIDED if self.gap_bound - self._lower_bound <= RESOLUTION * epsilon else None
-        )
-
     def aim_at(self, epsilon: float) -> None:
-        self._goal = replace(self._goal, epsilon=epsilon)
+        self._goal = self._goal.aimed_at(epsilon)
         self._schedule.aim_at(epsilon)
 
     def warm_start(self, samples: Sequence[Sample]) -> None:
-        episodes = []
-        for sample in samples:
-            try:
-                episode = self._reader.read(sample.observed)
-            except (InputError, IndexError):
-                continue
-            episodes.append(episode)
+        episodes = fitting_episodes(samples, self._read)
         self._learn_from(self._atlas.add(episodes, trusted=False))
 
     def plan(self, least: int, most: int | None) -> Ints:
@@ -122,7 +95,7 @@ class MarkovMethod:
             return
         if isinstance(audit.case.policy, Given):
             audit.case.policy.check_keys(evidence.look.places)
-        self._note(evidence, audit.refutes)
+        self._note(evidence, evidence.bound, audit.refutes)
         if self._schedule.goes_on(audit, evidence, self._case) and self.verdict is None:
             return
         self._plans = {
@@ -131,14 +104,8 @@ class MarkovMethod:
         if audit is self._audit:
             self._audit = None
 
-    def read(self, decisions: Ints, returned: Any, batched: bool) -> NDArray[Any]:
-        return np.fromiter([self._reader.read(returned)], dtype=object, count=1)
-
     def inputs(self, decisions: Ints) -> list[EpisodePlan]:
         return [self._plans[number] for number in decisions.tolist()]
-
-    def batch(self, decisions: Ints) -> NDArray[Any]:
-        return np.array(self.inputs(decisions), dtype=object)
 
     def result(self, calls: int, status: Status) -> Result:
         case = self._case(None if self._best is None else self._best.case.policy)
@@ -167,10 +134,3 @@ class MarkovMethod:
                 case = min(old, case, key=lambda each: Designer(each.gap, each.models, 1).floor())
         self._incumbent = case.policy
         return case
-
-    def _note(self, evidence: Evidence, refutes: bool) -> None:
-        if refutes:
-            self._lower_bound = max(self._lower_bound, -evidence.bound)
-        elif evidence.bound < self.gap_bound:
-            self._best, self.gap_bound = evidence, max(evidence.bound, 0.0)
-            self._history.append((self._absorbed, self.gap_bound))

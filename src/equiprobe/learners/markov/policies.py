@@ -44,7 +44,7 @@ class Given(NamedTuple):
     def table(self, layer: int, places: Places) -> Floats:
         table, reached = places.uniform(), np.flatnonzero(places.reached)
         if layer:
-            keys = [places.situations[state][0] for state in reached]
+            keys = [places.situations[state][0] for state in reached.tolist()]
             table[reached] = self.policy.table(
                 layer - 1, keys, [mask[reached] for mask in places.legal]
             )

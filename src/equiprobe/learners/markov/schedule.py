@@ -8,8 +8,10 @@ from equiprobe.learners.markov.audit import Audit, Evidence, Stop
 from equiprobe.learners.markov.design import Design, Designer, Statement, model_value
 from equiprobe.learners.markov.policies import Candidate
 from equiprobe.learners.markov.statements import Case
-from equiprobe.learners.method import RESOLUTION, Goal
+from equiprobe.learners.method import Goal, closing_targets
 
+# Each round of exploring solves the model again, so it is at least this many episodes, and this
+# share of those so far.
 SMALLEST_ROUND = 48
 ROUND_GROWTH = 0.3
 # While deviations lead to cells never tried, each find changes the policy, so rounds stay short.
@@ -100,9 +102,8 @@ class Schedule:
         epsilon = self._epsilon
         if not self._refutes:
             return case.gap, epsilon
-        # A gap very near epsilon is closed in on from both sides instead.
-        gap, margin = model_value(case.gap), 0.4 * RESOLUTION * epsilon
-        ceiling, floor = max(epsilon, gap + margin), min(epsilon, gap - margin)
+        gap = model_value(case.gap)
+        floor, ceiling = closing_targets(gap, epsilon)
         if (gap > epsilon and lower < floor) or upper <= ceiling:
             return case.minus_gains(), -floor
         return case.gap, ceiling

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,7 +57,7 @@ class Rounds:
         self._game = game = structure.game
         self._latest = structure.start() if given is None else given[1]
         self._places = Places(game, self._latest.rows)
-        self._record = Record(game.declared, goal.epsilon, self._latest, given is not None)
+        self._record = Record(game.declared, self._latest, given is not None)
         self._reader = RewardReader(game.declared, lambda one: self.inputs(np.array([one]))[0])
         self._rounds: deque[_Round] = deque()
         self._planned = self._absorbed = 0
@@ -79,7 +78,8 @@ class Rounds:
 
     @property
     def _finding(self) -> Status | None:
-        return self._record.verdict or (Status.UNDECIDED if self._dead_end else None)
+        proved = self._record.verdict(self._goal.epsilon)
+        return proved or (Status.UNDECIDED if self._dead_end else None)
 
     def warm_start(self, samples: Sequence[Sample]) -> None:
         """Take samples from elsewhere. They shape the model, and enter no bound."""
@@ -87,8 +87,7 @@ class Rounds:
 
     def aim_at(self, epsilon: float) -> None:
         """Seek another gap. An audit's bound holds at all times, so the audit can go on."""
-        self._goal, self._record.epsilon = replace(self._goal, epsilon=epsilon), epsilon
-        self._dead_end = None
+        self._goal, self._dead_end = self._goal.aimed_at(epsilon), None
 
     def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
         return self._reader.read(decisions, returned, batched)
@@ -116,10 +115,8 @@ class Rounds:
         check_noise(self._game, seen)
         fresh = np.searchsorted(sampled, np.unique(decisions))
         rows, harmless = self._places.rows[sampled], RESOLUTION * self._goal.epsilon
-        self._suspects, self._suspicion = (
-            sampled,
-            self._structure.check(rows, seen, fresh, harmless),
-        )
+        suspicion = self._structure.check(rows, seen, fresh, harmless)
+        self._suspects, self._suspicion = sampled, suspicion
         if audit is not None:
             audit.settle(np.vstack(rewards))
             self._record.note(audit, self._absorbed)

@@ -13,6 +13,7 @@ from equiprobe.games.policies import product_size, product_support
 from equiprobe.games.structured import Rows, StructuredGame
 from equiprobe.games.validation import as_distribution
 
+# An audit plays each profile against every probe, and keeps a row for each.
 MAX_PROFILES = 20_000
 
 

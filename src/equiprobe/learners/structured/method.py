@@ -7,13 +7,20 @@ import numpy as np
 
 from equiprobe.arrays import Ints
 from equiprobe.concepts import Concept, PolicySpace
-from equiprobe.learners.method import RESOLUTION, Goal, purpose_of
+from equiprobe.learners.method import (
+    CLOSING_MARGIN,
+    LEARNING,
+    PLANNING_STREAM,
+    RESOLUTION,
+    Goal,
+    purpose_of,
+)
 from equiprobe.learners.structured.audit import Audit, Prospect
 from equiprobe.learners.structured.base import Rounds
 from equiprobe.learners.structured.plan import Plan, Standing
 from equiprobe.learners.structured.structure import Model, Structure
 
-LEARNING, PLANNING_STREAM = 0, 1
+# A smaller round is not worth a new fit, and a larger one takes much memory.
 SMALLEST_ROUND, LARGEST_ROUND = 12, 1_000_000
 NO_CALLS = np.zeros(0, dtype=np.intp)
 # A round of scouting is this share of the calls so far, and this share of it explores.
@@ -36,7 +43,9 @@ EXCUSES = 4
 LAST_CHANCE = 2.0
 # The share of epsilon that a policy's own gap usually leaves to its audit, for early forecasts.
 USUAL_MARGIN = 0.65
+# One poor search may be bad luck, so a run gives up only after more than this many in a row.
 HOPELESS_ROUNDS = 3
+# The calls that only test the shape, as a share of each round.
 SENTINEL_SHARE = 0.04
 
 
@@ -52,7 +61,6 @@ class StructuredMethod(Rounds):
             lottery.check_space(concept, structure.game)
             purpose = purpose_of(lottery.rows.tobytes() + lottery.chances.tobytes())
         super().__init__(structure, concept, goal, purpose, given)
-        self._allowance = goal.allowance
         self._rng = goal.rng(purpose, PLANNING_STREAM)
         self._audit: Audit | None = None
         self._allowed, self._excuses = 0.0, EXCUSES
@@ -99,7 +107,7 @@ class StructuredMethod(Rounds):
         ]
         best = min(prospects, key=self._promise) if len(prospects) > 1 else prospects[0]
         self._latest = best.policy
-        self._margin = max(abs(epsilon - best.real_gap), best.doubt / 2, 0.4 * RESOLUTION * epsilon)
+        self._margin = max(abs(epsilon - best.real_gap), best.doubt / 2, CLOSING_MARGIN * epsilon)
         # A refutation comes after a first bound from above, which names the deviations.
         if self._given and self._record.history and best.real_gap > (1 + RESOLUTION) * epsilon:
             slots = best.reversed_slots()
@@ -116,7 +124,7 @@ class StructuredMethod(Rounds):
 
     def _fresh(self, prospect: Prospect) -> Standing:
         """Where an audit would start."""
-        return Audit(prospect, self._allowance.next_audit).outlook()
+        return Audit(prospect, self._goal.allowance.next_audit).outlook()
 
     def _target(self, prospect: Prospect) -> float:
         """Epsilon; or, for a given policy near or above it, a bound that a verdict comes with."""
@@ -142,12 +150,12 @@ class StructuredMethod(Rounds):
             wiser = prospect.plan(standing, target, PESSIMISM / math.sqrt(1 + SCOUT_GROWTH))
             ripe = cost <= step + wiser.cost(target)
         if ripe or self._left <= LAST_CHANCE * self._planned:
-            self._audit = Audit(prospect, self._allowance.spend_on_audit())
+            self._audit = Audit(prospect, self._goal.allowance.spend_on_audit())
             self._allowed, self._excuses = PATIENCE * max(cost, prospect.least_round), EXCUSES
             return self._advance(self._audit, prospect, plan, cost)
         if (self.calls_left or 0) > FAR_OFF * self._known:
             step = max(step, min(FAR_GROWTH * self._known, self._left / 4))
-        scout = Audit(prospect, self._allowance.spend_on_scout())
+        scout = Audit(prospect, self._goal.allowance.spend_on_scout())
         size = self._size((1 - EXPLORING) * step, prospect)
         decisions = self._bet(scout, prospect, plan, size, size)
         exploring = int(min(EXPLORING * step, size, self._left - len(decisions)))

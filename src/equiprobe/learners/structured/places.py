@@ -10,8 +10,8 @@ from equiprobe.certificates import Tally
 from equiprobe.certificates.tally import Moments
 from equiprobe.errors import InputError
 from equiprobe.games import Sample
+from equiprobe.games.samples import rewards_of
 from equiprobe.games.structured import Rows, StructuredGame
-from equiprobe.games.validation import as_floats
 
 # A profile's own spread counts as much as the pooled one once it has this many calls.
 POOLED_CALLS = 30
@@ -51,11 +51,10 @@ class Places:
     def add_earlier(self, samples: Sequence[Sample]) -> None:
         """Count samples from elsewhere, for guesses only. Those that do not fit are skipped."""
         usable = []
-        for played, observed, calls in samples:
+        for sample in samples:
             with suppress(InputError):
-                rewards = as_floats(observed, "rewards").ravel()
-                if len(rewards) == len(self._game.players) and np.isfinite(rewards).all():
-                    usable.append((self._game.row(played), rewards, calls))
+                own = rewards_of(sample, len(self._game.players))
+                usable.append((self._game.row(sample.played), own, sample.calls))
         if usable:
             rows, rewards, counts = map(np.array, zip(*usable, strict=True))
             decisions, size = self.number(rows), len(self.rows)

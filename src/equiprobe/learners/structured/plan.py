@@ -9,6 +9,7 @@ import numpy as np
 from equiprobe.arrays import Floats, sum_by
 from equiprobe.certificates.arms import Slot, best_choice
 
+# Any spread of calls gives a true bound, so it need only be roughly the best.
 BALANCING_STEPS = 32
 # A price falls by no more than this factor in a step, and not at all in the last few.
 LEAST_CHANGE = 0.4
@@ -19,9 +20,11 @@ CURVATURE = 0.65
 USUAL_CHARGE = 0.5
 # The share of its lag behind the best that an option may spend on variance. The rest is for luck.
 LAG_SPENT = 0.45
+# Among very many options, a forecast follows only this many that lead by each measure.
 LEADERS = 30
 # Every profile gets this share of an even spread, so that the players' values are bounded too.
 EVEN_SHARE = 0.02
+# A target that this many calls would not reach counts as out of reach.
 MOST_CALLS = 1e15
 
 

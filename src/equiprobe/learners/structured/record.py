@@ -9,12 +9,13 @@ from equiprobe.arrays import Floats
 from equiprobe.certificates.arm_ledger import ArmAccount
 from equiprobe.certificates.arms import Slot
 from equiprobe.games import SampledGame
-from equiprobe.learners.method import RESOLUTION
+from equiprobe.learners.method import verdict_of
 from equiprobe.learners.structured.audit import Audit
 from equiprobe.learners.structured.lottery import Lottery
 from equiprobe.learners.structured.structure import Model
 from equiprobe.results import DeviationGain, Status
 
+# A slot may have millions of deviations, so a result lists only the most tempting.
 LISTED_PER_SLOT = 20
 
 
@@ -34,8 +35,8 @@ class Record:
         given: Whether every audit is of this one policy, so that all their lower bounds count.
     """
 
-    def __init__(self, game: SampledGame, epsilon: float, policy: Lottery, given: bool) -> None:
-        self._game, self.epsilon, self._given = game, epsilon, given
+    def __init__(self, game: SampledGame, policy: Lottery, given: bool) -> None:
+        self._game, self._given = game, given
         # One tuple, so that Ctrl-C cannot part a bound from its policy.
         self.best: tuple[float, Lottery, ArmAccount | None] = math.inf, policy, None
         self.history: list[tuple[int, float]] = []
@@ -46,15 +47,9 @@ class Record:
         """The best policy's gap is at most this. Nobody gains more than their range."""
         return min(self.best[0], float(np.diff(self._game.limits).sum()))
 
-    @property
-    def verdict(self) -> Status | None:
+    def verdict(self, epsilon: float) -> Status | None:
         """Why no more samples are needed, if that is so."""
-        if self.bound <= self.epsilon:
-            return Status.CERTIFIED
-        if self._lower_bound > self.epsilon:
-            return Status.REFUTED
-        near = self._given and self.bound - self._lower_bound <= RESOLUTION * self.epsilon
-        return Status.UNDECIDED if near else None
+        return verdict_of(self._lower_bound, self.bound, epsilon)
 
     def note(self, audit: Audit, calls: int) -> None:
         """Take an audit's account, as it stands after a round."""

@@ -7,9 +7,7 @@ import numpy as np
 from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates.arms import Slot
 from equiprobe.certificates.tally import Moments
-from equiprobe.concepts import Concept
-from equiprobe.concepts.standard import Swaps
-from equiprobe.games import ActionSets, Policy
+from equiprobe.games import Policy
 from equiprobe.games.structured import Rows, StructuredGame
 from equiprobe.learners.structured.lottery import Lottery
 
@@ -60,8 +58,3 @@ class Structure(Protocol):
 
     def check(self, rows: Rows, seen: Moments, fresh: Ints, harmless: float) -> Floats:
         """Raise an AssumptionError if the samples contradict the shape, or return a suspicion."""
-
-
-def has_swaps(concept: Concept) -> bool:
-    """Whether a standard concept's deviations may depend on the player's recommendation."""
-    return isinstance(concept.deviations(ActionSets([1])), Swaps)

@@ -6,13 +6,12 @@ from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike
 from equiprobe.games.symmetric import SampledSymmetricGame
 from equiprobe.games.symmetric_policy import as_symmetric_policy
-from equiprobe.learners.method import Goal, Method, purpose_of
+from equiprobe.learners.method import LEARNING, Goal, Method, purpose_of
 from equiprobe.learners.symmetric.finder import SymmetricFinder
 from equiprobe.learners.symmetric.judge import SymmetricJudge
 
 # The model holds about the cube of this many numbers.
 MAX_STRATEGIES = 150
-LEARNING = 0
 
 
 def finding_method(game: SampledSymmetricGame, concept: Concept, goal: Goal) -> Method:

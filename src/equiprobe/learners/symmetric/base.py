@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,13 @@ from equiprobe.certificates.symmetric.forms import Pool
 from equiprobe.certificates.symmetric.ledger import RoleBet, RoleLedger
 from equiprobe.games import Sample
 from equiprobe.games.symmetric import SampledSymmetricGame
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import PLANNING_STREAM, Goal
 from equiprobe.learners.symmetric.design import Design, Planner
 from equiprobe.learners.symmetric.record import Proof
 from equiprobe.learners.symmetric.samples import Samples
 from equiprobe.results import Result, Status
 
+# A smaller round is not worth a new fit, and the pool of a larger one takes much memory.
 SMALLEST_ROUND, LARGEST_ROUND = 6, 20_000
 # A round of scouting is a share of the calls so far, spread like an audit of a multiple of them.
 SCOUT_GROWTH = 0.35
@@ -31,7 +31,6 @@ LEAST_AUDIT_GROWTH, MOST_AUDIT_GROWTH = 0.03, 0.35
 FURTHEST_HORIZON = 20
 # The pilot has about this many draws, and goes through the strategies this many more times.
 PILOT_DRAWS, PILOT_TURNS = 100, 10
-PLANNING_STREAM = 1
 
 
 class SymmetricMethod(ABC):
@@ -43,7 +42,6 @@ class SymmetricMethod(ABC):
         self.purpose = purpose
         self.calls_left: int | None = None
         self._game, self._roles, self._concept, self._goal = game, game.roles, concept, goal
-        self._allowance = goal.allowance
         self._rng = goal.rng(purpose, PLANNING_STREAM)
         self._samples = Samples(game)
         self._model = self._samples.model
@@ -68,7 +66,7 @@ class SymmetricMethod(ABC):
 
     def aim_at(self, epsilon: float) -> None:
         """Seek another gap. A running audit goes on, since its bound holds at all times."""
-        self._goal = replace(self._goal, epsilon=epsilon)
+        self._goal = self._goal.aimed_at(epsilon)
 
     def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
         return self._samples.reader.read(self._samples.counts(decisions), returned, batched)
@@ -131,7 +129,7 @@ class SymmetricMethod(ABC):
 
     def _scout(self, pilot: Pool) -> Ints:
         """A round that learns about the point, and bounds its gap loosely along the way."""
-        ledger = RoleLedger(self._claim, self._point, self._allowance.spend_on_scout())
+        ledger = RoleLedger(self._claim, self._point, self._goal.allowance.spend_on_scout())
         planner, known = self._planner(ledger, self._point, pilot), self._samples.known
         design = planner.spend(SCOUT_HORIZON * max(known, 4 * len(self._point)))
         return self._bet(ledger, planner, design, SCOUT_GROWTH * known)

@@ -8,6 +8,7 @@ from scipy.special import gammaln
 from equiprobe.arrays import Floats, Ints
 from equiprobe.games.roles import Roles
 
+# A curve has few terms, since each is a coefficient that the samples must pin down.
 WAVES = np.arange(1, 6)
 # Chances stay this far from 0 and 1, so that their logarithms are finite.
 EDGE = 1e-12

@@ -13,6 +13,7 @@ from equiprobe.certificates.symmetric.forms import Form, Pool, quantities
 from equiprobe.certificates.symmetric.ledger import RoleStanding, Wager, largest_weight
 from equiprobe.learners.symmetric.model import Model
 
+# Any design gives a true bound, so it need only be roughly the best.
 BALANCING_STEPS = 8
 BISECTIONS = 7
 # Gains are taken to be this many standard errors worse than they look.
@@ -29,6 +30,7 @@ INTERVAL_STEP = 1.5
 WASTED_SHARE = 0.7
 # A choice that is done keeps this share of the largest need, in case its luck turns.
 LEAST_NEED = 0.02
+# Keeps divisors above 0.
 TINY = 1e-12
 
 

@@ -5,7 +5,7 @@ from equiprobe.certificates.symmetric.claims import RoleClaim
 from equiprobe.certificates.symmetric.forms import Pool
 from equiprobe.certificates.symmetric.ledger import RoleLedger
 from equiprobe.games.symmetric import SampledSymmetricGame
-from equiprobe.learners.method import RESOLUTION, Goal
+from equiprobe.learners.method import Goal, closing_targets, verdict_of
 from equiprobe.learners.symmetric.base import FURTHEST_HORIZON, SymmetricMethod, cost
 from equiprobe.learners.symmetric.design import Planner
 from equiprobe.results import Status
@@ -29,25 +29,19 @@ class SymmetricJudge(SymmetricMethod):
 
     @property
     def verdict(self) -> Status | None:
-        epsilon, proof = self._goal.epsilon, self._best
-        if proof.upper <= epsilon:
-            return Status.CERTIFIED
-        if proof.lower > epsilon:
-            return Status.REFUTED
-        return Status.UNDECIDED if proof.upper - proof.lower <= RESOLUTION * epsilon else None
+        return verdict_of(self._best.lower, self._best.upper, self._goal.epsilon)
 
     def _next_round(self) -> Ints:
-        pilot, allowance, known = self._pilot(self._point), self._allowance, self._samples.known
+        pilot, allowance, known = (
+            self._pilot(self._point),
+            self._goal.allowance,
+            self._samples.known,
+        )
         if self._above in self._ended:
             self._above = None
         ledger = self._above or RoleLedger(self._claim, self._point, allowance.next_audit)
         above = self._planner(ledger, self._point, pilot)
-        # A gap very near epsilon is closed in on from both sides instead.
-        margin = 0.4 * RESOLUTION * self._target
-        ceiling, floor = (
-            max(self._target, above.gap + margin),
-            min(self._target, above.gap - margin),
-        )
+        floor, ceiling = closing_targets(above.gap, self._target)
         exploitable = above.gap - ERRORS * above.doubt > self._target
         if exploitable or self.gap_bound <= ceiling * self._stakes:
             if self._refuting_calls <= (1 - SEARCH_SHARE) * self._samples.planned:
@@ -70,7 +64,7 @@ class SymmetricJudge(SymmetricMethod):
         if self._below is None or planner is None or -planner.gap < (above.gap + floor) / 2:
             gains = self._roles.gains(self._point, self._model.payoffs(self._point))
             claim = RoleClaim.against(self._game, gains)
-            self._below = RoleLedger(claim, self._point, self._allowance.spend_on_audit())
+            self._below = RoleLedger(claim, self._point, self._goal.allowance.spend_on_audit())
             planner = self._planner(self._below, self._point, pilot)
         decisions = self._advance(self._below, planner, planner.reach(-floor))
         self._refuting_calls += len(decisions)

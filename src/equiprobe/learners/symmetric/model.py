@@ -18,6 +18,7 @@ FIRST_SPREADS = np.array([0.2, 0.1, 0.05, 0.5, 0.3])
 FIRST_NOISE = 0.2
 # The first spreads count for this many coefficients.
 PRIOR_WEIGHT = 0.005
+# The priors carry over between rounds, so a few steps keep up with the samples.
 REFITS = 3
 # Past this many calls at the first noise, bias matters more than noise, so near samples take over.
 GLOBAL_CALLS = 100

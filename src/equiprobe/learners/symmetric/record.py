@@ -57,7 +57,7 @@ class Proof:
         gains, values = np.split(np.column_stack([guesses, intervals]), [count])
         values = (values + game.reward_range[:, :1])[roles.role_of_player]
         gaps = np.minimum(self._role_gaps() * widths[:, None], most[:, None])
-        firsts = (np.cumsum(roles.sizes) - roles.sizes)[roles.owner].tolist()
+        firsts = roles.first_players[roles.owner].tolist()
         names = [f"play {strategy}" for own in roles.strategies for strategy in own]
         return Findings(
             concept=concept,

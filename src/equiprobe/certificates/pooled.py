@@ -12,8 +12,8 @@ import numpy as np
 from equiprobe.arrays import Bools, Floats
 from equiprobe.certificates.wagers import Sightings, Wager
 
-# Bets are made at a ladder of rates, since the best one is not known. The proof needs rates below
-# 1. More rungs, or closer ones, would cost more time and more of delta than they save.
+# Bets are made at a ladder of rates, since the best one is not known. Any ladder is valid, but each
+# rung costs time and a share of delta.
 LARGEST_RATE = 0.7
 RATE_RATIO = 2.5
 MOST_RATES = 20

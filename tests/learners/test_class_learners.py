@@ -263,11 +263,11 @@ def test_what_is_no_outcome_is_refused(outcome):
     ("call", "cause"),
     [
         (lambda: ep.learn(coins(), method="best"), "choose from adaptive, uniform"),
-        (lambda: ep.learn(catalog.chicken(), method="maexo"), "no method 'maexo'"),
+        (lambda: ep.learn(catalog.chicken(), method="e2d+"), r"no method 'e2d\+'"),
         (lambda: ep.learn(catalog.dynamic_pricing(), method=ep.E2DPlus()), "no method 'e2d"),
         (lambda: ep.learn(coins().models), r"sampled\(observe\)"),
         (lambda: ep.learn(coins().models.sampled(None)), "use Learner"),
-        (lambda: ep.certify(coins(), policy=[[1, 0]]), "needs a SampledGame"),
+        (lambda: ep.certify(coins(), policy=[[1, 0]]), "as a SampledGame"),
         (lambda: ep.learn(catalog.needle_bandit(50), method="e2d+"), "at most 64 models"),
     ],
 )

@@ -4,7 +4,7 @@ import io
 import json
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,7 +60,9 @@ def sampled_game(family: str, size: int) -> Any:
         "linear": lambda postings: ep.catalog.security(_guards(postings)),
         "concave": ep.catalog.cournot,
         "class": lambda models: ep.catalog.needle_bandit(models // 3),
-        "monitoring": lambda prices: ep.catalog.dynamic_pricing(np.full(prices, 1 / prices)),
+        "monitoring": lambda prices: ep.catalog.dynamic_pricing(
+            np.full(prices, 1 / prices), prices / 2
+        ),
     }[family](size)
 
 
@@ -140,11 +142,8 @@ def class_file(entries: int) -> Job:
 
 
 def saved(verb: str, kind: str, size: int) -> Job:
-    """Save, load, print or report a result: of a table by its swaps, or of a Markov game."""
-    if kind == "markov":
-        result = ep.solve(sparse_zero_sum_game(seeded(), size, 10, (4, 4)))
-    else:
-        result = ep.learn(general_table(size), "ce", budget=5_000, seed=0)
+    """Save, load, print or report a result: a CE of a table, or a Markov solution."""
+    result = _result(kind, size)
     result.save("result.json")
     return {
         "save": Job(partial(result.save, "result.json")),
@@ -163,6 +162,13 @@ def export(suffix: str, calls: int) -> Job:
 def complexity(models: int) -> Job:
     ep.write_class(coins := ep.catalog.needle_bandit(models // 2, 3).models, "class.json")
     return Job(partial(assess, coins, "nash", None, 0.05, 10.0), "complexity class.json")
+
+
+@cache
+def _result(kind: str, size: int) -> ep.Result | ep.Solution:
+    if kind == "markov":
+        return ep.solve(sparse_zero_sum_game(seeded(), size, 10, (4, 4)))
+    return ep.learn(general_table(size), "ce", budget=5_000, seed=0)
 
 
 def _flags(options: dict[str, Any]) -> str:

@@ -3,6 +3,7 @@
 Run it as `python -m benchmarks.overhead`. Time spent in the simulator is left out.
 """
 
+import math
 import subprocess
 import sys
 import time
@@ -13,7 +14,9 @@ import numpy as np
 import equiprobe as ep
 from benchmarks.games import coin_game
 
-SEEDS = range(1000, 1003)
+FIRST_SEED = 1000
+# By the most cells that a game may have, how many games are timed.
+REPEATS = {100: 9, 100_000: 3, math.inf: 1}
 # Shape, whether it is zero-sum, concept, epsilon, and whether the simulator is batched.
 CASES = [
     ((10, 10), True, "nash", 0.05, True),
@@ -49,28 +52,37 @@ class TimedGame:
         )
 
     def _play(self, profiles, rng):
-        start = time.perf_counter()
+        start = time.process_time()
         rewards = self._coins.play(np.atleast_2d(profiles), rng)
-        self.seconds += time.perf_counter() - start
+        self.seconds += time.process_time() - start
         return rewards if self._batched else rewards[0]
 
     def run(self, verb, concept, **options):
         """The result, and the seconds spent outside the simulator."""
-        self.seconds, start = 0.0, time.perf_counter()
+        self.seconds, start = 0.0, time.process_time()
         result = verb(self.game, concept, **options)
-        return result, time.perf_counter() - start - self.seconds
+        return result, time.process_time() - start - self.seconds
 
 
 def measure(shape, zero_sum, concept, epsilon, batched):
     """Median calls and seconds of `learn`, then of `certify` on its policy at twice epsilon."""
     rows = []
-    for seed in SEEDS:
+    repeats = next(count for cells, count in REPEATS.items() if math.prod(shape) <= cells)
+    for seed in range(FIRST_SEED, FIRST_SEED + repeats):
         timed = TimedGame(shape, zero_sum, batched, seed)
         found, learning = timed.run(ep.learn, concept, epsilon=epsilon, seed=seed)
         options = {"policy": found.policy, "epsilon": 2 * epsilon, "seed": seed}
         judged, judging = timed.run(ep.certify, concept, **options)
         rows.append((found.calls, learning, 1e6 * learning / found.calls, judged.calls, judging))
     return map(median, zip(*rows, strict=True))
+
+
+def dense_policy_seconds(count=100, budget=200_000):
+    """The dearest kind of audit: a correlated policy that plays every profile."""
+    timed = TimedGame((count, count), zero_sum=False, batched=True, seed=FIRST_SEED)
+    policy = np.random.default_rng(0).dirichlet(np.ones(count**2)).reshape(count, count)
+    result, seconds = timed.run(ep.certify, "ce", policy=policy, budget=budget, seed=0)
+    return f"A fully mixed CE of {count} x {count}: {result.calls:,} calls in {seconds:.1f} s."
 
 
 def command_seconds(arguments):
@@ -91,10 +103,11 @@ def main():
             *measure(shape, zero_sum, concept, epsilon, batched)
         )
         print(f"| {name} | {concept} | {epsilon} | {figures} |", flush=True)
+    print(f"\n{dense_policy_seconds()}")
     print("\n| Command | Seconds |\n|---|--:|")
     for arguments in COMMANDS:
         print(
-            f"| `equiprobe {arguments}` | {median(command_seconds(arguments) for _ in SEEDS):.2f} |"
+            f"| `equiprobe {arguments}` | {median(command_seconds(arguments) for _ in range(3)):.2f} |"
         )
 
 

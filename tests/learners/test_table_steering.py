@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
+from benchmarks.wider_games import draw_case
 from equiprobe.concepts import NASH
+from equiprobe.learners.table import product_searches
 from equiprobe.learners.table.blurred import BlurredProgram
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.model import Model
@@ -31,3 +33,9 @@ def test_the_search_leaves_a_wide_equilibrium_for_a_narrow_one():
     assert len(search.propose(Model(chase, none, none)).support()) == 9
     # Even mixing is still an equilibrium when both players want to match, but so is any match.
     assert len(search.propose(Model(np.stack([np.eye(3)] * 2), none, none)).support()) == 1
+
+
+def test_a_profile_that_just_misses_does_not_starve_the_search_for_an_equilibrium(monkeypatch):
+    # With this much hope, the unexplored equilibrium looks worse than the best profile for ever.
+    monkeypatch.setattr(product_searches, "HOPE", 2.0)
+    assert ep.learn(draw_case("quiet").game, "nash", epsilon=0.05, budget=20_000, seed=0).certified

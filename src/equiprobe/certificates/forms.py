@@ -50,7 +50,9 @@ class Forms:
             owners, cells, players, masses = _folded(game, owners, cells, players, masses)
         # Listing each flow's lead as well gives every group one.
         keys = np.concatenate([rank[owners], rank[option_count + owner_slot[owners]]])
-        keys, term = np.unique(np.tile(cells, 2) * len(rank) + keys, return_inverse=True)
+        keys += np.tile(cells, 2) * len(rank)
+        # Asking for indices makes NumPy merge, which is quick here: the keys come in sorted runs.
+        keys, _, term = np.unique(keys, return_index=True, return_inverse=True)
         term_cells, ranks = np.divmod(keys, len(rank))
         self.owner: Ints = ranked[ranks]
         opens_cell = np.concatenate([[True], term_cells[1:] != term_cells[:-1]])

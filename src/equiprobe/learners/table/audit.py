@@ -57,7 +57,9 @@ class Audit:
     def play(self, policy: Policy, model: Model, target: float) -> Play:
         """What it would take to bring the bound to the target by betting on this policy."""
         masses = None
-        if self._stays_a_product and self.calls and policy is not self.policy:
+        # Between opposed players a gap depends on the masses only through their marginals.
+        correcting = self.calls > 0 and policy is not self.policy and not self._gaps.game.opposed
+        if self._stays_a_product and correcting:
             masses = self._change_to(_blend(self.policy, policy, USUAL_STEP), USUAL_STEP)
         stakes = self._gaps.stakes(self.ledger.claim, policy, model.means, masses)
         planner = self._gaps.planner(stakes, model, self.ledger.outlook())

@@ -33,6 +33,9 @@ STEERING_HORIZON = 0.3
 COMPARISON_GROWTH = 1.3
 # Likewise, the forecast of a long run is made afresh.
 FORECAST_GROWTH = 1.5
+# Only the first search is sure to reach an equilibrium, and it may look poor for want of samples.
+# So it gets a turn once another has won this many comparisons with no audit in sight.
+MOST_STALLS = 2
 # A round of search has this share of the lowest recent forecast, or doubles the calls. Where no
 # equilibrium is cheaper than another there is little to search for, and rounds are larger.
 TRIFLE = 0.002
@@ -58,7 +61,7 @@ class Finder(TableMethod):
         self._leader = searches[0]
         self._compare_at = self._review_at = self._estimate_at = 0.0
         self._estimate = self._outlay = math.inf
-        self._sweep_calls = 0
+        self._sweep_calls = self._stalls = 0
 
     @property
     def _target(self) -> float:
@@ -141,13 +144,16 @@ class Finder(TableMethod):
 
     def _best_candidate(self, model: Model, compare: bool = False) -> Candidate:
         """The leading search's proposal or, now and then, the cheapest of all the searches'."""
-        searches: Sequence[Search] = [self._leader]
-        if compare or self._samples.planned >= self._compare_at:
-            searches, self._compare_at = self._searches, COMPARISON_GROWTH * self._samples.planned
-        best = min(
-            (self._appraise(search, model) for search in searches),
-            key=lambda candidate: (candidate.play.cost, candidate.play.planner.gap),
-        )
+        planned = self._samples.planned
+        if not compare and planned < self._compare_at:
+            return self._appraise(self._leader, model)
+        self._compare_at = COMPARISON_GROWTH * planned
+        candidates = [self._appraise(search, model) for search in self._searches]
+        best = min(candidates, key=lambda each: (each.play.cost, each.play.planner.gap))
+        stalled = best is not candidates[0] and best.play.cost > STEERED_WORTH * planned
+        self._stalls = self._stalls + 1 if stalled else 0
+        if self._stalls > MOST_STALLS and not compare:
+            best, self._stalls = candidates[0], 0
         self._leader = best.search
         return best
 

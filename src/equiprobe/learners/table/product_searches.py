@@ -56,7 +56,7 @@ class NashSearch(ProductSearch):
         self._proposals = 0
 
     def propose(self, model: Model) -> Policy:
-        payoffs = model.hopeful(0.0 if self._game.opposed else HOPE)
+        payoffs = model.hopeful(0.0 if self._game.opposed else HOPE / 2)
         if self._game.symmetric and not self._game.opposed:
             # If the second player only wants to imitate, their mixture is a best reply to itself.
             payoffs[1] = np.eye(len(payoffs[1]))

@@ -109,7 +109,7 @@ def measure(feature: Feature, size: int) -> tuple[str, str, str]:
         result = call()
         library = f"{time.process_time() - start:.3f}"
         shell = f"{python_seconds('-m', 'equiprobe', *command.split()):.2f}" if command else ""
-    is_sampled = hasattr(result, "calls") and result.log is None
+    is_sampled = command and hasattr(result, "calls") and result.log is None
     return library, shell, f"{result.calls:,}" if is_sampled else ""
 
 

@@ -6,7 +6,7 @@ import pytest
 import equiprobe as ep
 from benchmarks.solve import SCALES, degenerate_game, problems
 from equiprobe.api import known
-from equiprobe.api.families import tables
+from equiprobe.api.solutions import tables
 from equiprobe.errors import NoEquilibriumError
 from tests.solvers.known_games import (
     AWKWARD,

@@ -49,3 +49,11 @@ def test_failures_leave_standard_output_empty(solve, line, status, message):
     assert (run.exit_code, run.stdout) == (status, "")
     assert message in run.stderr
     assert Path("chicken.nfg").read_text() == CHICKEN
+
+
+def test_solving_loads_no_learner(command):
+    ep.write_game(ep.NormalFormGame([[1, 2]]), "small.npy")
+    run = command("solve", "small.npy", python_options=["-X", "importtime"])
+    assert run.returncode == 0
+    assert "equiprobe.solvers" in run.stderr
+    assert "equiprobe.learners" not in run.stderr

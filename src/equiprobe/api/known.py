@@ -1,16 +1,25 @@
 """The verbs for a game whose payoffs are known."""
 
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
-from equiprobe.api.families.tables import verified
-from equiprobe.api.methods import KnownGame, as_known
+from equiprobe.api.methods import KINDS
+from equiprobe.api.solutions import markov, symmetric, tables
+from equiprobe.api.solutions.exact import Known
 from equiprobe.arrays import Floats
 from equiprobe.concepts import Concept, as_concept
 from equiprobe.errors import InputError
-from equiprobe.games import NormalFormGame, PolicyLike
+from equiprobe.games import MarkovGame, NormalFormGame, PolicyLike
+from equiprobe.games.symmetric import SymmetricGame
 from equiprobe.results import Solution
 from equiprobe.solvers import Objective, list_equilibria
+
+KnownGame = NormalFormGame | MarkovGame | SymmetricGame
+KNOWN_KINDS: dict[type[Any], Known] = {
+    NormalFormGame: tables.KNOWN,
+    MarkovGame: markov.KNOWN,
+    SymmetricGame: symmetric.KNOWN,
+}
 
 
 def solve(
@@ -33,7 +42,7 @@ def solve(
         >>> solve(chicken, "ce", objective="welfare").values.round(6)
         array([5.25, 5.25])
     """
-    known, chosen = as_known(game, "solve", "learn(game)"), as_concept(concept)
+    known, chosen = _as_known(game, "solve", "learn(game)"), as_concept(concept)
     if objective not in (None, *get_args(Objective)):
         raise InputError(f'objective must be "welfare", "entropy" or None, not {objective!r}')
     return replace(known.solve(game, chosen, objective), players=game.players)
@@ -45,13 +54,13 @@ def equilibria(game: NormalFormGame, concept: str | Concept = "nash") -> list[So
     Where payoffs tie, Nash equilibria can form continuous sets, and the extreme ones are the
     corners of those sets. Otherwise they are all the equilibria.
     """
-    as_known(game, "equilibria", "learn(game)")
+    _as_known(game, "equilibria", "learn(game)")
     if not isinstance(game, NormalFormGame):
         raise InputError(
             f"equilibria needs a NormalFormGame, not a {type(game).__name__}; solve finds one"
         )
     chosen = as_concept(concept)
-    found = (verified(game, policy, chosen) for policy in list_equilibria(game, chosen))
+    found = (tables.verified(game, policy, chosen) for policy in list_equilibria(game, chosen))
     return [replace(solution, players=game.players) for solution in found]
 
 
@@ -65,5 +74,20 @@ def gap(game: KnownGame, policy: PolicyLike, concept: str | Concept = "nash") ->
 
 def player_gaps(game: KnownGame, policy: PolicyLike, concept: str | Concept = "nash") -> Floats:
     """(K,): each player's best gain from deviating, never below 0."""
-    known = as_known(game, "an exact gap", "certify(game, policy=policy)")
+    known = _as_known(game, "an exact gap", "certify(game, policy=policy)")
     return known.player_gaps(game, as_concept(concept), policy)
+
+
+def _as_known(game: KnownGame, task: str, for_sampled: str) -> Known:
+    """Look up a game whose payoffs `task` needs. `for_sampled` is the call for a simulator."""
+    for kind, known in KNOWN_KINDS.items():
+        if isinstance(game, kind):
+            return known
+    name = type(game).__name__
+    if isinstance(game, tuple(KINDS)):
+        raise InputError(f"{task} needs known payoffs; for a {name}, call {for_sampled}")
+    raise InputError(
+        f"{task} needs a NormalFormGame, a MarkovGame or a SymmetricGame, not {name}; call "
+        f"NormalFormGame(payoffs) on an array of shape (K, A1, ..., AK), or "
+        f"NormalFormGame([A, -A]) on a zero-sum matrix"
+    )

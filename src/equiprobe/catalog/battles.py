@@ -1,6 +1,5 @@
 """Colonel Blotto, with luck on every battlefield."""
 
-import itertools
 import math
 from functools import partial
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.parts import within
+from equiprobe.catalog.parts import postings, within
 from equiprobe.errors import InputError
 from equiprobe.games import SampledGame
 from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_count
@@ -47,8 +46,7 @@ def _splits(soldiers: int, fields: int) -> list[tuple[int, ...]]:
             f"{soldiers} soldiers on {fields} fields give {count:,} actions each, too many for a "
             f"table; use fewer soldiers or fields"
         )
-    postings = itertools.combinations_with_replacement(range(fields), soldiers)
-    return [tuple(map(posting.count, range(fields))) for posting in postings]
+    return postings(soldiers, fields)
 
 
 def _battle(profiles: NDArray[Any], rng: np.random.Generator, fields: int, noise: float) -> Floats:

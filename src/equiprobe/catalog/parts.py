@@ -1,5 +1,6 @@
 """What the catalog's simulators have in common."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,6 +33,12 @@ def positions(profiles: NDArray[Any], actions: Sequence[str]) -> Ints:
     if (found < 0).any():
         raise InputError(f"the actions of this game are {list(actions)}")
     return found
+
+
+def postings(units: int, places: int) -> list[tuple[int, ...]]:
+    """Every way to share out some units, as the number at each place."""
+    placed = itertools.combinations_with_replacement(range(places), units)
+    return [tuple(map(each.count, range(places))) for each in placed]
 
 
 def numbered(role: str, count: int) -> list[str]:

@@ -1,6 +1,5 @@
 """Games with too many actions for a table, whose rewards have a known shape."""
 
-import itertools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.parts import numbered, within
+from equiprobe.catalog.parts import numbered, postings, within
 from equiprobe.errors import InputError
 from equiprobe.games import Box, SampledConcaveGame, SampledLinearGame
 from equiprobe.games.validation import as_count
@@ -35,9 +34,7 @@ def security(guards: int = 8, sites: Mapping[str, float] | None = None) -> Sampl
     worth = {str(name): within(own, f"{name}'s worth", 1e-9, np.inf) for name, own in given.items()}
     if (total := math.comb(count + len(worth) - 1, count)) > MAX_POSTINGS:
         raise InputError(f"the guards have {total:,} postings, and the limit is {MAX_POSTINGS:,}")
-    placed = itertools.combinations_with_replacement(range(len(worth)), count)
-    postings = [tuple(map(each.count, range(len(worth)))) for each in placed]
-    exposure = {posting: 0.7 ** np.array(posting) for posting in postings}
+    exposure = {posting: 0.7 ** np.array(posting) for posting in postings(count, len(worth))}
     position = {name: index for index, name in enumerate(worth)}
 
     def play(profiles: NDArray[Any], rng: np.random.Generator) -> Floats:

@@ -47,7 +47,7 @@ def complexity(
 
     Exit status: 0 done, 2 bad input, 3 no amount of sampling can reach epsilon.
     """
-    from equiprobe.cli.output import reserve_stdout
+    from equiprobe.cli.stdout import reserve_stdout
     from equiprobe.complexity.assessment import assess
     from equiprobe.reports.hardness import assessment_json, print_assessment
 

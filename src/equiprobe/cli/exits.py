@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
+from typing import NoReturn
 
 import typer
 
@@ -25,19 +26,20 @@ class ExitStatus(IntEnum):
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:
-    """Turn the library's errors into a message and an exit status."""
-    from equiprobe.runs import SimulatorError
-
+    """Turn bad input into a message and an exit status."""
     try:
         yield
-    except SimulatorError as error:
-        if error.__cause__ is not None:
-            tell(_users_traceback(error.__cause__))
-        tell(f"Error: {error}")
-        raise typer.Exit(ExitStatus.SIMULATOR_FAILED) from None
     except InputError as error:
         tell(f"Error: {error}")
         raise typer.Exit(ExitStatus.BAD_INPUT) from None
+
+
+def exit_for_simulator(error: Exception) -> NoReturn:
+    """Show what the user's simulator raised, and end the command."""
+    if error.__cause__ is not None:
+        tell(_users_traceback(error.__cause__))
+    tell(f"Error: {error}")
+    raise typer.Exit(ExitStatus.SIMULATOR_FAILED) from None
 
 
 def tell(message: str) -> None:

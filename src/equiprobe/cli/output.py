@@ -1,13 +1,11 @@
 """Where a result goes: to standard output as text or JSON, and to a file."""
 
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TextIO
 
-from equiprobe.cli.exits import tell
+from equiprobe.cli.exits import exit_for_simulator, tell
 from equiprobe.cli.paths import check_output, pinned
+from equiprobe.cli.stdout import reserve_stdout
 from equiprobe.errors import InputError
 from equiprobe.reports import ProgressLine, print_result
 from equiprobe.results import Result, to_json
@@ -54,6 +52,8 @@ class Output:
                 except InputError as error:
                     tell(f"Error: {error}")
                 self._write_json(failure.result)
+            if isinstance(failure, SimulatorError):
+                exit_for_simulator(failure)
             raise
 
     def _keep(self, result: Result) -> None:
@@ -66,16 +66,3 @@ class Output:
         if self._json is not None:
             with self._json:
                 self._json.write(to_json(result))
-
-
-def reserve_stdout() -> TextIO:
-    """The only way left to standard output; all else that is printed goes to standard error.
-
-    Moving the descriptor also catches C libraries and child processes. It is never moved back,
-    because their buffers may be emptied as late as the exit.
-    """
-    sys.stdout.flush()
-    reserved = os.fdopen(os.dup(1), "w", encoding="utf-8")
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    return reserved

@@ -1,1 +1,1 @@
-"""One file for each family of games, saying how the verbs treat it."""
+"""One file for each family of sampled games, saying how it is learned."""

@@ -1,31 +1,20 @@
-"""What the verbs need to know of a family of games."""
+"""What the verbs need to know of a family of sampled games."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from equiprobe.arrays import Floats
 from equiprobe.concepts import Concept
 from equiprobe.errors import InputError
 from equiprobe.games import ActionSets
 from equiprobe.learners import Goal, Method
-from equiprobe.learners.classes.e2d import E2DPlus
-from equiprobe.results import Solution
 from equiprobe.runs.calls import Simulator
-from equiprobe.solvers import Objective
 
-# The most gap that a solution may have, as a share of the payoff range.
-ACCEPTED_GAP = 1e-7
+if TYPE_CHECKING:
+    from equiprobe.learners.classes.e2d import E2DPlus
 
-MethodLike = str | E2DPlus
+MethodLike: TypeAlias = "str | E2DPlus"
 Maker = Callable[[Any, Concept, Goal], Method]
 Judge = Callable[[Any, Concept, Goal, Any], Method]
-
-
-class Known(NamedTuple):
-    """The exact verbs for one kind of known game. Each takes the game first."""
-
-    solve: Callable[[Any, Concept, Objective | None], Solution]
-    player_gaps: Callable[[Any, Concept, Any], Floats]
 
 
 class Problem(NamedTuple):
@@ -53,10 +42,17 @@ class Problem(NamedTuple):
 
     def maker(self, method: MethodLike) -> Maker:
         """The learner that a user's `method` names."""
-        name = "e2d+" if isinstance(method, E2DPlus) else method
+        if isinstance(method, str):
+            return self._named(method)
+        from equiprobe.learners.classes.e2d import E2DPlus  # slow to import, and only for classes
+
+        self._named("e2d+" if isinstance(method, E2DPlus) else method)
+        return method
+
+    def _named(self, name: object) -> Maker:
         if not isinstance(name, str) or name.lower() not in self.methods:
             raise InputError(
                 f"there is no method {name!r} for {self.kind}; "
                 f"choose from {', '.join(self.methods)}"
             )
-        return method if isinstance(method, E2DPlus) else self.methods[name.lower()]
+        return self.methods[name.lower()]

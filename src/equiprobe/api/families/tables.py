@@ -1,16 +1,13 @@
-"""Games with one action per player: `NormalFormGame` and `SampledGame`."""
+"""Games with one action per player: `SampledGame`."""
 
 import math
 from functools import partial
 
 import numpy as np
 
-from equiprobe.api.families.problem import ACCEPTED_GAP, Known, Maker, Problem
-from equiprobe.arrays import Floats
-from equiprobe.concepts import Concept, PolicySpace, exact_player_gaps, exact_values
-from equiprobe.errors import NoEquilibriumError
+from equiprobe.api.families.problem import Maker, Problem
+from equiprobe.concepts import Concept, PolicySpace
 from equiprobe.games import (
-    NormalFormGame,
     Policy,
     PolicyLike,
     ProductPolicy,
@@ -20,8 +17,6 @@ from equiprobe.games import (
 from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.learners import Goal, Method, many, table
 from equiprobe.learners.many.maexo import ClosedForms
-from equiprobe.results import Solution
-from equiprobe.solvers import Objective, find_equilibrium, payoff_ranges
 
 # Where a table that fits stops paying (see `benchmarks.many_players --crossover`): from this
 # many players on, and this many profiles per action over the squared epsilon per player.
@@ -99,28 +94,3 @@ def _judges_faster_without(game: SampledGame, concept: Concept, policy: Policy) 
         return False
     support = math.prod(int(np.count_nonzero(own)) for own in policy.marginals())
     return len(game.actions) >= AUDIT_CROWD and support >= WIDE_SUPPORT
-
-
-def verified(game: NormalFormGame, policy: Policy, concept: Concept) -> Solution:
-    """The policy with its figures, recomputed from the user's own payoffs."""
-    gaps, allowed = (
-        exact_player_gaps(game, policy, concept),
-        ACCEPTED_GAP * payoff_ranges(game.payoffs),
-    )
-    if not (np.all(gaps <= allowed) and gaps.sum() <= allowed.max()):
-        raise NoEquilibriumError(
-            f"rounding defeated the search: the players still gain {gaps.tolist()} by deviating. "
-            f"If a few payoffs dwarf the rest, bring them closer"
-        )
-    return Solution(concept.name, policy, float(gaps.sum()), gaps, exact_values(game, policy))
-
-
-def _solve(game: NormalFormGame, concept: Concept, objective: Objective | None) -> Solution:
-    return verified(game, find_equilibrium(game, concept, objective), concept)
-
-
-def _player_gaps(game: NormalFormGame, concept: Concept, policy: PolicyLike) -> Floats:
-    return exact_player_gaps(game, concept.admit(policy, game.actions), concept)
-
-
-KNOWN = Known(_solve, _player_gaps)

@@ -106,9 +106,8 @@ def main():
     print(f"\n{dense_policy_seconds()}")
     print("\n| Command | Seconds |\n|---|--:|")
     for arguments in COMMANDS:
-        print(
-            f"| `equiprobe {arguments}` | {median(command_seconds(arguments) for _ in range(3)):.2f} |"
-        )
+        seconds = median(command_seconds(arguments) for _ in range(3))
+        print(f"| `equiprobe {arguments}` | {seconds:.2f} |")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ Run it as `python -m benchmarks.markov_calls`.
 
 import argparse
 import time
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 
 import numpy as np
 
@@ -35,8 +35,8 @@ def solving_seconds(states: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Episodes needed on random Markov games.")
-    parser.add_argument("--runs", type=int, default=11)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--first-seed", type=int, default=3000)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.runs)
     print("| States, steps | Concept | Episodes | Baseline | Ratio |\n|---|---|--:|--:|--:|")
@@ -44,7 +44,7 @@ def main() -> None:
         ratios = []
         for name, concept in ("zero-sum Nash", "nash"), ("general-sum CCE", "cce"):
             runs = [episodes(states, steps, concept, seed) for seed in seeds]
-            ours, baseline = map(median, zip(*runs, strict=True))
+            ours, baseline = map(geometric_mean, zip(*runs, strict=True))
             ratios.append(baseline / ours)
             figures = f"{ours:,.0f} | {baseline:,.0f} | {ratios[-1]:.1f}"
             print(f"| {states}, {steps} | {name} | {figures} |", flush=True)

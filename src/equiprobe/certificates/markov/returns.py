@@ -16,7 +16,7 @@ from equiprobe.concepts.markov import Responses
 # No sample can cost a bet more than this share of its capital.
 LARGEST_LOSS = 0.8
 # A tilted bet lets flows grow by its largest loss, so the layers together get about this much.
-TILT = 1.5
+TILT = 2.5
 # Arithmetic for a layer's bounds on reach: enough for a small game, plus a little for each episode.
 LEAST_WORK = 1e6
 WORK_PER_EPISODE = 2_000

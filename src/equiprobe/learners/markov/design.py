@@ -23,7 +23,7 @@ LONGEST_STEP, MEMORY = 1.8, 0.8
 # A part that seems not to count keeps this weight, in case the model is wrong.
 LEAST_PART_WEIGHT = 0.05
 # A quiet quantity is bet on harder than the loudest, by at most this factor.
-LARGEST_BOLDNESS = 3.0
+LARGEST_BOLDNESS = 1.5
 # The best stake grows as this power of the episodes.
 STAKE_GROWTH = 0.7
 # Stands for endless visits.

@@ -15,13 +15,13 @@ from equiprobe.learners.method import Goal, closing_targets
 SMALLEST_ROUND = 48
 ROUND_GROWTH = 0.3
 # While deviations lead to cells never tried, each find changes the policy, so rounds stay short.
-LEAST_FRONTIER, FRONTIER_GROWTH = 1e-4, 0.15
+LEAST_FRONTIER, FRONTIER_GROWTH = 1e-4, 0.2
 # An audit is looked at after these multiples of its forecast, each with its share of the delta.
 LOOKS = ((0.8, 0.25), (1.0, 0.3), (1.25, 0.22), (1.6, 0.12), (2.1, 0.06), (3.0, 0.03), (4.5, 0.02))
 # An audit starts once a further episode of exploring would save less than this many of its own,
 # and its forecast is at most so many times the episodes so far.
-WORTH = 1.0
-FURTHEST_HORIZON = 6.0
+WORTH = 1.5
+FURTHEST_HORIZON = 8.0
 # No audit is planned while an endless one would use more than this share of the room.
 LARGEST_FLOOR = 0.85
 # What a bound adds to the gap falls as this power of the episodes.

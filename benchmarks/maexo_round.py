@@ -13,7 +13,7 @@ import numpy as np
 
 from equiprobe import GameClass
 from equiprobe.complexity.agents import by_player
-from equiprobe.complexity.estimation import ExplorationProgram
+from equiprobe.complexity.exploration import ExplorationProgram
 from equiprobe.complexity.instance import Instance
 
 # Players, actions, models, and the speed-up aimed for.

@@ -7,7 +7,7 @@ from scipy.special import logsumexp, softmax
 from equiprobe.arrays import Floats
 from equiprobe.complexity.agents import Agents
 from equiprobe.complexity.deadline import Deadline
-from equiprobe.complexity.estimation import ROUNDING, TINY, ExplorationProgram, Round
+from equiprobe.complexity.exploration import ROUNDING, TINY, ExplorationProgram, Round
 
 RESTARTS = 4
 ASCENT_STEPS = 15

@@ -17,7 +17,7 @@ from equiprobe.complexity.arguments import (
     as_positive,
 )
 from equiprobe.complexity.deadline import Deadline
-from equiprobe.complexity.estimation import ExplorationProgram, check_program_size
+from equiprobe.complexity.exploration import ExplorationProgram, check_program_size
 from equiprobe.complexity.information import hardest_weights, least_informative_prior
 from equiprobe.complexity.instance import Instance
 from equiprobe.complexity.question import Question

@@ -7,7 +7,7 @@ import numpy as np
 from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates.regret import regret_allowance, regret_bound
 from equiprobe.complexity.agents import by_slot, require_joint
-from equiprobe.complexity.estimation import ExplorationProgram, Round
+from equiprobe.complexity.exploration import ExplorationProgram, Round
 from equiprobe.concepts import Concept
 from equiprobe.games import SampledClass
 from equiprobe.learners.classes.base import ClassLearner

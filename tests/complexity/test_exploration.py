@@ -10,7 +10,7 @@ import equiprobe as ep
 from benchmarks.maexo_round import literal_program
 from equiprobe.complexity.agents import by_player, by_slot
 from equiprobe.complexity.deadline import NEVER, Deadline
-from equiprobe.complexity.estimation import ExplorationProgram
+from equiprobe.complexity.exploration import ExplorationProgram
 from equiprobe.complexity.information import information_values
 from equiprobe.complexity.instance import Instance
 from tests.complexity import classes

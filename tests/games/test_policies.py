@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from equiprobe import InputError, JointPolicy, MixturePolicy, ProductPolicy
+from equiprobe import InputError, JointPolicy, MixturePolicy, NormalFormGame, ProductPolicy, solve
 from equiprobe.games import ActionSets, as_policy
 
 ACTIONS = ActionSets([["a", "b"], ["x", "y"]])
@@ -54,6 +54,10 @@ def test_a_product_too_large_for_a_table_can_still_be_sampled():
     ("form", "message"),
     [
         (0.5, "cannot read a policy"),
+        ("run.json", "cannot read a policy from a str"),
+        (solve(NormalFormGame([TABLE, TABLE])), r"from a Solution; give its \.policy"),
+        (("a", "x"), "holds 'a' where probabilities should be.*{profile: probability}"),
+        ([{"a": 1}, {"x": 1}], "in the order of their actions"),
         ([0.5, 0.5], "does not fit the game"),
         ([[0.5, 0.6], [0.5, 0.5]], "player 0's probabilities must sum to 1"),
         ([[1.5, -0.5], [0.5, 0.5]], r"entry \[1\] is -0.5"),

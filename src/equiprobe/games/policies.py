@@ -203,9 +203,10 @@ def as_policy(policy: PolicyLike, actions: ActionSets) -> Policy:
         for profile, probability in policy.items():
             table[actions.locate(profile)] = as_floats(probability, f"{profile}'s probability")
         return JointPolicy(table, actions)
-    if not isinstance(policy, Iterable):
-        raise InputError(f"cannot read a policy from {policy!r}")
-    rows = [as_floats(row, "a policy") for row in policy]
+    if isinstance(policy, str) or not isinstance(policy, Iterable):
+        hint = "; give its .policy" * hasattr(policy, "policy")
+        raise InputError(f"cannot read a policy from a {type(policy).__name__}{hint}")
+    rows = [_probabilities(row) for row in policy]
     shapes = [row.shape for row in rows]
     fits_table = len(shapes) == actions.shape[0] and set(shapes) == {actions.shape[1:]}
     fits_mixtures = shapes == [(count,) for count in actions.shape]
@@ -219,3 +220,12 @@ def as_policy(policy: PolicyLike, actions: ActionSets) -> Policy:
         f"the policy does not fit the game: give {table_form}"
         f"one mixture per player, or {{profile: probability}}"
     )
+
+
+def _probabilities(row: object) -> Floats:
+    if isinstance(row, str | Mapping):
+        raise InputError(
+            f"the policy holds {row!r} where probabilities should be: list each player's in the "
+            "order of their actions, or give {profile: probability}"
+        )
+    return as_floats(row, "a policy")

@@ -141,8 +141,8 @@ class TableMethod(ABC):
         hinted = self._samples.counts(hinted=True)[forms.cells] > 0
         weights *= forms.at_cells(model.doubts).any(axis=1) | hinted
         weights *= self._samples.counts()[forms.cells] == 0
-        order: Ints = np.argsort(-weights, kind="stable")
-        return forms.cells[order[: np.count_nonzero(weights)]]
+        ranked: Ints = forms.cells[np.argsort(-weights, kind="stable")]
+        return ranked[: np.count_nonzero(weights)]
 
     def _fill(self, cells: Ints) -> Ints:
         """A round that samples the first few of these cells, once each."""

@@ -186,3 +186,14 @@ def test_a_run_ends_when_every_player_gets_the_same_luck():
     game = ep.SampledGame(play, [2] * 6, (0, 1), batched=True)
     policy = [[0.5, 0.5]] * 6
     assert ep.certify(game, "nash", policy=policy, epsilon=0.2, budget=50_000, seed=0).certified
+
+
+def test_a_range_that_rounding_would_swamp_is_refused():
+    with pytest.raises(ep.InputError, match="subtract a constant"):
+        ep.SampledGame(None, [2, 2], (1e14, 1e14 + 1))
+
+
+def test_a_result_is_not_taken_for_its_policy():
+    game = ep.catalog.pursuit()
+    with pytest.raises(ep.InputError, match=r"give its \.policy"):
+        ep.certify(game, policy=ep.learn(game, budget=1, seed=0))

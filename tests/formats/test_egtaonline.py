@@ -114,3 +114,9 @@ def test_public_games_are_solved(public_data, name, profiles):
     _, rows = np.unique(counts, axis=0, return_inverse=True)
     table = game.payoffs[rows[:, None], chosen].T.reshape(-1, *game.actions.shape)
     assert ep.gap(ep.NormalFormGame(table), solution.policy) < 1e-7 * np.ptp(table)
+
+
+def test_a_saved_solution_is_not_taken_for_a_game(tmp_path):
+    ep.solve(ep.NormalFormGame([[[1.0]], [[1.0]]])).save(tmp_path / "saved.json")
+    with pytest.raises(ep.InputError, match="holds an equiprobe solution"):
+        ep.read_game(tmp_path / "saved.json")

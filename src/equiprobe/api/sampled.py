@@ -11,7 +11,7 @@ from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike
 from equiprobe.games.validation import as_count
 from equiprobe.learners import Goal, Method, Request
-from equiprobe.results import Progress, Result
+from equiprobe.results import Progress, Result, Solution
 from equiprobe.results.writing import PathLike
 from equiprobe.runs import run, uninterrupted
 from equiprobe.runs.spread import as_executor
@@ -51,6 +51,8 @@ class Learner:
     ) -> None:
         self._problem = problem = as_problem(game)
         find = problem.maker(method)
+        if isinstance(policy, Result | Solution):
+            raise InputError(f"a {type(policy).__name__} is not a policy; give its .policy")
         if epsilon is None:
             epsilon = _default_epsilon(self._problem)
         goal = Goal.checked(epsilon, delta, seed, budget, max_in_flight, batch_size)

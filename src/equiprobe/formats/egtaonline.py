@@ -40,7 +40,9 @@ def read_egtaonline(path: PathLike) -> SymmetricGame:
 
 
 def _game(record: Any) -> SymmetricGame:
-    downloaded = "roles" in read_object(record)
+    if str(read_object(record).get("format")).startswith("equiprobe"):
+        raise InputError(f"it holds an {record['format']}, not the payoffs of a game")
+    downloaded = "roles" in record
     players, strategies = (_downloaded_roles if downloaded else _roles)(record)
     names = Roles(players, strategies).names
     played = [(role, strategy) for role in names for strategy in strategies[role]]

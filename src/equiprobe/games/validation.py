@@ -13,6 +13,8 @@ from equiprobe.errors import InputError
 # 800 MB of floats.
 MAX_TABLE_ENTRIES = 100_000_000
 # Wide enough for probabilities kept in single precision or printed to six places.
+# A range, as a share of its distance from 0. Rounding is then under a ten-thousandth of it.
+LEAST_WIDTH = 1e-12
 PROBABILITY_TOLERANCE = 1e-5
 # A probability this far below 0 is a solver's rounding.
 NEGATIVE_ROUNDING = 1e-12
@@ -91,6 +93,11 @@ def as_range(given: Any, player_count: int, what: str, otherwise: str = "") -> F
         raise InputError(f"{what} must be finite, not {given!r}{otherwise}")
     if not (limits[:, 0] < limits[:, 1]).all():
         raise InputError(f"{what} needs low < high, not {given!r}")
+    if (limits[:, 1] / 2 - limits[:, 0] / 2 < LEAST_WIDTH * np.abs(limits).max(axis=1) / 2).any():
+        raise InputError(
+            f"{what} {given!r} is so narrow beside its distance from 0 that rounding would decide "
+            f"the game; subtract a constant from the rewards"
+        )
     return limits
 
 

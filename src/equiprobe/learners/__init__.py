@@ -3,6 +3,5 @@
 from equiprobe.learners.dispatcher import Dispatcher
 from equiprobe.learners.method import Goal, Method
 from equiprobe.learners.rounds import Request
-from equiprobe.learners.table import finding_method, judging_method
 
-__all__ = ["Dispatcher", "Goal", "Method", "Request", "finding_method", "judging_method"]
+__all__ = ["Dispatcher", "Goal", "Method", "Request"]

@@ -83,6 +83,6 @@ class ProgressLine:
         if not left or not calls or bound <= epsilon:
             return line
         if self._budget is not None and calls + left > self._budget:
-            left = self._budget - calls
+            left = max(self._budget - calls, 0)
             return f"{line} | budget ends in {left:,} calls, {duration(left * elapsed / calls)}"
         return f"{line} | about {left:,} calls, {duration(left * elapsed / calls)} left"

@@ -92,9 +92,8 @@ class Atlas:
         total = rewards.sum(axis=0)
         if game.constant_sum is not None:
             total[:] = game.constant_sum
-        return np.ravel_multi_index(tuple(actions.T), game.actions.shape), np.vstack(
-            [rewards, total]
-        )
+        cells = np.asarray(np.ravel_multi_index(tuple(actions.T), game.actions.shape))
+        return cells, np.vstack([rewards, total])
 
     def _check_size(self, h: int, layer: "_Layer") -> None:
         most = min(MAX_STATES, MAX_CELLS // self._game.actions.cell_count)
@@ -161,7 +160,8 @@ class _Layer:
         if (returns := self._game.return_range) is not None:
             # Any way on from a state can follow any way into it.
             left = np.vstack([returns, returns.sum(axis=0)])[:, :, None] - earned
-        return np.clip(left, low[:, None], high[:, None])
+        limits: Floats = np.clip(left, low[:, None], high[:, None])
+        return limits
 
     def _check_limits(self, limits: Floats) -> None:
         rounding = 1e-5 * np.abs(self._by_steps).max()

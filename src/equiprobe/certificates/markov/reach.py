@@ -76,12 +76,14 @@ class Reach:
         values = passage.best(arrivals)
         for passage in self._passages[-2 : -depth - 1 : -1]:
             values = passage.best(passage.flows @ values)
-        return np.minimum(passage.most @ values, passage.total * values.max(axis=0))
+        bounds: Floats = np.minimum(passage.most @ values, passage.total * values.max(axis=0))
+        return bounds
 
 
 def _one_sparse_step(passage: _Passage) -> Floats:
     _, signals, actions = passage.shape
     by_action = (passage.flows[action::actions] for action in range(actions))
     best = reduce(lambda one, other: one.maximum(other), by_action)
-    bounds: Floats = np.repeat(passage.most, signals) @ best
-    return np.minimum(bounds, signals * passage.total * best.max(axis=0).toarray())
+    summed = np.repeat(passage.most, signals) @ best
+    bounds: Floats = np.minimum(summed, signals * passage.total * best.max(axis=0).toarray())
+    return bounds

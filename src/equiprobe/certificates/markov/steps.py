@@ -55,7 +55,10 @@ class Steps(NamedTuple):
 
     def where(self, kept: Ints) -> Self:
         """Some of the rows."""
-        return self._make(column[..., kept] for column in self)
+        rewards, variances = self.rewards[:, kept], self.variances[:, kept]
+        return type(self)(
+            self.cells[kept], self.successors[kept], self.counts[kept], rewards, variances
+        )
 
 
 def with_end(values: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """Methods for games small enough to keep a tally for every profile."""
 
-import hashlib
 import math
 
 import numpy as np
@@ -9,7 +8,7 @@ from equiprobe.certificates import Claim
 from equiprobe.concepts import Concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike, SampledGame
-from equiprobe.learners.method import Goal, Method
+from equiprobe.learners.method import LEARNING, Goal, Method, purpose_of
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.exact import ExactMethod
 from equiprobe.learners.table.finder import Finder
@@ -21,7 +20,6 @@ MAX_PAYOFFS = 20_000_000
 MAX_PLAYERS = 30
 # Planning takes about 250 bytes for each.
 MAX_COEFFICIENTS = 20_000_000
-LEARNING = 0
 
 
 def finding_method(game: SampledGame, concept: Concept, goal: Goal) -> Method:
@@ -38,8 +36,7 @@ def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: Poli
     gaps, admitted = Gaps(game, concept), concept.admit(policy, game.actions)
     joint = admitted.to_array()
     _check_policy_fits(gaps.claim(admitted), int(np.count_nonzero(joint)))
-    # The samples that chose a policy must never audit it, even under the same seed.
-    purpose = 1 + int.from_bytes(hashlib.sha256(joint.tobytes()).digest()[:16])
+    purpose = purpose_of(joint.tobytes())
     searches = [GivenPolicy(gaps, goal.epsilon, admitted)]
     return (ExactMethod if game.deterministic else Judge)(gaps, goal, purpose, searches)
 

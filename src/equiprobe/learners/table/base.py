@@ -13,7 +13,7 @@ from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.certificates import CellBounds, Forms, Ledger, RewardReader, cell_bounds
 from equiprobe.games import Policy, Profile
 from equiprobe.games.samples import Sample
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import PLANNING_STREAM, Goal
 from equiprobe.learners.table.audit import Audit, Play
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Design, Planner
@@ -43,7 +43,6 @@ PATIENCE = 1.5
 HINTED_LEAD = 3
 # Planning takes time for each term, so a round has a call for this many, or doubles the calls.
 TERMS_A_CALL = 100
-PLANNING_STREAM = 1
 NO_CELLS = np.zeros(0, dtype=np.intp)
 
 
@@ -80,7 +79,7 @@ class TableMethod(ABC):
         self._record.latest = self._searches[0].propose(self._model())
 
     def aim_at(self, epsilon: float) -> None:
-        self._goal = self._record.goal = replace(self._goal, epsilon=epsilon)
+        self._goal = self._record.goal = self._goal.aimed_at(epsilon)
         for search in self._searches:
             search.aim_at(epsilon)
 

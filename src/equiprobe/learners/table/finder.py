@@ -9,13 +9,12 @@ import numpy as np
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates import Ledger
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import RESOLUTION, Goal
 from equiprobe.learners.table.audit import Audit, Play, option_prior
 from equiprobe.learners.table.base import NO_CELLS, PATIENCE, SMALLEST_ROUND, TableMethod
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Design, Planner
 from equiprobe.learners.table.model import Model
-from equiprobe.learners.table.record import RESOLUTION
 from equiprobe.learners.table.search import Search
 
 # While the model has no equilibrium, up to this share of the calls goes to ruling one out.

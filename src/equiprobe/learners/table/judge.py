@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from equiprobe.arrays import Ints
 from equiprobe.certificates import Claim
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import Goal, closing_targets
 from equiprobe.learners.table.audit import Audit, Play
 from equiprobe.learners.table.base import NO_CELLS, PATIENCE, TableMethod
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Planner
-from equiprobe.learners.table.record import RESOLUTION
 from equiprobe.learners.table.search import Search
 
 # While the policy looks exploitable, this share of the calls goes to a rough bound from above,
@@ -45,9 +44,7 @@ class Judge(TableMethod):
             if self.verdict or len(unseen):
                 return self._fill(NO_CELLS if self.verdict else unseen)
         planner = self._fresh_planner(self._policy, model)
-        # A gap very near epsilon is closed in on from both sides instead.
-        margin = 0.4 * RESOLUTION * epsilon
-        ceiling, floor = max(epsilon, planner.gap + margin), min(epsilon, planner.gap - margin)
+        floor, ceiling = closing_targets(planner.gap, epsilon)
         errors = max(ERRORS_NOW, ERRORS_AT_THE_END * math.sqrt(planned / self._budget_left))
         exploitable = planner.gap - errors * planner.gap_doubt > epsilon
         if self.gap_bound > ceiling and not (exploitable and self._record.lower_bound < floor):

@@ -5,13 +5,10 @@ import math
 from equiprobe.arrays import Floats
 from equiprobe.certificates import CellBounds
 from equiprobe.games import Policy
-from equiprobe.learners.method import Goal
+from equiprobe.learners.method import Goal, verdict_of
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.evidence import Evidence, findings
 from equiprobe.results import Result, Status
-
-# Bounds closer together than this fraction of epsilon, yet on both sides of it, end the run.
-RESOLUTION = 0.1
 
 
 class Record:
@@ -35,14 +32,9 @@ class Record:
     @property
     def verdict(self) -> Status | None:
         """Why no more samples are needed, if that is so."""
-        epsilon, width = self.goal.epsilon, self.best.gap_bound - self.lower_bound
-        if self.best.gap_bound <= epsilon:
-            return Status.CERTIFIED
-        if self.lower_bound > epsilon:
-            return Status.REFUTED
-        if width <= RESOLUTION * epsilon and not self._gaps.game.deterministic:
-            return Status.UNDECIDED
-        return None
+        verdict = verdict_of(self.lower_bound, self.best.gap_bound, self.goal.epsilon)
+        # A deterministic game can always be read to the end.
+        return None if verdict is Status.UNDECIDED and self._gaps.game.deterministic else verdict
 
     def note(self, evidence: Evidence, calls: int) -> None:
         """Take a bound on a policy's gap or, if its claim is negated, on minus a gain."""

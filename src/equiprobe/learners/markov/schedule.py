@@ -16,6 +16,8 @@ SMALLEST_ROUND = 48
 ROUND_GROWTH = 0.3
 # While deviations lead to cells never tried, each find changes the policy, so rounds stay short.
 LEAST_FRONTIER, FRONTIER_GROWTH = 1e-4, 0.2
+# They need only cover a layer's cells, but grow at least this fast, to bound the planning time.
+LEAST_GROWTH = 0.03
 # An audit is looked at after these multiples of its forecast, each with its share of the delta.
 LOOKS = ((0.8, 0.25), (1.0, 0.3), (1.25, 0.22), (1.6, 0.12), (2.1, 0.06), (3.0, 0.03), (4.5, 0.02))
 # An audit starts once a further episode of exploring would save less than this many of its own,
@@ -59,7 +61,8 @@ class Schedule:
         design = self._worthwhile(designer, statement, target, known)
         stride = min(max((self._to_come or 0) / 12, ROUND_GROWTH * known), known)
         if designer.frontier() > LEAST_FRONTIER:
-            stride = FRONTIER_GROWTH * known
+            tried = max(int((model.visits > 0).sum()) for model in case.models)
+            stride = min(FRONTIER_GROWTH * known, max(tried / 2, LEAST_GROWTH * known))
         size = int(min(max(SMALLEST_ROUND, least, stride), left))
         if design is not None and LOOKS[0][0] * design.episodes <= left:
             counts = [min(math.ceil(scale * design.episodes), left) for scale, _ in LOOKS]

@@ -72,9 +72,12 @@ class RewardReader:
         self._profile_of = profile_of or cast(SampledGame, game).actions.profile
         self._largest = np.finfo(np.float64).max
         self._low, self._high = np.clip(game.limits.T, -self._largest, self._largest)
+        self._ranges = np.column_stack([self._low, self._high]).tolist()
 
     def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
         """Rewards (n, K) from the calls for these decisions: one call, unless `batched`."""
+        if not batched and self._is_plainly_sound(returned):
+            return np.array([returned], dtype=float)
         player_count = len(self._low)
         try:
             rewards = as_floats(returned, "rewards")
@@ -97,6 +100,16 @@ class RewardReader:
                     f"{rewards[row].sum():.10g}, against constant_sum={self._game.constant_sum:g}"
                 )
         return rewards
+
+    def _is_plainly_sound(self, returned: Any) -> bool:
+        """Passes most single calls, several times faster than arrays can. It refuses nothing."""
+        values = returned.tolist() if type(returned) is np.ndarray else returned
+        if type(values) not in (tuple, list) or len(values) != len(self._ranges):
+            return False
+        for value, (low, high) in zip(values, self._ranges, strict=True):
+            if not (isinstance(value, (float, int)) and low <= value <= high):
+                return False
+        return self._game.constant_sum in (None, sum(values))
 
     def _at(self, decision: int) -> str:
         return at_profile(self._profile_of(decision))

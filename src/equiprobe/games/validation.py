@@ -1,9 +1,10 @@
 """Checks on the numbers that users supply."""
 
-import sys
+import math
 from collections.abc import Iterable
+from contextlib import suppress
 from numbers import Integral, Real
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from equiprobe.errors import InputError
 
 # 800 MB of floats.
 MAX_TABLE_ENTRIES = 100_000_000
-# Wide enough for probabilities kept in single precision or printed to six places.
 # A range, as a share of its distance from 0. Rounding is then under a ten-thousandth of it.
 LEAST_WIDTH = 1e-12
+# Wide enough for probabilities kept in single precision or printed to six places.
 PROBABILITY_TOLERANCE = 1e-5
 # A probability this far below 0 is a solver's rounding.
 NEGATIVE_ROUNDING = 1e-12
@@ -37,13 +38,10 @@ def as_floats(values: Any, what: str) -> Floats:
 
 def as_number(value: Any, what: str) -> float:
     """A finite real number."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not abs(cast(float, value)) <= sys.float_info.max
-    ):
-        raise InputError(f"{what} must be a finite number, not {value!r}")
-    return float(value)
+    with suppress(OverflowError):  # an integer too large for a float
+        if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+            return float(value)
+    raise InputError(f"{what} must be a finite number, not {value!r}")
 
 
 def as_count(value: Any, what: str, least: int = 1) -> int:

@@ -35,6 +35,18 @@ def as_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises on a name like "~draft")
 
 
+def is_same_file(one: object, other: PathLike) -> bool:
+    """Whether `one` is a path, and leads where `other` does."""
+    if not isinstance(one, str | os.PathLike):
+        return False
+    first, second = as_path(one), as_path(other)
+    try:
+        return first.samefile(second)
+    except OSError:
+        # A file that is yet to be made has only its name to go by.
+        return os.path.realpath(first) == os.path.realpath(second)
+
+
 @contextmanager
 def _draft_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
     """An empty, temporary file that can be renamed to the target, and the target itself."""

@@ -12,10 +12,10 @@ from equiprobe.errors import InputError
 from equiprobe.games import ActionSets, SampledConcaveGame, SampledMarkovGame
 from equiprobe.games.samples import Sample
 from equiprobe.games.symmetric import SampledSymmetricGame
-from equiprobe.results.writing import PathLike
+from equiprobe.results.writing import PathLike, is_same_file
 from equiprobe.runs.plain import frozen, to_text
 from equiprobe.runs.store.carrying import stored_samples
-from equiprobe.runs.store.database import Database, is_same_file
+from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.identity import has_episodes
 
 

@@ -1,7 +1,6 @@
 """The store's SQLite file: its legs and their samples."""
 
 import json
-import os
 import sqlite3
 import time
 import weakref
@@ -200,12 +199,6 @@ class Database:
         if kind.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             advice = ". What it holds is safe: make room on its disk, and run again to go on"
         return StoreError(f"cannot use the store {self.name}: {error}{advice}")
-
-
-def is_same_file(one: object, other: PathLike) -> bool:
-    """Whether `one` is a path, and leads where `other` does."""
-    is_path = isinstance(one, str | os.PathLike)
-    return is_path and as_path(one).resolve() == as_path(other).resolve()  # type: ignore[arg-type]
 
 
 def _leg(number: int, release: str, game: str, options: str, seed: str, *rest: Any) -> Leg:

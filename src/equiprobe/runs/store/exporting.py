@@ -7,9 +7,9 @@ from typing import Any
 
 from equiprobe.errors import InputError
 from equiprobe.games.episodes import Episode
-from equiprobe.results.writing import PathLike
+from equiprobe.results.writing import PathLike, is_same_file
 from equiprobe.runs.plain import from_texts, to_text
-from equiprobe.runs.store.database import Database, is_same_file
+from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.identity import has_episodes
 from equiprobe.runs.store.names import action_names
 

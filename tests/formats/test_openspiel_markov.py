@@ -48,6 +48,10 @@ def test_uniform_play_has_the_same_gap_in_the_listed_game_and_in_the_tree():
     assert 0.5 < gap == pytest.approx(ep.gap(game.exact(), uniform))
 
 
+def test_the_origin_is_openspiels_game_string():
+    assert ep.openspiel_episodes(GOOFSPIEL).origin == GOOFSPIEL
+
+
 def test_rewards_along_the_way_add_up():
     """Both defect twice, for 1 each time."""
     assert ep.solve(ep.openspiel_episodes(DILEMMA).exact()).values == pytest.approx([2, 2])

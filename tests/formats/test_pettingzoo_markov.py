@@ -87,6 +87,17 @@ def test_threads_and_a_pickled_copy_play_the_same_episodes():
     assert to_json(threaded) == to_json(ep.learn(pickle.loads(pickle.dumps(game)), **options))
 
 
+def test_the_origin_names_the_settings_and_stays_the_same_after_play():
+    env = Doors("observations")
+    before = adapted(env).origin
+    ep.learn(adapted(env), budget=20, seed=0)
+    assert before == adapted(env).origin
+    assert before == "doors_v0(actions=None, mask_in='observations', observations=None)"
+    pytest.importorskip("pygame")
+    env = pettingzoo.make("parallel", "classic/rps_v2", max_cycles=2)
+    assert adapted(env).origin == "rps_v2(max_cycles=2, num_actions=3)"
+
+
 def test_a_state_that_the_observations_hide_is_refused():
     with pytest.raises(ep.InputError, match="imperfect information"):
         ep.learn(adapted(DoorsWithState(secrets=2)), seed=0)

@@ -45,7 +45,7 @@ def openspiel_episodes(
         reward_range = (low, high) if at_the_end else (low - high, high - low)
     if state_key is None:
         state_key = _history if kind.short_name in KEYED_BY_HISTORY else str
-    return EnumerableMarkovGame(
+    adapted = EnumerableMarkovGame(
         _Rules(game),
         [game.num_distinct_actions()] * game.num_players(),
         _horizon(game, horizon),
@@ -56,6 +56,8 @@ def openspiel_episodes(
         constant_sum=0 if kind.utility.name == "ZERO_SUM" else None,
         version=str(game),
     )
+    adapted.origin = str(game)
+    return adapted
 
 
 def _loaded(game: Any) -> Any:

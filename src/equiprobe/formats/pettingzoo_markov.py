@@ -1,6 +1,7 @@
 """PettingZoo's parallel environments, played as episodes."""
 
 import hashlib
+import inspect
 import math
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -20,6 +21,7 @@ MAX_OBSERVATION = 10_000
 # Environments may pass their seed on to generators that take 32 bits.
 SEED_LIMIT = 2**32
 FINISHED = "finished"
+NO_PART_OF_THE_RULES = ("render", "screen", "seed")
 
 # The observations of the agents still playing, and the infos, each by agent.
 State = tuple[Mapping[Any, Any], Mapping[Any, Any]]
@@ -58,7 +60,7 @@ def pettingzoo_episodes(
         _check_countable(env.observation_space(agent), agent)
     limits = as_range(reward_range, len(agents), "reward_range")
     rules = _Rules(env, agents, actions, state_key)
-    return ParallelEnvGame(
+    adapted = ParallelEnvGame(
         rules.reset,
         rules.step,
         actions,
@@ -72,6 +74,30 @@ def pettingzoo_episodes(
         players=map(str, agents),
         version=version or getattr(env, "metadata", {}).get("name"),
     )
+    adapted.origin = _origin(env.unwrapped)
+    return adapted
+
+
+def _origin(env: Any) -> str:
+    """The environment's name and the arguments that it was made with, as far as it kept them."""
+    kept, names = vars(env), inspect.signature(type(env)).parameters
+    settings = {name: kept.get(name, kept.get(f"_{name}", ...)) for name in names}
+    # Gymnasium's EzPickle keeps every argument.
+    settings |= zip(names, kept.get("_ezpickle_args", ()), strict=False)
+    settings |= kept.get("_ezpickle_kwargs", {})
+    shown = (
+        f"{name}={value!r}"
+        for name, value in sorted(settings.items())
+        if _is_literal(value) and not name.startswith(NO_PART_OF_THE_RULES)
+    )
+    return f"{getattr(env, 'metadata', {}).get('name', type(env).__name__)}({', '.join(shown)})"
+
+
+def _is_literal(value: Any) -> bool:
+    """Whether its text is the same in every process."""
+    if isinstance(value, list | tuple | dict):
+        return all(map(_is_literal, value.items() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, int | float | str | np.generic)
 
 
 def _check_parallel(env: Any) -> None:

@@ -43,7 +43,10 @@ class SampledMarkovGame:
 
     Attributes:
         stage: What is declared of a single step, as a game without a simulator.
+        origin: For a game adapted from another library, its name and parameters there.
     """
+
+    origin: str | None = None
 
     def __init__(
         self,

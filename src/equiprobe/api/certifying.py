@@ -16,15 +16,6 @@ from equiprobe.learners import Goal
 from equiprobe.learners.logs import judge_log
 from equiprobe.results import Result
 
-_READING_OPTIONS = {
-    "actions",
-    "rewards",
-    "winner",
-    "reward_range",
-    "constant_sum",
-    "symmetric",
-    "group",
-}
 _RUNNING_OPTIONS = inspect.signature(learn).parameters.keys() - {"game", "method"}
 
 
@@ -87,9 +78,7 @@ def _as_log(source: Any, options: dict[str, Any]) -> MatchLog:
         if options:
             raise InputError(f"a log that has been read takes no {min(options)}; see read_log")
         return source
-    _check_options(options, _READING_OPTIONS, "a log")
-    if "actions" not in options:
-        raise InputError('name the columns of a log, as in actions="a,b", winner="winner"')
     from equiprobe.formats.logs import read_log  # Polars is slow to import
 
+    _check_options(options, inspect.signature(read_log).parameters.keys() - {"source"}, "a log")
     return read_log(source, **options)

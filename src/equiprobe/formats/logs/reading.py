@@ -23,7 +23,7 @@ MAX_PLAYERS = 20
 
 def read_log(
     source: Any,
-    actions: str | Sequence[str],
+    actions: str | Sequence[str] | None = None,
     *,
     rewards: str | Sequence[str] | None = None,
     winner: str | None = None,
@@ -101,8 +101,9 @@ class _Layout:
         return [*self.actions, *self.rewards, *singles]
 
     def check(self, constant_sum: float | None) -> None:
-        players = len(self.actions)
-        if not 1 <= players <= MAX_PLAYERS:
+        if not (players := len(self.actions)):
+            raise InputError('name the columns of a log, as in actions="a,b", winner="winner"')
+        if players > MAX_PLAYERS:
             raise InputError(f"actions must name one column per player, and at most {MAX_PLAYERS}")
         if bool(self.rewards) == (self.winner is not None):
             raise InputError("name either the columns of the rewards or the column of the winner")

@@ -16,6 +16,7 @@ from equiprobe.results.writing import PathLike
 from equiprobe.runs import run, uninterrupted
 from equiprobe.runs.spread import as_executor
 from equiprobe.runs.store.legs import Task, begin
+from equiprobe.runs.store.repeating import Calling
 from equiprobe.runs.warm_start import WarmStart, warm_samples
 
 
@@ -32,6 +33,9 @@ class Learner:
         ...         learner.tell(request, play(request.profile, request.rng()))
         >>> result = learner.result()
     """
+
+    # With ask and tell, only the user calls the simulator.
+    _calling: Calling | None = None
 
     def __init__(
         self,
@@ -74,7 +78,7 @@ class Learner:
         task = Task(
             game, problem.actions, problem.batched, make, name, goal, any_seed, sought, hints
         )
-        self._dispatcher = begin(task, store)
+        self._dispatcher = begin(task._replace(calling=self._calling), store)
         self._close_if_done()
 
     def __enter__(self) -> Self:
@@ -123,19 +127,35 @@ class Learner:
         if self.done:
             self.close()
 
-    def _run(
-        self, progress: Callable[[Progress], object] | None, executor: Executor | None, retries: int
-    ) -> Result:
-        simulator, batched = self._problem.simulator, self._problem.batched
+
+class _OwnRun(Learner):
+    """A learner that calls the simulator itself."""
+
+    _calling: Calling
+
+    def __init__(
+        self,
+        game: Sampled,
+        concept: str | Concept | None,
+        executor: Executor | None,
+        retries: int,
+        progress: Callable[[Progress], object] | None,
+        **options: Any,
+    ) -> None:
+        problem = as_problem(game)
+        if problem.simulator is None:
+            raise InputError(
+                "the game has play=None or observe=None, so it cannot be called; use Learner"
+            )
+        if progress is not None and not callable(progress):
+            raise InputError(f"progress must be a function, such as print, not {progress!r}")
+        executor, retries = as_executor(executor), as_count(retries, "retries", least=0)
+        self._calling = Calling(problem.simulator, problem.batched, progress, executor, retries)
+        super().__init__(game, concept, **options)
+
+    def run(self) -> Result:
         with self:
-            if simulator is None:
-                raise InputError(
-                    "the game has play=None or observe=None, so it cannot be called; use Learner"
-                )
-            if progress is not None and not callable(progress):
-                raise InputError(f"progress must be a function, such as print, not {progress!r}")
-            executor, retries = as_executor(executor), as_count(retries, "retries", least=0)
-            return run(self._dispatcher, simulator, batched, progress, executor, retries)
+            return run(self._dispatcher, *self._calling)
 
 
 def learn(
@@ -186,9 +206,12 @@ def learn(
         AssumptionError: The samples contradict the game or class. This is also a `RewardError`.
         StoreError: The store is another game's, is in use, or cannot be written.
     """
-    return Learner(
+    return _OwnRun(
         game,
         concept,
+        executor,
+        retries,
+        progress,
         method=method,
         epsilon=epsilon,
         delta=delta,
@@ -198,7 +221,7 @@ def learn(
         batch_size=batch_size,
         store=store,
         warm_start=warm_start,
-    )._run(progress, executor, retries)
+    ).run()
 
 
 def certify_by_sampling(
@@ -210,7 +233,7 @@ def certify_by_sampling(
     **options: Any,
 ) -> Result:
     """Run a `Learner` that has a `policy` among its options, as `learn` runs one."""
-    return Learner(game, concept, **options)._run(progress, executor, retries)
+    return _OwnRun(game, concept, executor, retries, progress, **options).run()
 
 
 def _default_epsilon(problem: Problem) -> float:

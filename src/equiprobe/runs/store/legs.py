@@ -21,6 +21,7 @@ from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.encoding import Codec
 from equiprobe.runs.store.identity import check_same_game, describe_game, rules_checksum
 from equiprobe.runs.store.records import Leg, Objection
+from equiprobe.runs.store.repeating import Calling
 from equiprobe.runs.store.sitting import Sitting
 
 
@@ -31,6 +32,7 @@ class Task(NamedTuple):
         make: The method, for a goal.
         method: Its name.
         any_seed: Whether the goal's seed was drawn, so that a stored one may take its place.
+        calling: None for ask and tell, where only the user calls the simulator.
     """
 
     game: object
@@ -42,6 +44,7 @@ class Task(NamedTuple):
     any_seed: bool
     concept: Concept
     warm_start: Sequence[Sample]
+    calling: Calling | None = None
 
 
 def begin(task: Task, store: PathLike | None) -> Dispatcher:

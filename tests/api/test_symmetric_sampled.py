@@ -214,4 +214,4 @@ def test_a_bound_that_needs_no_calls_goes_with_its_own_policy(tmp_path):
 
 
 def test_an_epsilon_out_of_reach_ends_at_the_budget():
-    assert ep.learn(roads(), epsilon=1e-300, budget=300, seed=0).status == "budget"
+    assert ep.learn(roads(), epsilon=1e-50, budget=300, seed=0).status == "budget"

@@ -110,6 +110,7 @@ def test_a_bad_destination_stops_the_run_before_it_starts(learn, write):
         ("concept", "best"),
         ("epsilon", "-1"),
         ("epsilon", "nan"),
+        ("epsilon", "1e-200"),
         ("epsilon", "small"),
         ("delta", "1"),
         ("seed", "-1"),

@@ -20,6 +20,8 @@ from equiprobe.results import Result, Status
 
 # Tiny shares of a smaller delta could underflow.
 SMALLEST_DELTA = 1e-100
+# Plans take the fourth power of 1 / epsilon, which a smaller one could overflow.
+SMALLEST_EPSILON = 1e-50
 # Bounds closer together than this fraction of epsilon, yet on both sides of it, end the run.
 RESOLUTION = 0.1
 # Each of two bounds that close in on a gap aims this near to it, so that together they end the run.
@@ -77,8 +79,11 @@ class Goal:
     ) -> Self:
         """A goal from a user's options. Without a seed, one is drawn."""
         epsilon, delta = as_number(epsilon, "epsilon"), as_number(delta, "delta")
-        if epsilon <= 0:
-            raise InputError(f"epsilon, the gap to certify, must be above 0, not {epsilon:g}")
+        if epsilon < SMALLEST_EPSILON:
+            raise InputError(
+                f"epsilon, the gap to certify, must be above 0 and at least {SMALLEST_EPSILON:g}, "
+                f"not {epsilon:g}; if the rewards are that small, multiply them by a constant"
+            )
         if not SMALLEST_DELTA <= delta < 1:
             raise InputError(
                 f"delta, the chance of a wrong bound, must lie between {SMALLEST_DELTA:g} and 1, "

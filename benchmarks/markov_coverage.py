@@ -7,7 +7,7 @@ import numpy as np
 
 import equiprobe as ep
 from benchmarks.coverage import Outcome, compare, report
-from benchmarks.markov_games import coin_markov_game, random_markov_game
+from benchmarks.markov_games import coin_markov_game, random_markov_game, tempting_first_step
 from equiprobe.concepts import as_concept
 from equiprobe.concepts.markov import markov_values
 
@@ -122,6 +122,13 @@ def policies_on_the_edge(rng):
     return Trial(truth, coin_markov_game(truth), concept, options)
 
 
+def advice_worth_leaving_at_one_step(rng):
+    """Ignoring the advice at every step loses, but leaving it once gains just over epsilon."""
+    truth, advice = tempting_first_step(rng.uniform(0.3, 0.35))
+    options = {"policy": advice, "epsilon": 0.3, "budget": 1000}
+    return Trial(truth, exact_rewards(truth, (0, 1)), "cce", options)
+
+
 FAMILIES = {
     family.__name__.replace("_", " "): family
     for family in (
@@ -133,6 +140,7 @@ FAMILIES = {
         early_ends_with_a_constant_sum,
         three_players_with_illegal_actions_in_parallel,
         policies_on_the_edge,
+        advice_worth_leaving_at_one_step,
     )
 }
 

@@ -18,6 +18,17 @@ def random_markov_game(
     return ep.MarkovGame(transitions, rewards / steps, np.eye(states)[0])
 
 
+def tempting_first_step(gain: float) -> tuple[ep.MarkovGame, Floats]:
+    """A game and its advice. Player 0 gains this much by leaving the advice at step 0 alone.
+
+    At each of three later steps both players earn 1 if they match, and a fair coin tells them how.
+    """
+    rewards, advice = np.zeros((2, 4, 1, 2, 2)), np.zeros((4, 1, 2, 2))
+    rewards[0, 0, 0, 1], rewards[:, 1:] = gain, np.eye(2)
+    advice[0, 0, 0, 0], advice[1:] = 1, np.eye(2) / 2
+    return ep.MarkovGame(np.ones((4, 1, 2, 2, 1)), rewards, [1]), advice
+
+
 def sparse_zero_sum_game(
     rng: np.random.Generator, states: int, steps: int, shape: tuple[int, int], successors: int = 4
 ) -> ep.MarkovGame:

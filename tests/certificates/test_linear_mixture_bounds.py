@@ -9,7 +9,7 @@ from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid, Moments
 from equiprobe.certificates.linear_mixture.returns import Return
 from equiprobe.certificates.linear_mixture.signals import Visits, Weights
 from equiprobe.concepts import as_concept
-from equiprobe.concepts.markov import Responses, markov_values
+from equiprobe.concepts.markov import Responses, deviation_of, markov_values
 
 
 def true_unknowns(mixture):
@@ -72,7 +72,8 @@ def test_bounds_from_wrong_targets_hold_and_close_in_on_the_exact_return(concept
     guesses = np.column_stack([np.ones(3), rng.normal(size=(3, 2))])
     policy = ep.MarkovPolicy.joint(tables.reshape(3, 4, 2, 3))
     values, gains = markov_values(mixture.truth, policy, as_concept(concept))
-    deviating = [Responses.deviating(each, game.all_legal, 1, concept == "ce") for each in tables]
+    deviation = deviation_of(as_concept(concept))
+    deviating = [Responses.deviating(each, game.all_legal, 1, deviation) for each in tables]
     following = list(map(Responses.following, tables))
     for sign, responses, exact in (1, deviating, values[1] + gains[1]), (-1, following, -values[1]):
         assert exact <= Return(game, 1, sign, responses, guesses).trace(sets).bound <= exact + slack

@@ -11,7 +11,7 @@ from equiprobe.certificates.markov.atlas import Atlas
 from equiprobe.certificates.markov.reach import Reach
 from equiprobe.certificates.markov.returns import Guesses, Quantity, Wager, optimistic_returns
 from equiprobe.certificates.markov.steps import Steps
-from equiprobe.concepts.markov import Responses
+from equiprobe.concepts.markov import Deviation, Responses
 from equiprobe.games.episodes import Episode
 
 # One player. The first step leads to state 1 with this chance; the second pays 1 with these.
@@ -46,14 +46,14 @@ def test_the_capital_has_a_mean_of_at_most_one(stake, expected_state):
     assert stake > 1 or mean > 0.97
 
 
-@pytest.mark.parametrize("swaps", [False, True])
+@pytest.mark.parametrize("deviation", Deviation)
 @pytest.mark.parametrize("work", [1, 300, 1e9])
-def test_reach_bounds_every_deviation_and_is_exact_given_enough_work(swaps, work):
+def test_reach_bounds_every_deviation_and_is_exact_given_enough_work(deviation, work):
     rng, counts = np.random.default_rng(0), [1, 2, 2, 3]
     reach, layers = Reach(work), []
     for here, there in itertools.pairwise(counts):
         legal = [np.ones((here, 2), bool)] * 2
-        responses = Responses.deviating(rng.dirichlet(np.ones(4), here), legal, 0, swaps)
+        responses = Responses.deviating(rng.dirichlet(np.ones(4), here), legal, 0, deviation)
         flows = 1.2 * rng.dirichlet(np.full(there, 0.3), 4 * here)
         reach.advance(responses, sparse.csr_array(flows))
         layers.append((responses, flows))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from benchmarks.markov_games import random_markov_game
+from benchmarks.markov_games import random_markov_game, tempting_first_step
 
 STEPS, STATES, SHAPE = 2, 2, (2, 2)
 
@@ -20,7 +20,7 @@ def mean_return(game, joint, player):
 
 
 def gain_by_trying_everything(game, joint, player, swaps):
-    maps = itertools.product(range(2), repeat=2) if swaps else [(0, 0), (1, 1)]
+    maps = itertools.product(range(2), repeat=2) if swaps else [(0, 0), (1, 1), (0, 1)]
     best = 0.0
     for rule in itertools.product(list(maps), repeat=STEPS * STATES):
         moved = np.zeros_like(joint)
@@ -33,13 +33,20 @@ def gain_by_trying_everything(game, joint, player, swaps):
 
 
 @pytest.mark.parametrize("concept", ["ce", "cce"])
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(3))
 def test_gaps_match_a_search_over_all_markov_deviations(concept, seed):
     rng = np.random.default_rng(seed)
     game = random_markov_game(rng, STATES, STEPS, SHAPE)
     joint = rng.dirichlet(np.full(4, 0.5), (STEPS, STATES)).reshape(STEPS, STATES, *SHAPE)
     expected = [gain_by_trying_everything(game, joint, k, concept == "ce") for k in range(2)]
     assert ep.player_gaps(game, joint, concept) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("concept", ["ce", "cce"])
+def test_a_player_may_leave_the_advice_at_one_step_and_follow_it_later(concept):
+    truth, advice = tempting_first_step(1.0)
+    assert ep.player_gaps(truth, advice, concept) == pytest.approx([1, 0])
+    assert ep.solve(truth, concept).policy.at(0, 0)[1].sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("concept", ["nash", "ce", "cce"])

@@ -6,7 +6,7 @@ import pytest
 
 import equiprobe as ep
 from benchmarks import markov_coverage
-from benchmarks.markov_games import coin_markov_game, random_markov_game
+from benchmarks.markov_games import coin_markov_game, random_markov_game, tempting_first_step
 from equiprobe.results import to_json
 
 TRUTH = random_markov_game(np.random.default_rng(0), 3, 2, (2, 2))
@@ -78,6 +78,14 @@ def test_a_hidden_prize_is_found_and_a_policy_that_ignores_it_is_refuted():
     judged = ep.certify(game, policy=stay, epsilon=0.05, seed=0)
     assert judged.status == "refuted"
     assert 0.05 < judged.gap_lower_bound <= ep.gap(truth, stay) <= judged.gap_bound
+
+
+def test_advice_that_is_worth_leaving_at_one_step_is_refuted():
+    truth, advice = tempting_first_step(1.0)
+    game = markov_coverage.exact_rewards(truth, (0, 1))
+    result = ep.certify(game, "cce", policy=advice, epsilon=0.3, seed=0)
+    assert result.status == "refuted"
+    assert result.gap_lower_bound <= 1 <= result.gap_bound
 
 
 def test_a_known_equilibrium_is_certified():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from enum import Enum
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,27 +11,50 @@ from scipy import sparse
 from equiprobe.arrays import Bools, Floats, Ints, outer_rows
 from equiprobe.concepts.concept import INDEPENDENCE_TOLERANCE, Concept, PolicySpace
 from equiprobe.concepts.deviations import by_own_action
-from equiprobe.concepts.standard import Swaps
 from equiprobe.errors import InputError
-from equiprobe.games import ActionSets, MarkovGame, MarkovPolicy
+from equiprobe.games import MarkovGame, MarkovPolicy
 from equiprobe.games.markov_policy import Layer, as_markov_policy
+
+
+class Deviation(Enum):
+    """What a deviator may do in each state of each step."""
+
+    COMMIT = "play any one action"
+    COMMIT_OR_FOLLOW = "the same, or else play whatever is recommended"
+    SWAP = "hear the recommended action, and then play any action"
+
+    def against(self, independent: bool) -> "Deviation":
+        """All that a deviator needs. Advice that is drawn independently is of no use to them."""
+        return Deviation.COMMIT if independent else self
+
+
+def deviation_of(concept: Concept) -> Deviation:
+    """The concept's kind of deviation. Refuses a concept with no Markov form."""
+    if not concept.is_nash_on_products or concept.space is PolicySpace.PURE:
+        raise InputError(f'a Markov game takes "nash", "ce" or "cce", not {concept.name!r}')
+    if concept.space is not PolicySpace.JOINT:
+        return Deviation.COMMIT
+    return Deviation.SWAP if concept.has_swaps else Deviation.COMMIT_OR_FOLLOW
 
 
 class Responses(NamedTuple):
     """What one player can do against a policy at one step, in each of n states.
 
-    The player hears one of R signals and picks one of A actions, while the others play one of B
-    profiles. A coarse deviator hears nothing (R = 1), and a follower has no choice (A = 1).
+    The player hears one of R signals and picks an option, while the others play one of B profiles.
+    The options are A actions and, last, to follow any `advice`. A coarse deviator hears nothing
+    (R = 1), and a follower has no choice (A = 1).
 
     Attributes:
         signals: (n, R, B), the chance of each signal together with the others' profile.
-        legal: (n, A).
-        cells: (A, B), the profile that results.
+        legal: (n, options).
+        cells: (A, B), the profile that results from an action.
+        advice: (n, profiles), what is played if a coarse deviator follows the policy here.
     """
 
     signals: Floats
     legal: Bools
     cells: Ints
+    advice: Floats | None = None
 
     @classmethod
     def following(cls, joint: Floats) -> Self:
@@ -38,17 +62,31 @@ class Responses(NamedTuple):
         return cls(joint[:, None], np.ones((len(joint), 1), bool), np.arange(joint.shape[1])[None])
 
     @classmethod
-    def deviating(cls, joint: Floats, legal: Sequence[Bools], player: int, swaps: bool) -> Self:
-        """The player's choices; with `swaps`, after hearing their own recommended action."""
+    def deviating(
+        cls, joint: Floats, legal: Sequence[Bools], player: int, deviation: Deviation
+    ) -> Self:
+        """The player's choices, while the others follow the policy (n, profiles)."""
         shape = tuple(mask.shape[1] for mask in legal)
         cells = by_own_action(np.arange(math.prod(shape)).reshape(shape), player)
-        signals = joint[:, cells]
-        return cls(signals if swaps else signals.sum(axis=1, keepdims=True), legal[player], cells)
+        if deviation is Deviation.SWAP:
+            return cls(joint[:, cells], legal[player], cells)
+        others = joint[:, cells].sum(axis=1, keepdims=True)
+        if deviation is Deviation.COMMIT:
+            return cls(others, legal[player], cells)
+        return cls(others, np.hstack([legal[player], np.ones((len(joint), 1), bool)]), cells, joint)
+
+    def forms(self, table: Floats) -> Floats:
+        """(n, R, options, d): what each option adds after each signal, from (n, profiles, d)."""
+        (count, signals, others), width = self.signals.shape, len(self.cells) * table.shape[2]
+        forms = self.signals @ table[:, self.cells.T].reshape(count, others, width)
+        forms = forms.reshape(count, signals, len(self.cells), table.shape[2])
+        if self.advice is None:
+            return forms
+        return np.concatenate([forms, (self.advice[:, None] @ table)[:, None]], axis=2)
 
     def options(self, values: Floats) -> Floats:
-        """(n, R, A): what each action adds after each signal, for values (n, profiles)."""
-        table = self.signals @ values[:, self.cells.T]
-        return np.where(self.legal[:, None], table, -np.inf)
+        """(n, R, options): the same for values (n, profiles), with -inf for illegal actions."""
+        return np.where(self.legal[:, None], self.forms(values[..., None])[..., 0], -np.inf)
 
     def best(self, values: Floats) -> Floats:
         """(n,): the value of the best response."""
@@ -56,34 +94,37 @@ class Responses(NamedTuple):
         return best
 
     def played(self, choices: Floats) -> Floats:
-        """(n, profiles): what is played, if action a follows signal r with chance (n, R, A)."""
+        """(n, profiles): what is played, if options are picked with chances (n, R, options)."""
         table = np.empty((len(choices), self.cells.size))
-        table[:, self.cells] = choices.swapaxes(1, 2) @ self.signals
-        return table
+        table[:, self.cells] = choices[..., : len(self.cells)].swapaxes(1, 2) @ self.signals
+        return table if self.advice is None else table + choices[..., -1] * self.advice
 
     def most_played(self) -> Floats:
         """(n, profiles): the largest chance that any response gives each profile."""
-        return self.played(self.legal[:, None] * np.ones((self.signals.shape[1], 1)))
+        # Following gives a profile no more chance than committing to its action does.
+        choices = self.legal[:, None] * np.ones((self.signals.shape[1], 1))
+        return self._replace(advice=None).played(choices)
+
+    def squared(self) -> Self:
+        """With every chance squared, as it enters the variance of an option."""
+        advice = None if self.advice is None else self.advice**2
+        return self._replace(signals=self.signals**2, advice=advice)
 
     def matrix(self, states: Ints) -> sparse.csr_array:
-        """From (state, signal, action), for some states, to (state, profile), for all."""
-        (count, signals, _), actions = self.signals.shape, len(self.cells)
+        """From (state, signal, option), for some states, to (state, profile), for all."""
+        (count, signals, _), options = self.signals.shape, self.legal.shape[1]
         place, signal, others = np.nonzero(self.signals[states])
-        entry, action = np.nonzero(self.legal[states[place]])
+        entry, action = np.nonzero(self.legal[states[place], : len(self.cells)])
         place, signal, others = place[entry], signal[entry], others[entry]
-        rows = (place * signals + signal) * actions + action
-        columns = states[place] * self.cells.size + self.cells[action, others]
-        shape = len(states) * signals * actions, count * self.cells.size
-        return sparse.csr_array(
-            (self.signals[states[place], signal, others], (rows, columns)), shape
-        )
-
-
-def hears_advice(concept: Concept, actions: ActionSets) -> bool:
-    """Whether deviators hear their recommended action. Refuses a concept with no Markov form."""
-    if not concept.is_nash_on_products or concept.space is PolicySpace.PURE:
-        raise InputError(f'a Markov game takes "nash", "ce" or "cce", not {concept.name!r}')
-    return isinstance(concept.deviations(actions), Swaps)
+        rows, cells = (place * signals + signal) * options + action, self.cells[action, others]
+        chances = self.signals[states[place], signal, others]
+        if self.advice is not None:
+            followed, advised = np.nonzero(self.advice[states])
+            rows = np.concatenate([rows, (followed + 1) * options - 1])
+            place, cells = np.concatenate([place, followed]), np.concatenate([cells, advised])
+            chances = np.concatenate([chances, self.advice[states[followed], advised]])
+        shape = len(states) * signals * options, count * self.cells.size
+        return sparse.csr_array((chances, (rows, states[place] * self.cells.size + cells)), shape)
 
 
 def admit_markov(policy: MarkovPolicy, concept: Concept) -> MarkovPolicy:
@@ -121,11 +162,8 @@ def stage_payoffs(game: MarkovGame, step: int, later: Floats) -> Floats:
 
 
 def markov_values(game: MarkovGame, policy: object, concept: Concept) -> tuple[Floats, Floats]:
-    """Each player's mean return under the policy, and what their best deviation adds to it.
-
-    That can be negative for a coarse deviator, who cannot follow correlated advice.
-    """
-    swaps = hears_advice(concept, game.actions)
+    """Each player's mean return under the policy, and what their best deviation adds to it."""
+    deviation = deviation_of(concept)
     read = admit_markov(as_markov_policy(policy, game.actions, game.horizon, game.states), concept)
     _check_states_meet(read, game)
     values = gains = np.zeros((len(game.players), len(game.states)))
@@ -137,7 +175,7 @@ def markov_values(game: MarkovGame, policy: object, concept: Concept) -> tuple[F
         values = (payoffs * joint).sum(axis=2)
         gains = np.array(
             [
-                Responses.deviating(joint, legal, player, swaps).best(table - own[:, None])
+                Responses.deviating(joint, legal, player, deviation).best(table - own[:, None])
                 for player, (table, own) in enumerate(zip(deviating, values, strict=True))
             ]
         )

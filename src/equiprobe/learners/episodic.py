@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from equiprobe.arrays import Ints
 from equiprobe.concepts import Concept
-from equiprobe.concepts.markov import hears_advice
+from equiprobe.concepts.markov import deviation_of
 from equiprobe.games import Sample, SampledMarkovGame
 from equiprobe.games.episodes import Episode, EpisodePlan
 from equiprobe.learners.method import Goal, verdict_of
@@ -41,7 +41,7 @@ class EpisodicMethod(ABC, Generic[Best]):
         self.purpose = purpose
         self.gap_bound = float(np.diff(game.return_limits).sum())
         self._concept, self._goal, self._read = concept, goal, read
-        self._swaps = hears_advice(concept, game.actions)
+        self._deviation = deviation_of(concept)
         self._absorbed, self._lower_bound = 0, 0.0
         self._best: Best | None = None
         self._history: list[tuple[int, float]] = []

@@ -6,7 +6,7 @@ import numpy as np
 
 from equiprobe.arrays import Bools, Floats, Ints, outer_rows
 from equiprobe.concepts import Concept, Deviations, PolicySpace
-from equiprobe.concepts.markov import Responses, hears_advice, marginal_rows
+from equiprobe.concepts.markov import Deviation, Responses, deviation_of, marginal_rows
 from equiprobe.games import ActionSets, NormalFormGame
 from equiprobe.solvers.matrix_games import minimax_mixtures
 from equiprobe.solvers.scaling import TOLERANCE
@@ -28,7 +28,7 @@ class Stages:
     def __init__(self, payoffs: Floats, legal: Sequence[Bools], concept: Concept) -> None:
         self._legal, self._concept = legal, concept
         self._actions = ActionSets([mask.shape[1] for mask in legal])
-        self._swaps = hears_advice(concept, self._actions)
+        self._deviation = deviation_of(concept)
         self._allowed: Bools = outer_rows(legal)
         self._low = payoffs.min(axis=2, where=self._allowed, initial=np.inf, keepdims=True)
         self._payoffs = np.where(self._allowed, payoffs - self._low, 0.0)
@@ -108,7 +108,7 @@ class Stages:
         barred = np.zeros(gains.shape, dtype=bool)
         barred[:, option, source] = allowed[:, source] & ~allowed[:, target]
         options = np.asarray(~barred.any(axis=2))
-        if not self._swaps:
+        if self._deviation is not Deviation.SWAP:
             # Following the policy gains 0, which would hide the slack of the other options.
             options[:, deviations.stay] = False
         return gains, options, allowed
@@ -116,7 +116,7 @@ class Stages:
     def _are_equilibria(self, states: Ints, joint: Floats) -> Bools:
         legal, holds = [mask[states] for mask in self._legal], np.ones(len(states), dtype=bool)
         for player, table in enumerate(self._payoffs[:, states]):
-            best = Responses.deviating(joint, legal, player, self._swaps).best(table)
+            best = Responses.deviating(joint, legal, player, self._deviation).best(table)
             holds &= best - (joint * table).sum(axis=1) <= TOLERANCE * self._spreads[player, states]
         return holds
 

@@ -23,7 +23,7 @@ class Trace(NamedTuple):
 class Return:
     """The most that `sign` times a player's mean return can be made by some responses.
 
-    An *option* is a state, a signal and an action. Guesses (1 + d,) of the parameters give target
+    An *option* is a state, a signal and a choice. Guesses (1 + d,) of the parameters give target
     values, which only have to be fixed before an audit, and not right.
 
     Attributes:
@@ -47,11 +47,10 @@ class Return:
         self._targets = [np.zeros(len(game.states))]
         low, self._high = sorted(sign * game.reward_range[player])
         for h in reversed(range(game.horizon)):
-            step, (signals, _, cells) = game.features[h], responses[h]
+            step = game.features[h]
             table = sign * step.rewards[player] + step.expected(self._targets[0])
-            table = table.reshape(len(signals), cells.size, -1)[:, cells.T]
-            forms = signals @ table.reshape(*table.shape[:2], -1)
-            self.forms.insert(0, forms.reshape(*signals.shape[:2], len(cells), -1))
+            table = table.reshape(len(game.states), game.actions.cell_count, -1)
+            self.forms.insert(0, responses[h].forms(table))
             best, left = (self.forms[0] @ guesses[h]).max(axis=2).sum(axis=1), game.horizon - h
             self._targets.insert(0, np.clip(best, left * low, left * self._high))
         self.guess = float(game.initial @ self._targets[0])

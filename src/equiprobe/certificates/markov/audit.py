@@ -35,25 +35,13 @@ class Look(NamedTuple):
     places: Sequence[Places]
     steps: Sequence[Steps]
 
-    def bound(self, parts: Sequence[Sequence[Wager]], stake: float, level: float) -> float:
-        """A bound on the largest sum of one or more of the parts, each a sum of quantities.
-
-        It is wrong with a chance of at most exp(-level).
-        """
-        wagers = [
-            each for part in parts for each in part if not is_known(each.quantity, self.places)
-        ]
-        found = iter(optimistic_returns(wagers, stake, self.places, self.steps))
-
-        def estimate(quantity: Quantity) -> float:
-            if is_known(quantity, self.places):
-                return float(self.places[0].span(quantity.channel, quantity.sign)[1, 0])
-            return next(found)
-
-        sums = [sum(estimate(wager.quantity) for wager in part) for part in parts]
-        return largest_sum(sums) + level / stake
-
-
-def largest_sum(parts: Sequence[float]) -> float:
-    """The largest sum of one or more of these numbers."""
-    return sum(part for part in parts if part > 0) or max(parts)
+    def bound(self, wagers: Sequence[Wager], stake: float, level: float) -> float:
+        """A bound on a sum of quantities. It is wrong with a chance of at most exp(-level)."""
+        unknown = [each for each in wagers if not is_known(each.quantity, self.places)]
+        known = sum(
+            float(self.places[0].span(quantity.channel, quantity.sign)[1, 0])
+            for quantity, *_ in wagers
+            if is_known(quantity, self.places)
+        )
+        found = optimistic_returns(unknown, stake, self.places, self.steps)
+        return known + sum(found) + level / stake

@@ -52,7 +52,7 @@ class Reach:
         live = np.flatnonzero(self.most)
         reached = responses.matrix(live) @ flows
         targets = np.unique(reached.indices)
-        shape = len(live), responses.signals.shape[1], len(responses.cells)
+        shape = len(live), responses.signals.shape[1], responses.legal.shape[1]
         last = _Passage(reached[:, targets], shape, self.most[live], self._total)
         self._passages.append(last)
         self.most = np.zeros(flows.shape[1])

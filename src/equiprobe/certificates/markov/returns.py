@@ -11,7 +11,7 @@ from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.certificates.markov.atlas import Places
 from equiprobe.certificates.markov.reach import Reach
 from equiprobe.certificates.markov.steps import END, Steps, with_end
-from equiprobe.concepts.markov import Responses
+from equiprobe.concepts.markov import Deviation, Responses
 
 # No sample can cost a bet more than this share of its capital.
 LARGEST_LOSS = 0.8
@@ -27,16 +27,15 @@ class Quantity(NamedTuple):
 
     Attributes:
         policy: From a layer and its states to what is played there, (states, profiles).
-        swaps: Whether the deviator hears their recommended action.
-        choices: Per layer, (states, signals, A), if the deviation is fixed rather than the best.
-            In states found later, it is uniform over the legal actions.
+        choices: Per layer, (states, signals, options), if the deviation is fixed, not the best.
+            In states found later, it is uniform over the legal options.
     """
 
     channel: int
     sign: float
     policy: Callable[[int, Places], Floats]
     deviator: int | None = None
-    swaps: bool = False
+    deviation: Deviation = Deviation.COMMIT
     choices: Sequence[Floats] | None = None
 
     def responses(self, layer: int, places: Places) -> Responses:
@@ -44,7 +43,7 @@ class Quantity(NamedTuple):
         joint = self.policy(layer, places)
         if self.deviator is None:
             return Responses.following(joint)
-        responses = Responses.deviating(joint, places.legal, self.deviator, self.swaps)
+        responses = Responses.deviating(joint, places.legal, self.deviator, self.deviation)
         if self.choices is None:
             return responses
         uniform = responses.legal / responses.legal.sum(axis=1, keepdims=True)

@@ -10,7 +10,7 @@ from equiprobe.arrays import Floats
 from equiprobe.complexity.arguments import as_list
 from equiprobe.complexity.reductions.induced import as_player
 from equiprobe.concepts import as_concept
-from equiprobe.concepts.markov import Responses, markov_values
+from equiprobe.concepts.markov import Deviation, Responses, markov_values
 from equiprobe.errors import InputError
 from equiprobe.games import MarkovGame, MarkovPolicy
 from equiprobe.games.markov_policy import as_markov_policy
@@ -19,6 +19,9 @@ from equiprobe.games.validation import as_distribution
 
 def induced_mdp(game: MarkovGame, policy: Any, player: int) -> MarkovGame:
     """Theorem 4.2's model: the game of one player that is left when the others follow a policy.
+
+    The player has no advice to follow there. So its best value gives their Nash gap, but can fall
+    short of their best deviation from a correlated policy.
 
     Args:
         game: A `MarkovGame`.
@@ -29,7 +32,8 @@ def induced_mdp(game: MarkovGame, policy: Any, player: int) -> MarkovGame:
     player, states = as_player(player, len(game.players)), np.arange(len(game.states))
     transitions, rewards = [], []
     for step, joint in enumerate(tables):
-        mixing = Responses.deviating(joint, game.legal_at(step), player, swaps=False).matrix(states)
+        responses = Responses.deviating(joint, game.legal_at(step), player, Deviation.COMMIT)
+        mixing = responses.matrix(states)
         transitions.append(mixing @ game.transitions[step])
         rewards.append(mixing @ game.rewards[player, step].ravel())
     return MarkovGame(

@@ -7,7 +7,7 @@ import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.certificates.linear_mixture.returns import Return, Statement
-from equiprobe.concepts.markov import Responses
+from equiprobe.concepts.markov import Deviation, Responses
 from equiprobe.learners.linear_mixture.model import Candidate, Model
 
 
@@ -15,14 +15,14 @@ class Case:
     """States the gap of a policy, from above and from below.
 
     Args:
-        swaps: Whether deviators hear their recommended action.
         tolerance: Options that differ in value by about this much count as tied.
     """
 
-    def __init__(self, policy: Candidate, model: Model, swaps: bool, tolerance: float) -> None:
+    def __init__(
+        self, policy: Candidate, model: Model, deviation: Deviation, tolerance: float
+    ) -> None:
         self.policy, self.model, self.game = policy, model, model.game
-        # Advice that is drawn independently tells a player nothing.
-        self._swaps, self._tolerance = swaps and not policy.independent, tolerance
+        self._deviation, self._tolerance = deviation.against(policy.independent), tolerance
         self._players = range(len(self.game.players))
 
     def value(self, player: int, sign: float, tables: Sequence[Floats] | None = None) -> Return:
@@ -36,7 +36,7 @@ class Case:
         game, returns = self.game, []
         for player in self._players:
             responses = [
-                Responses.deviating(table, game.all_legal, player, self._swaps)
+                Responses.deviating(table, game.all_legal, player, self._deviation)
                 for table in self.policy.tables
             ]
             returns.append(Return(game, player, 1.0, responses, self.model.guesses))
@@ -81,7 +81,7 @@ class Case:
 
     @property
     def _values_cancel(self) -> bool:
-        """Independent players never gain less than 0, so the gap is a plain sum."""
+        """Whether the two players' values add up to a known total, and so need no bound."""
         return self.game.stage.opposed and self.policy.independent
 
     @property

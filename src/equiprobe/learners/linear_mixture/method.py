@@ -112,7 +112,7 @@ class LinearMixtureMethod(EpisodicMethod[Candidate]):
     def _case(self, policy: Candidate | None) -> Case:
         model = Model(self._game, list(map(Moments.plus, self._knowledge.moments, self._earlier)))
         tolerance = self._goal.epsilon / (4 * self._game.horizon)
-        return Case(policy or model.equilibrium(self._concept), model, self._swaps, tolerance)
+        return Case(policy or model.equilibrium(self._concept), model, self._deviation, tolerance)
 
     def _review(self) -> Case:
         """The policy to try next, bounded by the sets alone."""

@@ -9,7 +9,6 @@ from scipy import sparse
 from equiprobe.arrays import Floats, sum_by
 from equiprobe.certificates.linear_mixture.ellipsoid import Moments, lengths
 from equiprobe.concepts import NASH, Concept, PolicySpace
-from equiprobe.concepts.markov import hears_advice
 from equiprobe.games.features import StepFeatures
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
 from equiprobe.solvers.stages import Stages
@@ -64,7 +63,7 @@ class Model:
             payoffs = forms @ self.guesses[h]
             if independent:
                 joint = Stages(payoffs, game.all_legal, NASH).equilibria()
-            elif hears_advice(concept, game.actions):
+            elif concept.has_swaps:
                 joint = Stages(payoffs, game.all_legal, concept).equilibria()
             else:
                 doubts = CAUTION * self.errors(h, forms - forms.mean(axis=2, keepdims=True))

@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates.markov.audit import is_known, largest_sum
+from equiprobe.certificates.markov.audit import is_known
 from equiprobe.certificates.markov.returns import Wager, shared_weights
 from equiprobe.learners.markov.forecast import TINY, Forecast, Prediction
 from equiprobe.learners.markov.model import LayerModel
@@ -20,8 +19,6 @@ ITERATIONS, RESIZINGS, COVERING_ITERATIONS, STAKE_ITERATIONS = 5, 3, 8, 3
 EVEN_SHARE = 0.12
 # One iteration changes a cell's share by at most this factor, and keeps this much of its demand.
 LONGEST_STEP, MEMORY = 1.8, 0.8
-# A part that seems not to count keeps this weight, in case the model is wrong.
-LEAST_PART_WEIGHT = 0.05
 # A quiet quantity is bet on harder than the loudest, by at most this factor.
 LARGEST_BOLDNESS = 1.5
 # The best stake grows as this power of the episodes.
@@ -30,13 +27,13 @@ STAKE_GROWTH = 0.7
 PLENTY = 1e12
 
 
-# The largest sum of one or more parts, each a sum of quantities.
-Statement = Sequence[Sequence[Forecast]]
+# A sum of quantities.
+Statement = Sequence[Forecast]
 
 
 def model_value(statement: Statement) -> float:
     """What a statement is in the model."""
-    return largest_sum([sum(each.value for each in part) for part in statement])
+    return sum(each.value for each in statement)
 
 
 class Design(NamedTuple):
@@ -64,16 +61,12 @@ class Designer:
     def __init__(self, statement: Statement, models: Sequence[LayerModel], level: float) -> None:
         self.statement, self._models, self._level = statement, models, level
         places = [model.places for model in models]
-        self._open = [
-            each for part in statement for each in part if not is_known(each.quantity, places)
-        ]
+        self._open = [each for each in statement if not is_known(each.quantity, places)]
         self._width = float(np.ptp(places[0].limits[:-1], axis=1).max()) or 1.0
 
-    def wagers(self) -> list[list[Wager]]:
+    def wagers(self) -> list[Wager]:
         """What an audit of the statement bets on."""
-        return [
-            [each.wager(self._boldness.get(each, 1.0)) for each in part] for part in self.statement
-        ]
+        return [each.wager(self._boldness.get(each, 1.0)) for each in self.statement]
 
     def floor(self) -> tuple[float, float]:
         """The bound that an endless audit is expected to give, and the standard error of that."""
@@ -81,7 +74,7 @@ class Designer:
         weights = [np.zeros(count.shape) for count in visits]
         predictions = {each: each.predict(visits, weights, fresh=True) for each in self._open}
         doubt = math.hypot(*(prediction.doubt for prediction in predictions.values()))
-        return largest_sum(self._sums(predictions)), doubt
+        return self._sum(predictions), doubt
 
     def frontier(self) -> float:
         """The largest share, at any layer, of the tempting cells that have never been tried."""
@@ -151,8 +144,8 @@ class Designer:
         weights = (shared_weights(flows, list(self._boldness.values())) for flows in by_layer)
         return dict(zip(self._open, zip(*weights, strict=True), strict=True))
 
-    def _sums(self, predictions: dict[Forecast, Prediction]) -> list[float]:
-        return [sum(predictions.get(each, each).value for each in part) for part in self.statement]
+    def _sum(self, predictions: dict[Forecast, Prediction]) -> float:
+        return sum(predictions.get(each, each).value for each in self.statement)
 
     @cached_property
     def _even(self) -> list[Floats]:
@@ -173,15 +166,11 @@ class Designer:
             each: each.predict(visits, [design.stake * weight for weight in weights], fresh)
             for each, weights in self._weights.items()
         }
-        sums, margin, slope = self._sums(predictions), self._level / design.stake, TINY
+        margin, slope = self._level / design.stake, TINY
         pressures = [np.zeros(count.shape) for count in visits]
-        for part, value in zip(self.statement, sums, strict=True):
-            # A part that is well below 0, and below another, does not count.
-            weight = max(ndtr(4 * (value - min(max(sums), 0)) / margin + 1), LEAST_PART_WEIGHT)
-            for prediction in (predictions[each] for each in part if each in predictions):
-                slope += weight * prediction.stake_slope
-                for total, pressure in zip(pressures, prediction.pressures, strict=True):
-                    total += weight * pressure
+        for prediction in predictions.values():
+            slope += prediction.stake_slope
+            pressures = list(map(np.add, pressures, prediction.pressures))
         stake = design.stake * min(max((margin / slope) ** 0.3, 0.5), 1.6)
         # A starved cell soon looks like the best deviation and then like the worst, so a cell's
         # pressure is read from a running mean of what it would be at any number of visits.
@@ -190,7 +179,7 @@ class Designer:
         for demand, earlier in zip(demands, design.demands, strict=False):
             demand += MEMORY * (earlier - demand)
         plan = self._steered(design.plan, list(map(np.divide, demands, squares)))
-        return Design(plan, design.episodes, stake, largest_sum(sums) + margin, demands)
+        return Design(plan, design.episodes, stake, self._sum(predictions) + margin, demands)
 
     def _steered(self, plan: list[Floats], pressures: list[Floats]) -> list[Floats]:
         """Play more of the profiles that help most, at once or by where they lead."""

@@ -70,7 +70,7 @@ def _ends(evidence: Evidence) -> Floats:
         end for k in players for end in (case.minus_deviation(k), case.best_responses[k])
     ]
     level = interval_level(evidence.stop.delta, len(quantities))
-    bettors = (Designer([[each]], case.models, level) for each in quantities)
+    bettors = (Designer([each], case.models, level) for each in quantities)
     bounds = [evidence.look.bound(each.wagers(), each.stake_for(design), level) for each in bettors]
     ends: Floats = np.array([each.quantity.sign for each in quantities]) * bounds
     return ends

@@ -111,7 +111,7 @@ class Forecast:
         return Wager(self.quantity, guesses, boldness)
 
     def best_choices(self) -> list[Floats]:
-        """Per layer, (states, signals, A): the deviation that looks best."""
+        """Per layer, (states, signals, options): the deviation that looks best."""
         options = (layer.responses.options(layer.estimate.means) for layer in self._layers)
         return [np.eye(table.shape[2])[table.argmax(axis=2)] for table in options]
 
@@ -205,7 +205,7 @@ def _back_up(
     onward = model.expected(later) + NEW_STATE_LOSS * model.novelty * (model.visits == 0) * headroom
     means = estimate.means + (1 - seen) * headroom + seen * (price + kept * onward)
     noise = (kept * deviations) ** 2 / counts
-    squared = responses._replace(signals=responses.signals**2)
+    squared = responses.squared()
     errors = np.maximum(CALIBRATION * squared.options(noise + fresh * estimate.doubts), 0.0)
     best, chances, noise_slopes = _expected_best(responses.options(means), errors)
     flows = responses.played(chances)

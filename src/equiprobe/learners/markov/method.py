@@ -120,7 +120,7 @@ class MarkovMethod(EpisodicMethod[Evidence]):
 
     def _case(self, policy: Candidate | None = None) -> Case:
         models = fit_layers(self._atlas.places(), self._steps)
-        return Case(self._propose(models) if policy is None else policy, models, self._swaps)
+        return Case(self._propose(models) if policy is None else policy, models, self._deviation)
 
     def _next_case(self) -> Case:
         """The model's equilibrium, unless the last policy still is one and is better known.
@@ -129,7 +129,7 @@ class MarkovMethod(EpisodicMethod[Evidence]):
         """
         case = self._case()
         if self._incumbent is not None and self._incumbent is not case.policy:
-            old = Case(self._incumbent, case.models, self._swaps)
+            old = Case(self._incumbent, case.models, self._deviation)
             if model_value(old.gap) <= model_value(case.gap) + KEPT_GAP * self._goal.epsilon:
                 case = min(old, case, key=lambda each: Designer(each.gap, each.models, 1).floor())
         self._incumbent = case.policy

@@ -8,7 +8,7 @@ import numpy as np
 from equiprobe.arrays import Floats
 from equiprobe.certificates.markov.atlas import Places
 from equiprobe.concepts import Concept, PolicySpace
-from equiprobe.concepts.markov import Responses, hears_advice
+from equiprobe.concepts.markov import Deviation, Responses
 from equiprobe.errors import InputError
 from equiprobe.games import MarkovPolicy, SampledMarkovGame
 from equiprobe.games.markov_policy import Layer, numbered
@@ -111,7 +111,7 @@ def model_equilibrium(
             caution = CAUTION * np.sqrt(doubts[:, reached])
             if opposed:
                 joint[reached] = stages.guarded(caution)
-            elif independent or hears_advice(concept, game.actions):
+            elif independent or concept.has_swaps:
                 joint[reached] = stages.equilibria()
             else:
                 joint[reached] = stages.roomiest(caution)
@@ -129,5 +129,8 @@ def _exposures(joint: Floats, model: LayerModel, caution: Floats) -> Floats:
     """
     legal, untried = model.places.legal, caution * (model.visits == 0)
     return np.array(
-        [Responses.deviating(joint, legal, 1 - k, False).best(untried[k]) for k in (0, 1)]
+        [
+            Responses.deviating(joint, legal, 1 - k, Deviation.COMMIT).best(untried[k])
+            for k in (0, 1)
+        ]
     )

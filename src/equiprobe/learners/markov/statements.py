@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from equiprobe.certificates.markov.returns import Quantity
+from equiprobe.concepts.markov import Deviation
 from equiprobe.learners.markov.design import Statement
 from equiprobe.learners.markov.forecast import Forecast
 from equiprobe.learners.markov.model import LayerModel
@@ -11,26 +12,22 @@ from equiprobe.learners.markov.policies import Candidate
 
 
 class Case:
-    """A policy, and the model in which its returns are forecast.
+    """A policy, and the model in which its returns are forecast."""
 
-    Args:
-        swaps: Whether deviators hear their recommended action.
-    """
-
-    def __init__(self, policy: Candidate, models: Sequence[LayerModel], swaps: bool) -> None:
+    def __init__(
+        self, policy: Candidate, models: Sequence[LayerModel], deviation: Deviation
+    ) -> None:
         self.policy, self.models = policy, models
-        # Advice that is drawn independently tells a player nothing about the others.
-        self._swaps = swaps and not policy.independent
+        self._deviation = deviation.against(policy.independent)
         self._players = range(len(models[0].places.legal))
-        # A coarse deviator cannot follow correlated advice, so their best gain can be negative.
-        self._may_lose = not (swaps or policy.independent)
 
     @cached_property
     def best_responses(self) -> list[Forecast]:
         """Per player, the most that deviating earns."""
         table = self.policy.table
         return [
-            Forecast(Quantity(k, 1.0, table, k, self._swaps), self.models) for k in self._players
+            Forecast(Quantity(k, 1.0, table, k, self._deviation), self.models)
+            for k in self._players
         ]
 
     def value(self, channel: int, sign: float) -> Forecast:
@@ -44,16 +41,9 @@ class Case:
 
     @cached_property
     def gap(self) -> Statement:
-        """The gap, or a number below 0 if that is 0."""
-        if self._may_lose:
-            return [[self.best_responses[k], self.value(k, -1.0)] for k in self._players]
-        return [[*self.best_responses, self.value(len(self._players), -1.0)]]
+        """The best responses, less the welfare. Each is at least its player's value."""
+        return [*self.best_responses, self.value(len(self._players), -1.0)]
 
     def minus_gains(self) -> Statement:
         """Minus what some fixed deviations gain, which is at least minus the gap."""
-        if not self._may_lose:
-            deviations = map(self.minus_deviation, self._players)
-            return [[*deviations, self.value(len(self._players), 1.0)]]
-        pairs = [[self.minus_deviation(k), self.value(k, 1.0)] for k in self._players]
-        gainful = [pair for pair in pairs if sum(each.value for each in pair) < 0] or pairs
-        return [[each for pair in gainful for each in pair]]
+        return [*map(self.minus_deviation, self._players), self.value(len(self._players), 1.0)]

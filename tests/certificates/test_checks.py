@@ -83,6 +83,42 @@ def test_single_precision_rewards_still_have_a_constant_sum():
     assert ep.learn(ep.SampledGame(play, [2, 2], (0, 1), constant_sum=1), epsilon=0.3).calls > 0
 
 
+def sure_of(reward):
+    return lambda played, rng: (reward, 0.3 - 0.1 - 0.2)
+
+
+@pytest.mark.parametrize("reward", [0.1 + 0.2, np.float32(0.3)])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda play: ep.SampledGame(play, [2, 2], (0, 0.3)),
+        lambda play: ep.SampledSymmetricGame(play, 3, 2, (0, 0.3)),
+        lambda play: ep.SampledLinearGame(play, [np.eye(2)] * 2, (0, 0.3)),
+        lambda play: ep.SampledConcaveGame(play, [ep.Box(0, 1)] * 2, (0, 0.3), lipschitz=1),
+    ],
+)
+def test_rounding_may_pass_the_range_but_no_more_may(make, reward):
+    result = ep.learn(make(sure_of(reward)), epsilon=0.3, seed=0)
+    assert result.certified
+    assert 0 <= result.value_intervals.min() <= result.value_intervals.max() <= 0.3 + 1e-15
+    assert "widen the range" in str(failure(make(sure_of(0.300001))))
+
+
+def test_a_deterministic_bound_counts_what_passes_the_range():
+    rewards = [1.0, 1 + 2**-23]
+    game = ep.SampledGame(lambda profile, rng: rewards[profile[0]], [2], (0, 1), deterministic=True)
+    assert ep.certify(game, policy=[[0.5, 0.5]], epsilon=1e-9).gap_bound >= 2**-24
+
+
+@pytest.mark.parametrize(
+    ("odd", "cause"), [((-0.01, 1.01), "outside reward_range"), ((0.5, 0.6), "constant_sum=1")]
+)
+def test_a_generous_range_hides_no_fault(odd, cause):
+    game = odd_at_high_low(odd, reward_range=(0, 1e9), constant_sum=1, deterministic=True)
+    with pytest.raises(ep.RewardError, match=cause):
+        ep.certify(game, policy=[[0.5, 0.5]] * 2, epsilon=0.05)
+
+
 def test_a_deterministic_game_has_its_mirror_cells_compared():
     table = np.array([[0.5, 0.9], [0.2, 0.5]])
     game = gaussian(np.stack([table, table]), 0, deterministic=True, symmetric=True)

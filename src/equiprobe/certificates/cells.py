@@ -22,8 +22,9 @@ def cell_bounds(game: SampledGame, tally: Tally, delta: float) -> CellBounds:
     seen = np.flatnonzero(tally.counts)
     moments = tally.at(seen)
     radii = mean_radii(game, moments, delta)
-    lower[:, seen] = np.maximum(lower[:, seen], moments.means - radii)
-    upper[:, seen] = np.minimum(upper[:, seen], moments.means + radii)
+    # A deterministic payoff may lie past its range by rounding.
+    lower[:, seen] = np.clip(lower[:, seen], moments.means - radii, moments.means)
+    upper[:, seen] = np.clip(upper[:, seen], moments.means, moments.means + radii)
     lower, upper = (end.reshape(-1, *game.actions.shape) for end in (lower, upper))
     if game.symmetric:
         lower = np.maximum(lower, lower[::-1].transpose(0, 2, 1))

@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Callable, Container
-from typing import Any, Protocol, cast
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from equiprobe.certificates.cells import mean_radii
 from equiprobe.certificates.tally import Tally
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games import SampledGame
-from equiprobe.games.validation import as_floats
+from equiprobe.games.validation import as_floats, with_rounding
 
 # The chance that a statistical check ever accuses a game whose declarations are true.
 FALSE_ALARM = 1e-6
@@ -20,22 +20,6 @@ ROUNDING = 1e-6
 SHOWN_PLAYERS = 50
 # The declarations that a method may use to save calls, or may leave aside.
 SAVINGS = ("deterministic", "noise_scale", "constant_sum", "symmetric")
-
-
-class Declared(Protocol):
-    """What a game says of each call's rewards. The names are those of `SampledGame`."""
-
-    @property
-    def players(self) -> tuple[str, ...]: ...
-
-    @property
-    def reward_range(self) -> Floats | None: ...
-
-    @property
-    def limits(self) -> Floats: ...
-
-    @property
-    def constant_sum(self) -> float | None: ...
 
 
 def declared_assumptions(game: SampledGame, used: Container[str] = SAVINGS) -> tuple[str, ...]:
@@ -63,15 +47,19 @@ class RewardReader:
     """Turns what a simulator returned into rewards, or says what is wrong with it.
 
     Args:
-        game: Anything that declares its rewards as a `SampledGame` does.
         profile_of: What a decision plays, for messages. By default a decision is a cell.
     """
 
-    def __init__(self, game: Declared, profile_of: Callable[[int], Any] | None = None) -> None:
+    def __init__(self, game: SampledGame, profile_of: Callable[[int], Any] | None = None) -> None:
         self._game = game
-        self._profile_of = profile_of or cast(SampledGame, game).actions.profile
+        self._profile_of = profile_of or game.actions.profile
         self._largest = np.finfo(np.float64).max
         self._low, self._high = np.clip(game.limits.T, -self._largest, self._largest)
+        self._least, self._most = self._low, self._high
+        if game.reward_range is not None:
+            self._least, self._most = with_rounding(game.reward_range).T.clip(
+                -self._largest, self._largest
+            )
         self._ranges = np.column_stack([self._low, self._high]).tolist()
 
     def read(self, decisions: Ints, returned: Any, batched: bool) -> Floats:
@@ -87,7 +75,7 @@ class RewardReader:
         if rewards.shape != expected and not (player_count == 1 and rewards.shape == expected[:-1]):
             raise self._misshapen(decisions, rewards if batched else returned, batched)
         rewards = rewards.reshape(-1, player_count)
-        allowed = (self._low <= rewards) & (rewards <= self._high)
+        allowed = (self._least <= rewards) & (rewards <= self._most)
         if not allowed.all():
             row, player = np.argwhere(~allowed)[0]
             raise self._out_of_range(decisions[row], player, float(rewards[row, player]))
@@ -99,7 +87,8 @@ class RewardReader:
                     f"{self._at(decisions[row])} the rewards {rewards[row].tolist()} add up to "
                     f"{rewards[row].sum():.10g}, against constant_sum={self._game.constant_sum:g}"
                 )
-        return rewards
+        # A deterministic game's bounds are exact, and need no range where they have a reward.
+        return rewards if self._game.deterministic else rewards.clip(self._low, self._high)
 
     def _is_plainly_sound(self, returned: Any) -> bool:
         """Passes most single calls, several times faster than arrays can. It refuses nothing."""
@@ -149,7 +138,7 @@ def check_declarations(game: SampledGame, tally: Tally, cells: Ints, rewards: Fl
         _check_symmetry(game, tally, np.unique(cells))
 
 
-def check_replay(game: Declared, profile: Any, first: Floats, again: Floats) -> None:
+def check_replay(game: SampledGame, profile: Any, first: Floats, again: Floats) -> None:
     """Test determinism: a profile's first rewards (K,) against those of later calls (n, K)."""
     # Only the order of a floating-point sum may differ between two runs.
     faults = np.argwhere(np.abs(again - first) > 1e-12 * np.abs(first).max())
@@ -218,11 +207,17 @@ def _check_symmetry(game: SampledGame, tally: Tally, cells: Ints) -> None:
         )
 
 
-def _rounding(game: Declared, rewards: Floats) -> Floats:
+def _rounding(game: SampledGame, rewards: Floats) -> Floats:
     """The error that rounding can leave in each column of rewards (K, n)."""
     size: Floats = np.abs(rewards).max(axis=0)
     width = np.diff(game.limits).max()
-    return ROUNDING * (size if np.isinf(width) else width) + 1e-14 * size
+    if np.isinf(width):
+        return ROUNDING * size
+    # Here a generous range costs no calls, so it must not loosen the checks.
+    if game.deterministic or game.noise_scale is not None:
+        width = np.clip(size, min(width, 1), width)
+    error: Floats = ROUNDING * width + 1e-14 * size
+    return error
 
 
 def _at(game: SampledGame, cell: int) -> str:

@@ -21,6 +21,10 @@ PROBABILITY_TOLERANCE = 1e-5
 NEGATIVE_ROUNDING = 1e-12
 # A sum this near to 1 is not divided by, since that would change a policy each time it is loaded.
 SUM_ROUNDING = 1e-13
+# What a few steps of arithmetic may leave, relative to the numbers in them.
+SINGLE_ROUNDING, DOUBLE_ROUNDING = 2.0**-22, 1e-13
+# Nothing over this fraction of a range is taken for rounding.
+LARGEST_ROUNDING = 1e-6
 
 
 def as_floats(values: Any, what: str) -> Floats:
@@ -97,6 +101,15 @@ def as_range(given: Any, player_count: int, what: str, otherwise: str = "") -> F
             f"the game; subtract a constant from the rewards"
         )
     return limits
+
+
+def with_rounding(limits: Floats) -> Floats:
+    """Ranges (n, 2), widened by as much as rounding can carry a reward past each end."""
+    # An end's own size counts, or a generous range would hide a real fault at its other end.
+    sizes = np.abs(limits)
+    error = SINGLE_ROUNDING * np.maximum(sizes, 1) + DOUBLE_ROUNDING * sizes.max(axis=1)[:, None]
+    widened: Floats = limits + np.minimum(error, np.diff(LARGEST_ROUNDING * limits)) * [-1, 1]
+    return widened
 
 
 def check_simulator(simulator: Any, name: str, argument: str) -> None:

@@ -5,12 +5,9 @@ from typing import Any
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints
-from equiprobe.certificates.checks import ROUNDING
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games.symmetric import SampledSymmetricGame, payoffs_at
-
-# Rounding can carry a mean of payoffs this far past their range, relative to its ends.
-MEAN_ROUNDING = 1e-13
+from equiprobe.games.validation import with_rounding
 
 
 def role_assumptions(game: SampledSymmetricGame) -> tuple[str, ...]:
@@ -34,10 +31,7 @@ class PayoffReader:
         self._limits = game.reward_range[game.roles.owner]
         self._low, high = self._limits.T
         self._widths = high - self._low
-        slack = np.minimum(
-            MEAN_ROUNDING * np.abs(self._limits).max(axis=1), ROUNDING * self._widths
-        )
-        self._least, self._most = self._low - slack, high + slack
+        self._least, self._most = with_rounding(self._limits).T
 
     def read(self, counts: Ints, returned: Any, batched: bool) -> Floats:
         """Payoffs (n, S) at these profiles, 0 where nobody plays: one call, unless `batched`."""
@@ -52,7 +46,7 @@ class PayoffReader:
 
     def scaled(self, counts: Ints, payoffs: Floats) -> Floats:
         """Payoffs that were read, with each role's range as [0, 1]."""
-        return np.where(counts > 0, (payoffs - self._low) / self._widths, 0.0)
+        return np.where(counts > 0, (payoffs - self._low) / self._widths, 0.0).clip(0, 1)
 
     def _fault(self, counts: Ints, strategy: int, payoff: float) -> InputError:
         roles, (low, high) = self._roles, self._limits[strategy]

@@ -71,7 +71,8 @@ def test_a_horizon_cuts_soccer_short_of_any_goal():
         DILEMMA,
         "markov_soccer",
         "laser_tag",
-        "pathfinding",
+        "pathfinding(grid=Aa.Bb)",
+        "capture_the_flag(grid=a..b,score_limit=2)",
         "python_iterated_prisoners_dilemma",
         "python_dynamic_routing",
     ],
@@ -92,6 +93,35 @@ def test_states_with_one_default_key_behave_alike_even_after_pickling(name):
             if done:
                 break
     assert len(futures) < steps
+
+
+def corridor(**options):
+    return pyspiel.load_game("pathfinding", {"grid": "Aa.Bb", "horizon": 4, **options})
+
+
+@pytest.mark.parametrize(
+    "game", [corridor(), corridor(grid="Ab\naB", horizon=3, step_reward=-1.0, solve_reward=2.0)]
+)
+def test_pathfinding_pays_for_arriving_once(game):
+    most = game.get_parameters()["solve_reward"] + game.get_parameters()["group_reward"]
+    assert ep.solve(ep.openspiel_episodes(game).exact()).values == pytest.approx([most, most])
+
+
+def test_a_range_that_only_a_difference_of_returns_passes_is_not_refused():
+    game = ep.openspiel_episodes(corridor(), reward_range=(-0.01, 200))
+    assert ep.learn(game, "cce", seed=0, budget=300).calls > 0
+
+
+@pytest.mark.parametrize(
+    ("game", "key"),
+    [(corridor(), str), (GOOFSPIEL, lambda state: str(state).partition("Point card")[0])],
+)
+def test_a_key_that_omits_state_is_refused_in_the_list_and_in_episodes(game, key):
+    adapted = ep.openspiel_episodes(game, state_key=key)
+    with pytest.raises(ep.AssumptionError, match=r"not the whole state.*history"):
+        adapted.exact()
+    with pytest.raises(ep.InputError, match="not the whole state"):
+        ep.learn(adapted, "cce", epsilon=0.01, seed=0, budget=3000)
 
 
 def test_a_users_key_names_the_states():

@@ -58,6 +58,44 @@ class DoorsWithState(Doors):
         return np.array([self._locked, self._rng.integers(self._secrets)])
 
 
+class DoorsWithoutStateSpace(Doors):
+    def __init__(self, secrets, form):
+        super().__init__()
+        self._secrets, self._form = secrets, form
+
+    def state(self):
+        return self._form(int(self._rng.integers(self._secrets)))
+
+
+class DoorsWithMask(Doors):
+    def __init__(self, change):
+        seen = spaces.Dict(observation=spaces.Discrete(1), action_mask=spaces.Box(0, 1, (3,)))
+        super().__init__("observations", seen)
+        self._change = change
+
+    def _lock(self):
+        observations, infos = super()._lock()
+        seen = observations["al"]
+        seen["action_mask"] = self._change(seen["action_mask"])
+        return observations, infos
+
+
+class Cash(Doors):
+    """Door 1 pays 1 and raises a flag, but `agents` stays as it is. The others pay 0.6."""
+
+    def __init__(self, truncates=False, flagged=("al", "bo")):
+        super().__init__()
+        self._truncates, self._flagged = truncates, flagged
+
+    def _lock(self):
+        return dict.fromkeys(self.agents, 0), {}
+
+    def step(self, actions):
+        flags = [dict.fromkeys(self._flagged, actions["al"] == 1), {}]
+        paid = {"al": 1 if actions["al"] == 1 else 0.6}
+        return self._lock()[0], paid, *(flags[::-1] if self._truncates else flags), {}
+
+
 def adapted(env, **options):
     return ep.pettingzoo_episodes(env, **{"horizon": 3, "reward_range": (0, 1), **options})
 
@@ -101,6 +139,45 @@ def test_the_origin_names_the_settings_and_stays_the_same_after_play():
 def test_a_state_that_the_observations_hide_is_refused():
     with pytest.raises(ep.InputError, match="imperfect information"):
         ep.learn(adapted(DoorsWithState(secrets=2)), seed=0)
+
+
+@pytest.mark.parametrize(
+    "form", [np.float32, lambda secret: {"hands": [{secret}], "table": object()}, str]
+)
+def test_state_is_compared_without_a_state_space(form):
+    assert ep.learn(adapted(DoorsWithoutStateSpace(1, form)), seed=0, budget=50).calls > 0
+    with pytest.raises(ep.InputError, match="imperfect information"):
+        ep.learn(adapted(DoorsWithoutStateSpace(2, form)), seed=0)
+
+
+@pytest.mark.parametrize("env", [Cash(), Cash(truncates=True), Cash(flagged=["__all__"])])
+def test_a_flag_ends_the_episode_though_the_agents_stay(env):
+    """The best is 0.6, 0.6 and then 1. Were the flag ignored, it would be 3."""
+    result = ep.learn(adapted(env), "cce", epsilon=0.4, seed=0)
+    assert 2.2 - result.gap_bound <= result.value_intervals[0, 1]
+    assert result.values[0] <= 2.3
+
+
+def test_a_finished_agent_who_stays_among_the_others_is_refused():
+    with pytest.raises(ep.InputError, match="remove an agent from"):
+        ep.learn(adapted(Cash(flagged=["al"])), seed=0)
+
+
+def test_a_mask_of_floats_is_read_as_one_of_integers():
+    floats, integers = (
+        ep.learn(adapted(env), seed=0, budget=100)
+        for env in (DoorsWithMask(np.float32), Doors("observations"))
+    )
+    assert to_json(floats) == to_json(integers)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [(lambda mask: (mask - 1) * 1e9, "1 for a legal action"), (lambda mask: mask[:2], "2 entries")],
+)
+def test_a_mask_of_another_kind_is_refused(change, message):
+    with pytest.raises(ep.InputError, match=message):
+        ep.learn(adapted(DoorsWithMask(change)), seed=0)
 
 
 def test_a_users_key_admits_any_observations():

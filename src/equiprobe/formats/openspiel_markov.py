@@ -1,5 +1,6 @@
 """OpenSpiel's simultaneous-move games, played as episodes."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,8 +14,6 @@ from equiprobe.games.validation import as_count
 
 # What a player with no move to make is said to play.
 PASS = 0
-# Games whose text leaves out part of the state, such as the order of a snake's segments.
-KEYED_BY_HISTORY = {"snake"}
 
 
 def openspiel_episodes(
@@ -30,8 +29,8 @@ def openspiel_episodes(
         game: A `pyspiel.Game`, or its name, such as "goofspiel(num_cards=3)".
         horizon: Episodes stop after this many moves, with what was earned so far. By default the
             longest that the game can last.
-        state_key: Turns a `pyspiel.State` into a key; by default `str`. With the step, the key
-            must tell everything that matters for the rest of the game.
+        state_key: Turns a `pyspiel.State` into a key; by default its text, with what that is
+            known to omit. With the step, it must tell all that matters for the rest of the game.
         reward_range: (low, high) for one step. OpenSpiel only states a range for whole games, so
             this saves episodes in a game that pays along the way.
     """
@@ -44,7 +43,7 @@ def openspiel_episodes(
         at_the_end = kind.reward_model.name == "TERMINAL"
         reward_range = (low, high) if at_the_end else (low - high, high - low)
     if state_key is None:
-        state_key = _history if kind.short_name in KEYED_BY_HISTORY else str
+        state_key = {"snake": _history, "pathfinding": _with_arrivals}.get(kind.short_name, str)
     adapted = EnumerableMarkovGame(
         _Rules(game),
         [game.num_distinct_actions()] * game.num_players(),
@@ -105,7 +104,15 @@ def _horizon(game: Any, given: int | None) -> int:
 
 
 def _history(state: Any) -> tuple[int, ...]:
+    """The text of `snake` does not order the segments."""
     return tuple(state.history())
+
+
+def _with_arrivals(state: Any) -> str:
+    """The text of `pathfinding` omits who has had the reward for arriving, which is paid once."""
+    walking = state.move_number() * state.get_game().get_parameters()["step_reward"]
+    arrived = [k for k, total in enumerate(state.returns()) if not math.isclose(total, walking)]
+    return f"{state}arrived: {arrived}" if arrived else str(state)
 
 
 def _legal_actions(h: int, state: Any) -> list[list[int]]:

@@ -4,7 +4,9 @@ import hashlib
 import inspect
 import math
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import fields, is_dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,14 @@ from numpy.typing import ArrayLike
 
 from equiprobe.errors import InputError
 from equiprobe.games.actions import Profile
-from equiprobe.games.episodes import Episode, EpisodeError, EpisodePlan, StateKey, as_key
+from equiprobe.games.episodes import (
+    Episode,
+    EpisodeError,
+    EpisodePlan,
+    HiddenStateError,
+    StateKey,
+    as_key,
+)
 from equiprobe.games.sampled_markov import SampledMarkovGame
 from equiprobe.games.validation import as_range
 
@@ -21,6 +30,7 @@ MAX_OBSERVATION = 10_000
 # Environments may pass their seed on to generators that take 32 bits.
 SEED_LIMIT = 2**32
 FINISHED = "finished"
+MASK = "action_mask"
 NO_PART_OF_THE_RULES = ("render", "screen", "seed")
 
 # The observations of the agents still playing, and the infos, each by agent.
@@ -132,7 +142,9 @@ def _actions(space: Any, agent: Any) -> range:
 
 def _check_countable(space: Any, agent: Any) -> None:
     parts = getattr(space, "spaces", ())
-    for part in parts.values() if isinstance(parts, Mapping) else parts:
+    if isinstance(parts, Mapping):
+        parts = [part for name, part in parts.items() if name != MASK]
+    for part in parts:
         _check_countable(part, agent)
     continuous = space.dtype is not None and space.dtype.kind == "f"
     if continuous or math.prod(space.shape or ()) > MAX_OBSERVATION:
@@ -173,7 +185,7 @@ class _Rules:
     ) -> None:
         self._env, self._state_key = env, state_key
         self._actions = dict(zip(agents, actions, strict=True))
-        self._has_global_state = state_key is None and hasattr(env, "state_space")
+        self._has_global_state = state_key is None
         self._global_states: dict[tuple[int, StateKey], bytes] = {}
 
     def reset(self, rng: np.random.Generator) -> State:
@@ -182,17 +194,25 @@ class _Rules:
     def step(
         self, h: int, state: State, profile: Profile, rng: np.random.Generator
     ) -> tuple[State, list[float], bool]:
-        if self._has_global_state:
+        # Some environments, such as rps_v2, keep data of their own under the method's name.
+        if self._has_global_state and callable(self._env.unwrapped.state):
             self._check_nothing_is_hidden(h, self.key(state))
         chosen = dict(zip(self._actions, profile, strict=True))
-        observations, rewards, _, _, infos = self._env.step({a: chosen[a] for a in state[0]})
+        observations, rewards, *flags, infos = self._env.step({a: chosen[a] for a in state[0]})
         paid = [rewards.get(agent, 0.0) for agent in self._actions]
-        return self._state(observations, infos), paid, not self._env.agents
+        if self._all_have_finished(h, flags):
+            return ({}, infos), paid, True
+        return self._state(observations, infos), paid, False
 
     def legal_actions(self, h: int, state: State) -> list[Iterable[int]]:
         legal: list[Iterable[int]] = []
         for agent, actions in self._actions.items():
-            mask = _mask(state, agent) if agent in state[0] else [True]
+            mask = _mask(state, agent) if agent in state[0] else [False] * len(actions)
+            if mask is not None and len(mask) != len(actions):
+                raise EpisodeError(
+                    f"at step {h} the action mask of {agent} has {len(mask)} entries; it needs one "
+                    f"for each of the {len(actions)} actions"
+                )
             allowed = actions if mask is None else [actions[i] for i in np.flatnonzero(mask)]
             legal.append(allowed or actions[:1])
         return legal
@@ -205,13 +225,26 @@ class _Rules:
             return self._state_key(observations)
         return tuple(_view(state, agent) for agent in self._actions)
 
-    def _check_nothing_is_hidden(self, h: int, key: StateKey) -> None:
-        from gymnasium.spaces import flatten
-
-        whole = np.asarray(flatten(self._env.state_space, self._env.state())).tobytes()
-        digest = hashlib.sha256(whole).digest()
-        if self._global_states.setdefault((h, key), digest) != digest:
+    def _all_have_finished(self, h: int, flags: list[Mapping[Any, Any]]) -> bool:
+        """Some environments flag the end, by termination or truncation, but keep their agents."""
+        listed = self._env.agents
+        finished = [a for a in listed if any(own.get(a) or own.get("__all__") for own in flags)]
+        if 0 < len(finished) < len(listed):
             raise EpisodeError(
+                f"at step {h}, {finished[0]} was terminated or truncated but stayed in env.agents "
+                f"while others played on; remove an agent from env.agents once it has finished"
+            )
+        return len(finished) == len(listed)
+
+    def _check_nothing_is_hidden(self, h: int, key: StateKey) -> None:
+        try:
+            whole = self._env.state()
+        except NotImplementedError:
+            self._has_global_state = False
+            return
+        digest = hashlib.sha256(repr(_contents(whole)).encode()).digest()
+        if self._global_states.setdefault((h, key), digest) != digest:
+            raise HiddenStateError(
                 f"the environment has imperfect information: at step {h}, two values of "
                 f"env.state() gave the same observations, but in a Markov game every player sees "
                 f"the whole state. If the difference does not matter, say so by giving state_key="
@@ -225,9 +258,36 @@ def _mask(state: State, agent: Any) -> list[bool] | None:
     """PettingZoo puts an action mask in the observation or in the info."""
     for source in state:
         entry = source.get(agent)
-        if isinstance(entry, Mapping) and entry.get("action_mask") is not None:
-            return list(map(bool, entry["action_mask"]))
+        if isinstance(entry, Mapping) and entry.get(MASK) is not None:
+            return _as_flags(entry[MASK])
     return None
+
+
+def _as_flags(mask: Any) -> list[bool]:
+    entries = np.ravel(mask).tolist()
+    # A mask that is added to logits has 0 for the legal actions.
+    if not set(entries) <= {0, 1}:
+        raise EpisodeError(
+            f"an action mask must hold 1 for a legal action and 0 for the rest, not {entries}"
+        )
+    return list(map(bool, entries))
+
+
+def _contents(value: Any) -> Any:
+    """What `env.state()` returned, in a form whose text is the same for equal states."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, Mapping | Set):
+        parts = value.items() if isinstance(value, Mapping) else value
+        return sorted(repr(_contents(part)) for part in parts)
+    if isinstance(value, str | bytes | Enum):
+        return value
+    if isinstance(value, Sequence):
+        return list(map(_contents, value))
+    # The text of any other object may hold its address.
+    return value + 0.0 if isinstance(value, int | float) else None
 
 
 def _view(state: State, agent: Any) -> StateKey:
@@ -243,7 +303,10 @@ def _plain(value: Any) -> StateKey:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, Mapping):
-        value = [value[name] for name in sorted(value, key=str)]
+        value = [
+            _as_flags(value[name]) if name == MASK else value[name]
+            for name in sorted(value, key=str)
+        ]
     if isinstance(value, list | tuple):
         return tuple(map(_plain, value))
     return as_key(value)

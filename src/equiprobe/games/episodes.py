@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from equiprobe.arrays import Bools, Floats
-from equiprobe.errors import InputError
+from equiprobe.errors import AssumptionError, InputError
 
 StateKey = int | str | tuple[Any, ...]
 # Per player, the indices of the legal actions; None where every action is legal.
@@ -17,6 +17,10 @@ Situation = tuple[StateKey, Legal]
 
 class EpisodeError(InputError):
     """`reset`, `step` or `legal_actions` returned something that cannot be used."""
+
+
+class HiddenStateError(EpisodeError, AssumptionError):
+    """Two states that have one key were seen to differ."""
 
 
 class Episode(NamedTuple):
@@ -91,6 +95,24 @@ def as_key(state: Any) -> StateKey:
         f"{reprlib.repr(state)}, of type {type(state).__name__}; "
         f"give a state_key that turns it into {advice}"
     )
+
+
+def is_over(done: Any) -> bool:
+    """Whether an episode has ended, from one flag or from one for each player."""
+    if done is None or type(done) is bool:
+        return bool(done)
+    named = done.get("__all__", list(done.values())) if isinstance(done, Mapping) else done
+    flags = np.asarray(named)
+    whole = flags.dtype.kind in "biuf" and flags.size and not (flags % 1).any()
+    if not whole or (flags.ndim and not np.isin(flags, (0, 1)).all()):
+        raise EpisodeError(f"done must be True or False, not {reprlib.repr(done)}")
+    if flags.any() != flags.all():
+        raise EpisodeError(
+            f"done is {reprlib.repr(done)}, but an episode ends for all the players at once. "
+            f"Return one flag: any(...) of these if the first to finish ends it, or all(...) if "
+            f"the rest play on"
+        )
+    return bool(flags.all())
 
 
 def legal_masks(legal: Sequence[Legal], shape: tuple[int, ...]) -> list[Bools]:

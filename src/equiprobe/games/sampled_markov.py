@@ -10,9 +10,17 @@ from numpy.typing import ArrayLike
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
-from equiprobe.games.episodes import Episode, EpisodeError, EpisodePlan, Legal, Situation, as_key
+from equiprobe.games.episodes import (
+    Episode,
+    EpisodeError,
+    EpisodePlan,
+    Legal,
+    Situation,
+    as_key,
+    is_over,
+)
 from equiprobe.games.sampled import SampledGame
-from equiprobe.games.validation import as_count, as_range
+from equiprobe.games.validation import as_count, as_range, with_rounding
 
 # A learner keeps a model of every step, with a row over all the profiles for each state.
 MAX_HORIZON = 10_000
@@ -28,7 +36,8 @@ class SampledMarkovGame:
     Args:
         reset: `reset(rng)` returns the first state.
         step: `step(h, state, profile, rng)` returns `(state, rewards, done)`. The step h counts
-            from 0, and the state is always the one returned last.
+            from 0, and the state is always the one returned last. `done` is one flag, or a list or
+            dict of the players' flags, which must agree unless an entry "__all__" decides.
         actions: Per player, a list of actions or a count.
         horizon: The most steps in an episode.
         reward_range: (low, high) for the reward of one step, or one such pair per player.
@@ -82,6 +91,7 @@ class SampledMarkovGame:
         self.actions, self.players = self.stage.actions, self.stage.players
         self.reward_range, self.constant_sum = self.stage.limits, self.stage.constant_sum
         self.version = self.stage.version
+        self._ends = np.hstack([self.reward_range, with_rounding(self.reward_range)]).tolist()
         self.horizon = as_count(horizon, "horizon")
         self.return_range = as_range(return_range, len(self.actions), "return_range")
         if self.horizon > MAX_HORIZON:
@@ -115,9 +125,11 @@ class SampledMarkovGame:
             returned = self.step(h, state, profile, rng)
             try:
                 state, rewards, done = returned
-                steps.append((*situation, chosen, _as_rewards(rewards)))
-                if done:
+                steps.append((*situation, chosen, self._in_range(_as_rewards(rewards))))
+                if is_over(done):
                     break
+            except EpisodeError as error:
+                raise EpisodeError(f"at step {h} and profile {profile}, {error}") from None
             except (TypeError, ValueError):
                 raise EpisodeError(
                     f"at step {h}, state {situation[0]!r} and profile {profile}, step returned "
@@ -139,6 +151,15 @@ class SampledMarkovGame:
                 f"at step {h} and state {key!r}, legal_actions returned {reprlib.repr(returned)}; "
                 f"it must return a list with at least one action for each player ({error})"
             ) from None
+
+    def _in_range(self, rewards: tuple[float, ...]) -> tuple[float, ...]:
+        """Undo rounding past the range. Any other fault is left for the episode's reader."""
+        for player, (reward, (low, high, least, most)) in enumerate(
+            zip(rewards, self._ends, strict=False)
+        ):
+            if not low <= reward <= high and least <= reward <= most:
+                rewards = (*rewards[:player], min(max(reward, low), high), *rewards[player + 1 :])
+        return rewards
 
 
 def span_of_steps(one_step: Floats, steps: int) -> Floats:

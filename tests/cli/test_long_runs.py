@@ -69,7 +69,9 @@ def test_workers_play_a_users_file_as_this_process_does(write, command, setup):
         ("blotto --store no/run.db", "there is no folder"),
         ("blotto --store same --save same", "would replace the input"),
         ("blotto --log-winner w", "a log needs --warm-start"),
+        (f"blotto --warm-start {EXAMPLE}", "name its columns: --log-actions"),
         ("--command sh --range 0 1", "needs --actions"),
+        ("--command sh --actions 2 --players 1000000000", "--players is at most"),
         ("--command sh --actions 2", "needs --range"),
         ("--command sh --actions a,a --range 0 1", "twice"),
         ("--command sh --actions [1, --range 0 1", "cannot read --actions"),
@@ -80,3 +82,11 @@ def test_bad_options_are_named(learn, arguments, cause):
     outcome = learn(*arguments.split())
     assert outcome.exit_code == 2
     assert cause in outcome.output
+
+
+@pytest.mark.parametrize("workers", [[], ["--workers", "2"]])
+def test_a_broken_protocol_shows_no_traceback(learn, workers):
+    run = learn("--command", "echo hello", "--actions", "2", "--range", "0", "1", "-q", *workers)
+    assert run.exit_code == 1
+    assert run.stderr.startswith("Error: ")
+    assert "answered 'hello'" in run.stderr

@@ -45,7 +45,7 @@ def test_the_line_forecasts_from_the_pace_so_far(progress, budget, line):
 def test_a_log_gets_few_lines_and_a_terminal_gets_all():
     updates = [(tick / 10, Progress(tick, 0.5, 0.05, None)) for tick in range(650)]
     log = written(updates)
-    assert [line.split()[0] for line in log.splitlines()] == ["0", "300", "600", "649"]
+    assert [int(line.split()[0]) for line in log.splitlines()] == [*range(0, 650, 30), 649]
     assert "\x1b" not in log
     screen = written(updates[:50], terminal=True)
     assert all(f"{calls} calls" in screen for calls in range(50))

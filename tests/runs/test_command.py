@@ -69,6 +69,34 @@ def test_a_fault_is_named(body, cause):
         ep.learn(ep.SampledGame(faulty.play, [2], (0, 1)), seed=0)
 
 
+@pytest.mark.parametrize("done", ['"false"', "[False, False]", '{"a": False}', "None", "2"])
+def test_done_is_one_truth_value(done):
+    with (
+        program(f"say(state=0, rewards=[0], done={done})") as walk,
+        pytest.raises(ProgramError, match="one true or false for the whole episode"),
+    ):
+        walk.step(0, 0, (0,), RNG)
+
+
+def test_an_answer_may_be_written_as_c_and_go_write_it():
+    with program("say(state=0, rewards=[0], done=r['step'], error='')") as walk:
+        assert walk.step(0, 0, (0,), RNG)[2] is False
+        assert walk.step(1, 0, (0,), RNG)[2] is True
+
+
+def test_a_script_that_cannot_be_started_is_told_what_it_lacks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (script := tmp_path / "sim").write_text("echo\n")
+    for name in ("./sim", "sim", str(script)):
+        with pytest.raises(ep.InputError, match=r"permission.*chmod \+x .*/sim"):
+            ep.CommandSimulator(name)
+    script.chmod(0o700)
+    with pytest.raises(ep.InputError, match=r"try \./sim"):
+        ep.CommandSimulator("sim")
+    with pytest.raises(ProgramError, match="first line must be #!"):
+        ep.CommandSimulator("./sim").play((0,), RNG)
+
+
 def test_a_time_out_ends_the_program_with_its_children_and_the_next_call_starts_another():
     body = 'if r["decision"]: os.fork(); time.sleep(600)\nsay(outcome=r["id"])'
     with program(body, timeout=1.5) as slow:

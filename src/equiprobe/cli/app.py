@@ -1,8 +1,9 @@
 """The command's verbs and its own options."""
 
-import io
-import sys
-from typing import Annotated
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +13,9 @@ from equiprobe.cli.export import export
 from equiprobe.cli.learn import learn
 from equiprobe.cli.report import report
 from equiprobe.cli.reproduce import reproduce
+from equiprobe.cli.signals import interrupt_on_termination
 from equiprobe.cli.solve import solve
+from equiprobe.cli.streams import heartbeat, protect_streams
 
 app = typer.Typer(
     add_completion=False,
@@ -21,13 +24,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command(no_args_is_help=True)(learn)
-app.command(no_args_is_help=True)(certify)
-app.command(no_args_is_help=True)(solve)
-app.command(no_args_is_help=True)(report)
-app.command(no_args_is_help=True)(complexity)
-app.command()(reproduce)
-app.command(no_args_is_help=True)(export)
+
+
+def _with_heartbeat(verb: Callable[..., None]) -> Callable[..., None]:
+    @wraps(verb)
+    def run(**options: Any) -> None:
+        with nullcontext() if options.get("quiet") else heartbeat():
+            verb(**options)
+
+    return run
+
+
+for _verb in (learn, certify, solve, report, complexity, reproduce, export):
+    app.command(no_args_is_help=_verb is not reproduce)(_with_heartbeat(_verb))
 
 
 def _show_version(asked: bool) -> None:
@@ -53,7 +62,6 @@ def _options(
 
 def main() -> None:
     """Run the command on `sys.argv`."""
-    # A name that the terminal's encoding lacks must not cost the user their result.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    protect_streams()
+    interrupt_on_termination()
     app(prog_name="equiprobe")

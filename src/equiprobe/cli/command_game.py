@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -10,8 +11,11 @@ from equiprobe.errors import InputError
 from equiprobe.games import SampledGame
 from equiprobe.games.sampled_markov import SampledMarkovGame
 from equiprobe.games.validation import as_count
-from equiprobe.runs.command import CommandSimulator
+from equiprobe.runs.command import CommandSimulator, command_words
 from equiprobe.runs.plain import frozen
+
+# More than any method takes, and few enough to list.
+MOST_PLAYERS = 1_000_000
 
 
 class Description(NamedTuple):
@@ -65,9 +69,20 @@ def command_game(program: CommandSimulator, described: Description) -> Sampled:
     )
 
 
+def files_named_in(command: str | None) -> list[str]:
+    """The program, and whatever else on its line may be a file that it reads."""
+    if command is None:
+        return []
+    program, *arguments = command_words(command)
+    values = [word.partition("=")[2] for word in arguments]
+    return [shutil.which(program) or program, *arguments, *values]
+
+
 def _action_sets(texts: list[str] | None, players: int | None) -> list[Any]:
     if not texts:
         raise InputError("--command needs --actions, such as --actions left,right or --actions 3")
+    if players is not None and players > MOST_PLAYERS:
+        raise InputError(f"--players is at most {MOST_PLAYERS:,}, not {players:,}")
     sets = list(map(_action_set, texts))
     if len(sets) == 1:
         return sets * (2 if players is None else as_count(players, "--players"))
@@ -86,7 +101,7 @@ def _action_set(text: str) -> Any:
             actions = list(frozen(json.loads(text)))
         else:
             actions = [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
-    except (ValueError, csv.Error) as error:
+    except (ValueError, RecursionError, csv.Error) as error:
         raise InputError(f"cannot read --actions {text!r}: {error}") from None
     if "" in actions:
         raise InputError(f"--actions {text!r} has an empty name")

@@ -47,16 +47,18 @@ def complexity(
 
     Exit status: 0 done, 2 bad input, 3 no amount of sampling can reach epsilon.
     """
-    from equiprobe.cli.stdout import reserve_stdout
+    from equiprobe.cli.streams import reserve_stdout
     from equiprobe.complexity.assessment import assess
     from equiprobe.reports.hardness import assessment_json, print_assessment
 
     with reporting_errors():
         if plot is not None:
+            from equiprobe.cli.paths import check_output
             from equiprobe.reports.figure_files import plot_target, save_plot
             from equiprobe.reports.hardness_plots import draw
 
             target = plot_target(plot)
+            check_output(plot, models)
         json_output = reserve_stdout() if as_json else None
         assessment = assess(_find_class(models), concept, epsilon, delta, time_limit)
         if json_output is None:

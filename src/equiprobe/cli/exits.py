@@ -36,7 +36,12 @@ def reporting_errors() -> Iterator[None]:
 
 def exit_for_simulator(error: Exception) -> NoReturn:
     """Show what the user's simulator raised, and end the command."""
-    if error.__cause__ is not None:
+    from concurrent.futures import BrokenExecutor
+
+    from equiprobe.runs.program import ProgramError
+
+    # What went wrong in another process leaves only our own frames here.
+    if error.__cause__ and not isinstance(error.__cause__, ProgramError | BrokenExecutor):
         tell(_users_traceback(error.__cause__))
     tell(f"Error: {error}")
     raise typer.Exit(ExitStatus.SIMULATOR_FAILED) from None
@@ -54,6 +59,6 @@ def _users_traceback(error: BaseException) -> str:
     start = entry = error.__traceback__
     while entry:
         if _RUNS in Path(entry.tb_frame.f_code.co_filename).parents:
-            start = entry.tb_next or entry
+            start = entry.tb_next
         entry = entry.tb_next
     return "".join(traceback.format_exception(type(error), error, start)).rstrip()

@@ -1,6 +1,6 @@
 """`equiprobe learn`."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import typer
@@ -8,6 +8,9 @@ from typer import Argument, Option
 
 from equiprobe.cli import options
 from equiprobe.cli.exits import ExitStatus, reporting_errors
+from equiprobe.errors import InputError
+
+SQLITE_HEADER = b"SQLite format 3"
 
 
 def _list_catalog(asked: bool) -> None:
@@ -119,7 +122,7 @@ def learn(
     Exit status: 0 certified, 1 the simulator failed, 2 bad input, 3 ended without reaching epsilon.
     """
     from equiprobe.api.sampled import learn as learn_game
-    from equiprobe.cli.command_game import Description
+    from equiprobe.cli.command_game import Description, files_named_in
     from equiprobe.cli.game_argument import file_of
     from equiprobe.cli.output import Output
     from equiprobe.cli.paths import pinned
@@ -130,10 +133,13 @@ def learn(
     described = Description(actions, players, reward_range, noise_scale, *declared)
     with reporting_errors():
         calls = None if budget is None else as_count(budget, "budget")
-        output = Output(file_of(game), store, warm_start, as_json=as_json, save=save, quiet=quiet)
+        inputs = file_of(game), store, warm_start, *files_named_in(command)
+        output = Output(*inputs, as_json=as_json, save=save, quiet=quiet)
         kept = pinned(store)
+        if warm_start is not None and log_actions is None:
+            _check_is_store(warm_start)
         hints = warm_source(pinned(warm_start), log_actions, log_rewards, log_winner)
-        with output.salvaging(), ExitStack() as cleanup:
+        with output.salvaging(), ExitStack() as finish, ExitStack() as cleanup:
             sampled, pool = game_and_workers(cleanup, game, workers, command, described, timeout)
             result = learn_game(
                 sampled,
@@ -151,5 +157,19 @@ def learn(
                 retries=retries,
                 progress=cleanup.enter_context(output.progress(calls)),
             )
-        output.deliver(result)
+            # Even if Ctrl-C comes while the workers are being ended.
+            finish.callback(output.deliver, result)
     raise typer.Exit(ExitStatus.DONE if result.certified else ExitStatus.NOT_CERTIFIED)
+
+
+def _check_is_store(warm_start: str) -> None:
+    from equiprobe.results.writing import as_path
+
+    # Opening the store explains every other fault.
+    with suppress(OSError), as_path(warm_start).open("rb") as file:
+        if not SQLITE_HEADER.startswith(file.read(len(SQLITE_HEADER))):
+            raise InputError(
+                f"--warm-start takes a file that --store made, or a log, and {warm_start} is not a "
+                "store. For a log, name its columns: --log-actions A,B with either "
+                "--log-rewards X,Y or --log-winner COLUMN"
+            )

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 
 from equiprobe.cli.exits import exit_for_simulator, tell
-from equiprobe.cli.paths import check_output, pinned
-from equiprobe.cli.stdout import reserve_stdout
+from equiprobe.cli.paths import check_output, pinned, unused_beside
+from equiprobe.cli.streams import reserve_stdout
 from equiprobe.errors import InputError
 from equiprobe.reports import ProgressLine, print_result
-from equiprobe.results import Result, to_json
-from equiprobe.runs import RewardError, SimulatorError, StoreError
+from equiprobe.results import Result, Status, load, to_json
+from equiprobe.runs import RewardError, SimulatorError, StoreError, uninterrupted
 
 
 class Output:
@@ -57,12 +58,40 @@ class Output:
             raise
 
     def _keep(self, result: Result) -> None:
-        if self._save is not None:
-            result.save(self._save)
-            if not self._quiet:
-                tell(f"Saved the result{'' if result.certified else ' so far'} to {self._save}")
+        if (path := self._save) is None:
+            return
+        with uninterrupted():
+            if _may_replace(path, result):
+                result.save(path)
+                if not self._quiet:
+                    tell(f"Saved the result{'' if result.certified else ' so far'} to {path}")
+            elif result.calls:
+                result.save(beside := unused_beside(path, "unfinished"))
+                tell(f"Left {path} as it was, and saved the result so far to {beside}")
+            else:
+                tell(f"Left {path} as it was, since the run has no samples")
 
     def _write_json(self, result: Result) -> None:
         if self._json is not None:
             with self._json:
                 self._json.write(to_json(result))
+
+
+def _may_replace(path: Path, result: Result) -> bool:
+    """A run that was cut short replaces only a like result, without a verdict, that it betters.
+
+    One that ran to its end always does: an old certificate must not pass for its answer.
+    """
+    cut_short = (Status.FAILED, Status.INTERRUPTED)
+    if result.status not in cut_short or not path.exists() or not path.stat().st_size:
+        return True
+    try:
+        earlier = load(path)
+    except InputError:
+        return False
+    return (
+        isinstance(earlier, Result)
+        and earlier.status in (*cut_short, Status.BUDGET, Status.RUNNING)
+        and (earlier.concept, earlier.policy.actions) == (result.concept, result.policy.actions)
+        and (result.gap_bound, -result.calls) < (earlier.gap_bound, -earlier.calls)
+    )

@@ -1,5 +1,7 @@
 """The files that a verb is asked to write."""
 
+import os
+from itertools import count
 from pathlib import Path
 
 from equiprobe.errors import InputError
@@ -16,3 +18,9 @@ def check_output(target: str, *inputs: str | None) -> None:
     check_writable(target)
     if any(is_same_file(source, target) for source in inputs if source):
         raise InputError(f"saving to {target} would replace the input; name another file")
+
+
+def unused_beside(path: Path, label: str) -> Path:
+    """For run.json, the first of run.LABEL-1.json, run.LABEL-2.json and so on that is free."""
+    names = (path.with_stem(f"{path.stem}.{label}-{number}") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))

@@ -27,7 +27,7 @@ def reproduce(
     """
     import numpy as np
 
-    from equiprobe.cli.stdout import reserve_stdout
+    from equiprobe.cli.streams import reserve_stdout
     from equiprobe.reports.experiments import select
     from equiprobe.reports.experiments.output import (
         Outcome,

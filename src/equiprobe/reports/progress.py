@@ -8,6 +8,7 @@ from typing import Self
 
 from rich.console import Console
 from rich.live import Live
+from rich.spinner import Spinner
 from rich.text import Text
 
 from equiprobe.reports.terminal import plain_console
@@ -15,14 +16,14 @@ from equiprobe.reports.text import duration, upper_bound
 from equiprobe.results import Progress
 
 SECONDS_BETWEEN_REDRAWS = 0.08
-SECONDS_BETWEEN_LOG_LINES = 30.0
+SECONDS_BETWEEN_LOG_LINES = 3.0
 
 
 class ProgressLine:
     """A `progress` function for `learn` and `certify`; use it in a `with` block.
 
-    A terminal gets one line that is redrawn and finally erased. A log gets a line now and then,
-    and the last.
+    A terminal gets one line that is redrawn and finally erased. A log gets a line every few
+    seconds, and the last.
 
     Args:
         budget: The run's budget, which limits the forecast.
@@ -42,10 +43,13 @@ class ProgressLine:
         self._started = clock()
         self._next_due = -math.inf
         self._unshown: Progress | None = None
+        # It turns once a second, even while a long call or plan gives no news.
+        self._spinner = Spinner("line", "starting", speed=0.13)
         # Prints to a terminal go above the line; prints to a pipe must stay in their pipe.
         self._live = Live(
+            self._spinner,
             console=self._console,
-            auto_refresh=False,
+            refresh_per_second=1,
             transient=True,
             redirect_stdout=sys.stdout.isatty(),
         )
@@ -70,7 +74,8 @@ class ProgressLine:
         self._unshown = None
         line = self._describe(progress, now - self._started)
         if self._live.is_started:
-            self._live.update(Text(line), refresh=True)
+            self._spinner.update(text=Text(line))
+            self._live.refresh()
             self._next_due = now + SECONDS_BETWEEN_REDRAWS
         else:
             self._console.print(line, soft_wrap=True)

@@ -1,7 +1,6 @@
 """A simulator in any language: a long-lived program that speaks JSON Lines."""
 
 import os
-import reprlib
 import shlex
 import shutil
 import threading
@@ -15,8 +14,9 @@ import numpy as np
 from equiprobe.errors import InputError
 from equiprobe.games.validation import as_number
 from equiprobe.learners.schedule import SEED_LIMIT
-from equiprobe.runs.plain import frozen
-from equiprobe.runs.program import Program, ProgramError
+from equiprobe.runs.interrupts import uninterrupted
+from equiprobe.runs.plain import frozen, to_text
+from equiprobe.runs.program import LONGEST_QUOTE, Program, ProgramError
 
 DEFAULT_TIMEOUT = 600.0
 
@@ -42,10 +42,8 @@ class CommandSimulator:
         self._timeout = as_number(timeout, "timeout")
         if not 0 < self._timeout <= threading.TIMEOUT_MAX:
             raise InputError(f"timeout must be a positive number of seconds, not {timeout:g}")
-        self._words = _words(command)
-        if shutil.which(self._words[0]) is None:
-            here = f"; try ./{self._words[0]}" * os.access(f"./{self._words[0]}", os.X_OK)
-            raise InputError(f"there is no program {self._words[0]!r} that can be run{here}")
+        self._words = command_words(command)
+        _check_runnable(self._words[0])
         self._programs: dict[int, Program] = {}
         self._guard()
 
@@ -66,8 +64,11 @@ class CommandSimulator:
         request = {"call": "step", "step": h, "state": state, "profile": profile}
         state, rewards, done = self._ask(rng, "state", "rewards", "done", **request)
         if done not in (True, False):
-            raise ProgramError(f'"done" must be true or false, not {reprlib.repr(done)}')
-        return frozen(state), rewards, done
+            raise ProgramError(
+                f'{self._words[0]} answered "done": {to_text(done)[:LONGEST_QUOTE]}; it must be '
+                f"one true or false for the whole episode, without quotes"
+            )
+        return frozen(state), rewards, bool(done)
 
     def close(self) -> None:
         """End the copies of the program that this process started. A later call starts another."""
@@ -94,11 +95,13 @@ class CommandSimulator:
         thread = threading.get_native_id()
         program = self._programs.get(thread)
         if program is None or program.is_stopped:
-            program = self._programs[thread] = Program(self._words, self._timeout)
+            with uninterrupted():
+                program = self._programs[thread] = Program(self._words, self._timeout)
         return program.ask(request | {"seed": int(rng.integers(SEED_LIMIT))}, wanted)
 
 
-def _words(command: Any) -> list[str]:
+def command_words(command: Any) -> list[str]:
+    """The program and its arguments, from a list or a text."""
     try:
         command = [command] if isinstance(command, Path) else command
         words = shlex.split(command) if isinstance(command, str) else list(map(os.fspath, command))
@@ -109,6 +112,21 @@ def _words(command: Any) -> list[str]:
     return words
 
 
+def _check_runnable(name: str) -> None:
+    if shutil.which(name):
+        return
+    here = shutil.which(f"./{name}", os.F_OK)
+    found = shutil.which(name, os.F_OK) or here
+    if found and not os.access(found, os.X_OK):
+        raise InputError(
+            f"{name!r} lacks the permission to be run; give it with chmod +x {shlex.quote(found)}, "
+            f"or put its interpreter, such as python, before it"
+        )
+    advice = f"; try {here}" if here else ""
+    raise InputError(f"there is no program {name!r} that can be run{advice}")
+
+
+@uninterrupted()
 def _stop_all(programs: dict[int, Program]) -> None:
     while programs:
         programs.popitem()[1].stop()

@@ -1,23 +1,31 @@
-"""Holding Ctrl-C back during a step that must not be left half done."""
+"""Holding a signal to stop back during a step that must not be left half done."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+
+# Ctrl-C, `kill` and a closed terminal. Windows lacks the last.
+STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Deliver a Ctrl-C after the block instead of inside it. Other threads never get one."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-    held = []
-    signal.signal(signal.SIGINT, lambda number, frame: held.append((number, frame)))
+    """Run the handler of such a signal after the block instead of inside it.
+
+    A signal that Python does not handle is left alone, and other threads never get one.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    found = {number: signal.getsignal(number) for number in STOP_SIGNALS if is_main}
+    handlers = {number: handler for number, handler in found.items() if callable(handler)}
+    held: dict[Any, Any] = {}
+    for number in handlers:
+        signal.signal(number, held.setdefault)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
-        if held:
-            handler(*held[0])
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for number, frame in held.items():
+            handlers[number](number, frame)

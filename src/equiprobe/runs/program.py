@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from equiprobe.runs.interrupts import uninterrupted
 from equiprobe.runs.plain import to_text
 
 LONGEST_ANSWER = 2**24
@@ -19,7 +20,7 @@ GRACE_SECONDS = 1.0
 
 
 class ProgramError(RuntimeError):
-    """The program ended, took too long, reported an error or broke the protocol."""
+    """The program did not start, ended, took too long, reported an error or broke the protocol."""
 
 
 class Program:
@@ -27,9 +28,15 @@ class Program:
 
     def __init__(self, words: Sequence[str], timeout: float) -> None:
         # In a session of its own, a time-out can end whatever the program has started, too.
-        self._process = subprocess.Popen(
-            words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
-        )
+        try:
+            self._process = subprocess.Popen(
+                words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+            )
+        except OSError as error:
+            raise ProgramError(
+                f"{words[0]} could not be started: {error.strerror}. If it is a script, its first "
+                f"line must be #! and the path of its interpreter, with a Unix line ending"
+            ) from None
         assert self._process.stdin is not None
         assert self._process.stdout is not None
         self._input, self._output = self._process.stdin, self._process.stdout
@@ -50,6 +57,7 @@ class Program:
         self._is_busy = False
         return fields
 
+    @uninterrupted()
     def stop(self) -> None:
         """End the program: at once if it is at work, and otherwise by closing its input."""
         if self.is_stopped or self._owner != os.getpid():
@@ -96,7 +104,7 @@ class Program:
             answer = None
         if not isinstance(answer, dict):
             fault = "which is no JSON object; anything but answers must go to standard error"
-        elif answer.get("error") is not None:
+        elif answer.get("error"):
             raise ProgramError(f"{self._name} reported an error: {answer['error']}")
         elif answer.get("id") != self._requests:
             fault = f'which lacks the request\'s "id": {self._requests}; write one line per request'

@@ -6,11 +6,13 @@ import time
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from io import FileIO
 from typing import Any, Self
 
 from equiprobe.learners.rounds import Terms
 from equiprobe.results.writing import PathLike, as_path
 from equiprobe.runs.errors import StoreError
+from equiprobe.runs.store.locking import connect
 from equiprobe.runs.store.records import Leg, Objection, Row
 
 APPLICATION_ID = int.from_bytes(b"EQPR")
@@ -32,7 +34,6 @@ SCHEMA = (
 RESULTS = "CREATE TABLE IF NOT EXISTS results (leg INTEGER PRIMARY KEY, result TEXT NOT NULL)"
 # A killed process loses nothing. A power cut can lose the samples of about this many seconds.
 SYNC_SECONDS = 5.0
-LOCK_SECONDS = 0.5
 # Each sample adds a page to the log, and folding the log into the file waits for the disk.
 PAGE_BYTES, LOG_PAGES = 1024, 16_384
 SMALLEST_DATABASE = 512
@@ -57,10 +58,9 @@ class Database:
             # SQLite would take a file of one byte for an empty one, and write over it.
             if file.exists() and 0 < file.stat().st_size < SMALLEST_DATABASE:
                 raise self._foreign()
-            self._connection = sqlite3.connect(
-                file, LOCK_SECONDS, isolation_level=None, check_same_thread=False
-            )
-        self.close: weakref.finalize[Any, Database] = weakref.finalize(self, self._connection.close)
+            self._connection, self._lock = connect(file, writing=writing)
+        self.close: weakref.finalize[Any, Database]
+        self.close = weakref.finalize(self, _close, self._connection, self._lock, False)
         try:
             with self._explained():
                 self._begin(writing)
@@ -149,7 +149,7 @@ class Database:
     def _begin(self, writing: bool) -> None:
         execute = self._connection.execute
         if writing:
-            # The lock dies with the process, and the log then needs no memory shared with others.
+            # The log then needs no memory shared with others.
             execute("PRAGMA locking_mode = EXCLUSIVE")
             execute(f"PRAGMA page_size = {PAGE_BYTES}")
         execute("BEGIN EXCLUSIVE" if writing else "BEGIN")
@@ -170,7 +170,7 @@ class Database:
             execute("PRAGMA synchronous = NORMAL")
             execute(f"PRAGMA wal_autocheckpoint = {LOG_PAGES}")
             self.close.detach()
-            self.close = weakref.finalize(self, _close_as_one_file, self._connection)
+            self.close = weakref.finalize(self, _close, self._connection, self._lock, True)
 
     def _value(self, query: str) -> Any:
         return self._connection.execute(query).fetchone()[0]
@@ -191,7 +191,7 @@ class Database:
 
     def _explain(self, error: Exception) -> StoreError:
         kind = getattr(error, "sqlite_errorname", "")
-        if kind.startswith("SQLITE_BUSY"):
+        if kind.startswith("SQLITE_BUSY") or isinstance(error, BlockingIOError):
             return StoreError(f"the store {self.name} is in use by another run")
         if kind == "SQLITE_NOTADB":
             return self._foreign()
@@ -211,8 +211,13 @@ def _leg(number: int, release: str, game: str, options: str, seed: str, *rest: A
     )
 
 
-def _close_as_one_file(connection: sqlite3.Connection) -> None:
-    """Fold the log into the file, which can then be copied alone, or read where it is read-only."""
-    with suppress(sqlite3.Error):  # on a full disk the log stays, and is read with the file
-        connection.execute("PRAGMA journal_mode = DELETE")
+def _close(connection: sqlite3.Connection, lock: FileIO | None, as_one_file: bool) -> None:
+    """As one file, a store can be copied alone, or read where it is read-only."""
+    if lock is not None and lock.closed:
+        return  # in a forked process, whose parent is still writing
+    if as_one_file:
+        with suppress(sqlite3.Error):  # on a full disk the log stays, and is read with the file
+            connection.execute("PRAGMA journal_mode = DELETE")
     connection.close()
+    if lock is not None:
+        lock.close()

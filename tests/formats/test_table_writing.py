@@ -1,7 +1,9 @@
 import csv
+import itertools
 import zipfile
 
 import numpy as np
+import polars as pl
 import pytest
 
 import equiprobe as ep
@@ -43,3 +45,29 @@ def test_a_refusal_leaves_the_file(tmp_path, name, columns):
     with pytest.raises(ep.InputError):
         write_table(tmp_path / name, columns)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "jsonl", "xlsx"])
+def test_parts_give_the_table_that_their_rows_would(tmp_path, suffix):
+    parts = [
+        {"x": [], "name": []},
+        {"x": [1, 2], "name": [7, 8], "won": [None, None]},
+        {"x": [0.5], "name": ["=a"], "won": [True], "late": [3]},
+    ]
+    whole = {
+        "x": [1, 2, 0.5],
+        "name": [7, 8, "=a"],
+        "won": [None, None, True],
+        "late": [None, None, 3],
+    }
+    read = {"parquet": pl.read_parquet, "xlsx": pl.read_excel}.get(suffix)
+    tables = []
+    for content in iter(parts), whole:
+        write_table(path := tmp_path / f"t.{suffix}", content)
+        tables.append(read(path).to_dicts() if read else path.read_text())
+    assert tables[0] == tables[1]
+
+
+def test_a_table_too_long_for_a_sheet_is_refused_at_its_first_part(tmp_path):
+    with pytest.raises(ep.InputError, match="at least 2,000,000"):
+        write_table(tmp_path / "t.xlsx", itertools.repeat({"a": [1]}), least_rows=2_000_000)

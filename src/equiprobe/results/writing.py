@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from equiprobe.errors import InputError
 
@@ -14,9 +15,16 @@ PathLike = str | os.PathLike[str]
 
 def write_atomically(path: PathLike, text: str | bytes) -> None:
     """Replace the file's content with the whole text, or else leave it as it was."""
+    with replacing(path) as file:
+        file.write(text.encode() if isinstance(text, str) else text)
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file to write to, which takes the place of `path` if the block ends without an error."""
     with _draft_beside(path) as (draft, target):
         with draft.open("wb") as file:
-            file.write(text.encode() if isinstance(text, str) else text)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

@@ -46,8 +46,13 @@ def fit_model(game: SampledGame, tally: Tally) -> Model:
     if game.symmetric:
         mirrored = tally.at(game.actions.mirrored(seen))
         moments = moments.merged(Moments(mirrored[0], mirrored[1][::-1], mirrored[2][::-1]))
-    tables = [_fit_player(game, player, seen, moments) for player in range(len(shape))]
+    fitted = range(1 if game.symmetric else len(shape))
+    tables = [_fit_player(game, player, seen, moments) for player in fitted]
     means, doubts, spreads = (np.reshape(part, (-1, *shape)) for part in zip(*tables, strict=True))
+    if game.symmetric:
+        # Two fits would differ a little, even in self-play, which is known and so never sampled.
+        # The model's equilibrium would then be none of the game, however long the run.
+        means, doubts, spreads = (np.stack([own, own.T]) for (own,) in (means, doubts, spreads))
     if game.constant_sum is not None:
         means -= (means.sum(axis=0) - game.constant_sum) / len(shape)
         if game.symmetric:

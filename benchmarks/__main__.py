@@ -16,6 +16,7 @@ GROUPS = {
         "symmetric",
         "structured_calls",
         "class_calls",
+        "tails",
     ),
     "coverage": (
         "coverage",

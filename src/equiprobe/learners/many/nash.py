@@ -7,12 +7,14 @@ import math
 
 import numpy as np
 
+from equiprobe.arrays import Ints
 from equiprobe.certificates.pooled import TO_CERTIFY
 from equiprobe.learners.many.audit import Audit
 from equiprobe.learners.many.base import Script
 from equiprobe.learners.many.dynamics import Dynamics
 from equiprobe.learners.many.trials import LEAST_REPEATS, Trials, trimmed
 from equiprobe.learners.method import Goal
+from equiprobe.learners.restarts import Restarts
 from equiprobe.results import Status
 
 # The first stage gives each of its steps this many calls per action, and each stage doubles that.
@@ -33,6 +35,19 @@ class NashSearch(Trials):
         super().__init__(dynamics, concept, goal)
         self._pure = pure
         self._average = self._arms.uniform
+        self._stage_calls = FIRST_CALLS_PER_ACTION * self._arms.width
+        self._restarts = Restarts(goal)
+
+    def aim_at(self, epsilon: float) -> None:
+        super().aim_at(epsilon)
+        self._restarts = Restarts(self._goal)
+
+    def plan(self, least: int, most: int | None) -> Ints:
+        if self._restarts.exploration(self, self._planned, math.inf if most is None else most):
+            # Players who learn afresh begin by trying every action alike.
+            self._dynamics = type(self._dynamics)(self._dynamics.arms)
+            self._steps, self.calls_left = self._script(), None
+        return super().plan(least, most)
 
     def _reason(self, status: Status) -> str | None:
         if status is not Status.BUDGET:
@@ -43,15 +58,14 @@ class NashSearch(Trials):
 
     def _script(self) -> Script:
         self._dynamics.warm_start(*self._warm)
-        calls = FIRST_CALLS_PER_ACTION * self._arms.width
         while True:
             if self._planned >= self._limit():
                 yield None
             elif self._exact_only:
                 yield from self._try_profile(self._arms.uniform, 0)
             else:
-                yield from self._stage(calls)
-                calls *= 2
+                yield from self._stage(self._stage_calls)
+                self._stage_calls *= 2
 
     @property
     def _exact_only(self) -> bool:

@@ -15,6 +15,7 @@ from equiprobe.learners.method import (
     Goal,
     purpose_of,
 )
+from equiprobe.learners.restarts import Restarts
 from equiprobe.learners.structured.audit import Audit, Prospect
 from equiprobe.learners.structured.base import Rounds
 from equiprobe.learners.structured.plan import Plan, Standing
@@ -67,12 +68,14 @@ class StructuredMethod(Rounds):
         self._patience = PATIENCE
         self._margin = goal.epsilon
         self._hopeless_rounds = 0
+        self._restarts = Restarts(goal)
 
     def aim_at(self, epsilon: float) -> None:
         super().aim_at(epsilon)
         # The running audit was laid out for the old epsilon, so a fresh one gets a hearing.
         self._margin, self._allowed, self._hopeless_rounds = epsilon, 0.0, 0
         self._patience = 1.0
+        self._restarts = Restarts(self._goal)
 
     def plan(self, least: int, most: int | None) -> Ints:
         self._least = max(least, SMALLEST_ROUND)
@@ -87,6 +90,12 @@ class StructuredMethod(Rounds):
         if model is None or self._known < self._structure.first_calls:
             size = int(min(max(self._structure.first_calls, self._least), self._left))
             return self._send(self._explore(size, first=True), None)
+        size = self._restarts.exploration(self, self._known, self._left)
+        if size and self._given is None:
+            self._audit = self.calls_left = None
+            self._latest, self._margin = self._structure.start(), self._goal.epsilon
+            self._patience = PATIENCE
+            return self._send(self._explore(min(size, LARGEST_ROUND), first=True), None)
         if self._audit is not None:
             return self._go_on(self._audit, model)
         return self._start(self._prospect(model))

@@ -10,8 +10,9 @@ from equiprobe.certificates.symmetric.forms import Pool
 from equiprobe.certificates.symmetric.ledger import RoleLedger, largest_weight
 from equiprobe.games.symmetric import SampledSymmetricGame
 from equiprobe.learners.method import Goal
+from equiprobe.learners.restarts import Restarts
 from equiprobe.learners.symmetric import search
-from equiprobe.learners.symmetric.base import SymmetricMethod, cost
+from equiprobe.learners.symmetric.base import LARGEST_ROUND, SymmetricMethod, cost
 from equiprobe.learners.symmetric.design import Design, Planner
 from equiprobe.learners.symmetric.model import overlap
 
@@ -50,10 +51,20 @@ class SymmetricFinder(SymmetricMethod):
         super().__init__(game, concept, goal, purpose, game.roles.uniform)
         self._audit: RoleLedger | None = None
         self._aim = self._point
+        self._restarts = Restarts(goal)
+
+    def aim_at(self, epsilon: float) -> None:
+        super().aim_at(epsilon)
+        self._restarts = Restarts(self._goal)
 
     def _next_round(self) -> Ints:
-        if not self._samples.known:
-            return self._survey()
+        roles, known = self._roles, self._samples.known
+        if not known:
+            return self._survey(SURVEY_CALLS * max((roles.lengths / roles.sizes).max(), 1))
+        if size := self._restarts.exploration(self, known, self._budget_left):
+            self._audit = self.calls_left = None
+            self._point = self._aim = roles.uniform
+            return self._survey(min(size, LARGEST_ROUND))
         going = None
         if self._audit is not None and self._audit not in self._ended:
             going = self._steer(self._audit)
@@ -73,10 +84,8 @@ class SymmetricFinder(SymmetricMethod):
         self._audit = RoleLedger(self._claim, self._point, delta, self._prior(fresh.planner))
         return self._follow(self._audit, self._course(self._audit, self._point))
 
-    def _survey(self) -> Ints:
-        roles = self._roles
-        size = math.ceil(SURVEY_CALLS * max((roles.lengths / roles.sizes).max(), 1))
-        size = int(min(max(size, self._least), self._budget_left))
+    def _survey(self, calls: float) -> Ints:
+        roles, size = self._roles, int(min(max(math.ceil(calls), self._least), self._budget_left))
         counts = [
             self._rng.multinomial(players, self._rng.dirichlet(np.ones(length), size))
             for players, length in zip(roles.sizes, roles.lengths, strict=True)

@@ -10,12 +10,14 @@ import numpy as np
 from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates import Ledger
 from equiprobe.learners.method import RESOLUTION, Goal
+from equiprobe.learners.restarts import Restarts
 from equiprobe.learners.table.audit import Audit, Play, option_prior
 from equiprobe.learners.table.base import NO_CELLS, PATIENCE, SMALLEST_ROUND, TableMethod
 from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.design import Design, Planner
 from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.search import Search
+from equiprobe.learners.table.searches import searches_for
 
 # While the model has no equilibrium, up to this share of the calls goes to ruling one out.
 SWEEP_SHARE = 0.75
@@ -56,8 +58,12 @@ class Finder(TableMethod):
 
     def __init__(self, gaps: Gaps, goal: Goal, purpose: int, searches: Sequence[Search]) -> None:
         super().__init__(gaps, goal, purpose, searches)
+        self._restarts = Restarts(goal)
+        self._begin_attempt()
+
+    def _begin_attempt(self) -> None:
         self._audit: Audit | None = None
-        self._leader = searches[0]
+        self._leader = self._searches[0]
         self._compare_at = self._review_at = self._estimate_at = 0.0
         self._estimate = self._outlay = math.inf
         self._sweep_calls = self._stalls = 0
@@ -71,8 +77,12 @@ class Finder(TableMethod):
     def aim_at(self, epsilon: float) -> None:
         super().aim_at(epsilon)
         self._review_at = self._estimate_at = 0.0
+        self._restarts = Restarts(self._goal)
 
     def _next_round(self) -> Ints:
+        known = self._samples.experience
+        if size := self._restarts.exploration(self, known, self._budget_left):
+            return self._restart(size)
         model = self._model()
         if self._audit is None:
             return self._search_round(self._best_candidate(model))
@@ -87,6 +97,13 @@ class Finder(TableMethod):
             self._leader = steering
         self._forecast(play)
         return self._advance(audit, play, design)
+
+    def _restart(self, size: int) -> Ints:
+        """Search afresh, after a round that samples every cell alike."""
+        self._searches, self.calls_left = searches_for(self._gaps, self._goal.epsilon), None
+        self._begin_attempt()
+        cells = self._rng.permutation(self._game.actions.cell_count)
+        return self._samples.send(np.resize(cells, min(size, self._most)))
 
     def _forecast(self, play: Play) -> None:
         """The play's cost or, if that is less, the cost of auditing the model's own equilibrium.

@@ -51,7 +51,7 @@ def test_files_saved_on_windows(encoding, tmp_path):
         ({"format_version": None}, '"format_version" must be a whole number'),
         ({"payoffs": []}, 'either "values"'),
         ({"name": []}, "unknown key 'name'"),
-        ({"names": {"a": 1, "b": 2}}, '"names" must be a list'),
+        ({"names": {"a": 1, "b": 2}}, "names: expected `array`"),
         ({"observations": "bernoulli"}, 'without "outcomes"'),
         ({"values": [[0.8, None], [0.9, 1.4]]}, r"values\[0, 1\] is nan"),
         ({"values": [[0.8, "0,2"], [0.9, 1.4]]}, r"values\[0, 1\] is '0,2'"),

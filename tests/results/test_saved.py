@@ -101,6 +101,11 @@ def test_files_redirected_by_a_windows_shell_load(path, encoding):
     assert_same(ep.load(path), sample_result())
 
 
+def test_a_count_that_another_tool_wrote_as_a_float_loads(path):
+    path.write_text(to_json(sample_result()).replace('"calls": 12345', '"calls": 1e+05'))
+    assert repr(ep.load(path).calls) == "100000"
+
+
 def test_a_failed_save_leaves_the_old_file_and_no_litter(path, monkeypatch):
     def fail(descriptor):
         raise OSError(28, "No space left on device")
@@ -163,11 +168,11 @@ def test_other_files_are_refused(path, content, cause):
     ("old", "new", "cause"),
     [
         ('"format_version": 1', '"format_version": "1"', "format_version"),
-        ('"certified": true', '"certified": "no"', "certified: expected true or false"),
+        ('"certified": true', '"certified": "no"', "certified: expected `bool`"),
         ('"status": "certified"', '"status": []', "status: expected"),
         ('"gap_bound": 0.04321', '"gap_bound": NaN', "gap_bound.*finite"),
         ('"gap_bound": 0.04321', '"gap_bound": 0.5', "above its epsilon"),
-        ('"epsilon": 0.05', '"epsilon": 1' + "0" * 400, "must be a finite number"),
+        ('"epsilon": 0.05', '"epsilon": 1' + "0" * 400, "epsilon: number out of range"),
         ('"calls": 12345', '"calls": -1', "calls"),
         (str(2**100 + 1), "1.2676506002282294e+30", "seed: .*all its digits"),
         ("[0.25, 0.75]", "[0.25]", "values: expected a list of 2"),
@@ -178,8 +183,9 @@ def test_other_files_are_refused(path, content, cause):
         ("[[0, 1], [1, 0]]", "[[0, 1], [0, 1]]", "sum to 1"),
         ("[true, 0.5]", "1000000000000", "over the limit"),
         ("[true, 0.5]", "[true, {}]", "an action"),
+        ('"deviation": ', '"way": ', r"deviation_gains\[0\]: .*missing.*deviation"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_damage_is_named(path, old, new, cause):
     text = to_json(sample_result(policy=JOINT))

@@ -45,9 +45,9 @@ def test_files_of_version_1_open():
     ("name", "change", "message"),
     [
         ("solution", {"values": [1]}, "values: expected a list of 2"),
-        ("solution", {"gap": "small"}, "gap: it must be a finite number"),
+        ("solution", {"gap": "small"}, "gap: expected `float`, got `str`"),
         ("solution", {"format_version": 99}, "upgrade equiprobe"),
-        ("policy", {"policy": 3}, "policy: expected an object"),
+        ("policy", {"policy": 3}, "policy: expected `object`"),
         ("policy", {"format": []}, "not a saved result"),
     ],
 )

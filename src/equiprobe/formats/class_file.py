@@ -7,7 +7,7 @@ from equiprobe.formats.paths import existing_file
 from equiprobe.games import FiniteClass, GameClass, ModelClass, SampledClass
 from equiprobe.games.model_classes import as_class
 from equiprobe.games.validation import as_count
-from equiprobe.results.fields import plain_actions, read_actions
+from equiprobe.results.fields import plain_actions, read_actions, validated
 from equiprobe.results.reading import read_json
 from equiprobe.results.records import check_version, record_text
 from equiprobe.results.writing import PathLike, write_atomically
@@ -81,7 +81,4 @@ def _models(record: dict[str, Any]) -> ModelClass | GameClass:
 
 
 def _listed(record: dict[str, Any], key: str) -> list[Any] | None:
-    value = record.get(key)
-    if value is not None and not isinstance(value, list):
-        raise InputError(f'"{key}" must be a list')
-    return value
+    return None if record.get(key) is None else validated(record[key], list[Any], key)

@@ -2,16 +2,22 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Sequence, Sized
 from functools import partial
-from typing import Any, NoReturn, TypeVar
+from typing import Annotated, Any, NoReturn, TypeVar
 
+import msgspec
 import numpy as np
 
 from equiprobe.errors import InputError
 from equiprobe.games.validation import as_count, as_number
 
 T = TypeVar("T")
+
+LARGEST = sys.float_info.max
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Number = Annotated[float, msgspec.Meta(ge=-LARGEST, le=LARGEST)]
 
 
 def plain(value: Any) -> Any:
@@ -41,14 +47,36 @@ def plain_action(action: Any) -> Any:
     return action if is_finite_float or isinstance(action, str | int | None) else str(action)
 
 
-def read_actions(value: Any) -> int | tuple[Any, ...]:
-    return list_of(read_action)(value) if isinstance(value, list) else read_count(value)
+def read_actions(value: Any) -> Any:
+    """What `plain_actions` wrote."""
+    return read_action(value) if isinstance(value, list) else validated(value, Count, "actions")
 
 
 def read_action(value: Any) -> Any:
+    """What `plain_action` wrote."""
     if isinstance(value, dict):
-        refuse(value, "an action")
+        raise InputError("an action or a state cannot be an object")
     return tuple(map(read_action, value)) if isinstance(value, list) else value
+
+
+def validated(value: Any, kind: type[T], name: str = "") -> T:
+    """JSON's types as `kind`, or an error that names the faulty field within `name`."""
+    try:
+        # Not strictly, since other tools write the count 100000 as 1e5.
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at `$")
+        cause = "expected a finite number" if str(LARGEST) in cause else cause
+        cause = cause.replace("`int`, got `float`", "a whole number with all its digits")
+        field = (name + place.rstrip("`")).lstrip(".")
+        raise InputError(f"{field}: " * bool(field) + cause[0].lower() + cause[1:]) from None
+
+
+def check_lengths(length: int, **lists: Sized) -> None:
+    """Refuse a field whose length disagrees with the rest of the file."""
+    for name, items in lists.items():
+        if len(items) != length:
+            raise InputError(f"{name}: expected a list of {length}, not of {len(items)}")
 
 
 def read_field(record: Any, name: str, read: Callable[[Any], T]) -> T:
@@ -69,19 +97,6 @@ def list_of(read: Callable[[Any], T], length: int | None = None) -> Callable[[An
     return read_list
 
 
-def pair_of(first: Callable[[Any], T], second: Callable[[Any], float]) -> Callable[[Any], Any]:
-    def read_pair(value: Any) -> tuple[T, float]:
-        if not isinstance(value, list) or len(value) != 2:
-            refuse(value, "a list of 2")
-        return first(value[0]), second(value[1])
-
-    return read_pair
-
-
-def or_null(read: Callable[[Any], T], meaning: T) -> Callable[[Any], T]:
-    return lambda value: meaning if value is None else read(value)
-
-
 def read_count(value: Any) -> int:
     # A tool that holds every number as a float has changed a large seed into another.
     if isinstance(value, float) and value > 2**53:
@@ -97,15 +112,8 @@ def read_text(value: Any) -> str:
     return value if isinstance(value, str) else refuse(value, "text")
 
 
-def read_truth(value: Any) -> bool:
-    return value if isinstance(value, bool) else refuse(value, "true or false")
-
-
 def refuse(value: Any, expected: str) -> NoReturn:
     raise InputError(f"expected {expected}, not {reprlib.repr(value)}")
 
 
 read_number = partial(as_number, what="it")
-read_lower = or_null(read_number, -math.inf)
-read_upper = or_null(read_number, math.inf)
-read_estimate = or_null(read_number, math.nan)

@@ -1,31 +1,20 @@
 """Reading what was saved. Every format version ever written must stay readable here."""
 
 import json
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from equiprobe.errors import InputError
 from equiprobe.games import Policy
 from equiprobe.games.validation import as_count
 from equiprobe.results.effort import Effort
-from equiprobe.results.fields import (
-    list_of,
-    or_null,
-    pair_of,
-    read_count,
-    read_estimate,
-    read_field,
-    read_lower,
-    read_number,
-    read_text,
-    read_truth,
-    read_upper,
-    refuse,
-)
+from equiprobe.results.fields import Count, Number, check_lengths, validated
 from equiprobe.results.policies import read_policy
 from equiprobe.results.records import (
     FORMAT_VERSION,
@@ -38,7 +27,79 @@ from equiprobe.results.result import DeviationGain, LogSummary, NextMatch, Rank,
 from equiprobe.results.solution import Solution
 from equiprobe.results.writing import PathLike, as_path
 
-T = TypeVar("T")
+# JSON has only null for what is not finite. What it stands for depends on the field.
+Figure = Number | None
+NULLS = {"gain": math.nan, "score": math.nan, "lower": -math.inf, "upper": math.inf}
+NULLS |= {"gap_lower_bound": -math.inf, "gap_bound": math.inf}
+
+
+class _Gain(Struct):
+    player: Count
+    deviation: str
+    gain: Figure
+    lower: Figure
+    upper: Figure
+
+
+class _Rank(Struct):
+    agent: str
+    score: Figure
+    lower: Figure
+    upper: Figure
+
+
+class _NextMatch(Struct):
+    actions: tuple[str, ...]
+    played: Count
+    more: Count
+
+
+class _Log(Struct):
+    rows: Count
+    pairings: Count
+    unmet: Count
+
+
+class _Effort(Struct):
+    columns: tuple[str, ...]
+    labels: tuple[tuple[str, ...], ...]
+    calls: tuple[Count, ...]
+
+
+class _Solution(Struct):
+    concept: str
+    gap: Number
+    player_gaps: list[Number]
+    values: list[Number]
+    players: tuple[str, ...]
+
+
+class _Result(Struct):
+    """A field that is added needs a default, since earlier files lack it."""
+
+    concept: str
+    certified: bool
+    status: Status
+    gap_bound: Figure
+    gap_lower_bound: Figure
+    epsilon: Number
+    delta: Number
+    calls: Count
+    calls_left: Count | None
+    seed: Count
+    players: tuple[str, ...]
+    values: list[Figure]
+    value_intervals: list[tuple[Figure, Figure]]
+    player_gap_intervals: list[tuple[Figure, Figure]]
+    deviation_gains: list[_Gain]
+    assumptions: tuple[str, ...]
+    history: list[tuple[Count, Figure]]
+    simulator_version: str | None
+    reason: str | None
+    effort: _Effort | None = None
+    log: _Log | None = None
+    ranking: list[_Rank] | None = None
+    next_matches: list[_NextMatch] | None = None
 
 
 def load(path: PathLike) -> Result | Solution | Policy:
@@ -57,7 +118,7 @@ def from_record(record: Any, path: PathLike) -> Result | Solution | Policy:
     if not isinstance(record, dict) or record.get("format") not in list(readers):
         raise InputError(f'{path} is not a saved result: it lacks "format": "{RESULT_FORMAT}"')
     with _damage_in(path):
-        version = read_field(record, "format_version", partial(as_count, what="it"))
+        version = as_count(record.get("format_version"), "format_version")
     check_version(version, FORMAT_VERSION, path)
     with _damage_in(path):
         return readers[record["format"]](record)
@@ -83,105 +144,52 @@ def _damage_in(path: PathLike) -> Iterator[None]:
 
 
 def _policy(record: dict[str, Any]) -> Policy:
-    return read_field(record, "policy", read_policy)
+    if "policy" not in record:
+        raise InputError("policy is missing")
+    try:
+        return read_policy(record["policy"])
+    except InputError as error:
+        raise InputError(f"policy: {error}") from None
 
 
 def _solution(record: dict[str, Any]) -> Solution:
-    policy = _policy(record)
-    per_player = list_of(read_number, len(policy.actions))
-    return Solution(
-        concept=read_field(record, "concept", read_text),
-        policy=policy,
-        gap=read_field(record, "gap", read_number),
-        player_gaps=np.array(read_field(record, "player_gaps", per_player)),
-        values=np.array(read_field(record, "values", per_player)),
-        players=read_field(record, "players", list_of(read_text, len(policy.actions))),
-    )
+    policy, saved = _policy(record), validated(record, _Solution)
+    arrays = {"player_gaps": np.array(saved.player_gaps), "values": np.array(saved.values)}
+    check_lengths(len(policy.actions), players=saved.players, **arrays)
+    return Solution(saved.concept, policy, saved.gap, players=saved.players, **arrays)
 
 
 def _result(record: dict[str, Any]) -> Result:
-    field = partial(read_field, record)
-    policy = _policy(record)
-    player_count = len(policy.actions)
-
-    def per_player(name: str, read: Callable[[Any], T]) -> tuple[T, ...]:
-        return read_field(record, name, list_of(read, player_count))
-
-    def optional(name: str, read: Callable[[Any], T]) -> T | None:
-        return None if record.get(name) is None else read_field(record, name, read)
-
-    result = Result(
-        concept=field("concept", read_text),
-        policy=policy,
-        certified=field("certified", read_truth),
-        status=field("status", _status),
-        gap_bound=field("gap_bound", read_upper),
-        gap_lower_bound=field("gap_lower_bound", read_lower),
-        epsilon=field("epsilon", read_number),
-        delta=field("delta", read_number),
-        calls=field("calls", read_count),
-        calls_left=field("calls_left", or_null(read_count, None)),
-        seed=field("seed", read_count),
-        players=per_player("players", read_text),
-        values=np.array(per_player("values", read_estimate)),
-        value_intervals=np.array(per_player("value_intervals", pair_of(read_lower, read_upper))),
-        player_gap_intervals=np.array(
-            per_player("player_gap_intervals", pair_of(read_lower, read_upper))
-        ),
-        deviation_gains=field("deviation_gains", list_of(partial(_gain, player_count))),
-        assumptions=field("assumptions", list_of(read_text)),
-        history=field("history", list_of(pair_of(read_count, read_upper))),
-        simulator_version=field("simulator_version", or_null(read_text, None)),
-        reason=field("reason", or_null(read_text, None)),
-        effort=optional("effort", _effort),
-        log=optional("log", _log),
-        ranking=optional("ranking", list_of(_rank)) or (),
-        next_matches=optional("next_matches", list_of(partial(_next_match, player_count))) or (),
-    )
+    policy, saved = _policy(record), validated(record, _Result)
+    fields, count = _fields(saved), len(policy.actions)
+    arrays = {"values": np.array(saved.values, dtype=float)}
+    for name in ("value_intervals", "player_gap_intervals"):
+        ends = np.array(fields[name], dtype=float).reshape(-1, 2)
+        arrays[name] = np.where(np.isnan(ends), [-math.inf, math.inf], ends)
+    check_lengths(count, players=saved.players, **arrays)
+    if any(gain.player >= count for gain in saved.deviation_gains):
+        raise InputError(f"deviation_gains: expected a player below {count}")
+    if any(len(match.actions) != count for match in saved.next_matches or ()):
+        raise InputError(f"next_matches: expected {count} actions in each")
+    fields |= arrays | {
+        "deviation_gains": tuple(DeviationGain(**_fields(one)) for one in saved.deviation_gains),
+        "history": tuple((n, math.inf if bound is None else bound) for n, bound in saved.history),
+        "effort": saved.effort and _effort(saved.effort),
+        "log": saved.log and LogSummary(**_fields(saved.log)),
+        "ranking": tuple(Rank(**_fields(one)) for one in saved.ranking or ()),
+        "next_matches": tuple(NextMatch(**_fields(one)) for one in saved.next_matches or ()),
+    }
+    result = Result(policy=policy, **fields)
     if result.certified and result.gap_bound > result.epsilon:
         raise InputError("it claims to be certified, but its gap_bound is above its epsilon")
     return result
 
 
-def _gain(player_count: int, record: Any) -> DeviationGain:
-    player = read_field(record, "player", read_count)
-    if player >= player_count:
-        refuse(player, f"a player below {player_count}")
-    return DeviationGain(
-        player,
-        read_field(record, "deviation", read_text),
-        read_field(record, "gain", read_estimate),
-        read_field(record, "lower", read_lower),
-        read_field(record, "upper", read_upper),
-    )
+def _effort(saved: _Effort) -> Effort:
+    if list(map(len, saved.labels)) != [len(saved.columns)] * len(saved.calls):
+        raise InputError("effort: expected one label per column for each of its calls")
+    return Effort(**_fields(saved))
 
 
-def _effort(record: Any) -> Effort:
-    columns = read_field(record, "columns", list_of(read_text))
-    labels = read_field(record, "labels", list_of(list_of(read_text, len(columns))))
-    return Effort(columns, labels, read_field(record, "calls", list_of(read_count, len(labels))))
-
-
-def _log(record: Any) -> LogSummary:
-    return LogSummary(*(read_field(record, name, read_count) for name in LogSummary._fields))
-
-
-def _rank(record: Any) -> Rank:
-    return Rank(
-        read_field(record, "agent", read_text),
-        read_field(record, "score", read_estimate),
-        read_field(record, "lower", read_lower),
-        read_field(record, "upper", read_upper),
-    )
-
-
-def _next_match(player_count: int, record: Any) -> NextMatch:
-    return NextMatch(
-        read_field(record, "actions", list_of(read_text, player_count)),
-        read_field(record, "played", read_count),
-        read_field(record, "more", read_count),
-    )
-
-
-def _status(value: Any) -> Status:
-    return Status(value) if value in list(Status) else refuse(value, " or ".join(Status))
+def _fields(saved: Struct) -> dict[str, Any]:
+    return {name: NULLS.get(name) if own is None else own for name, own in asdict(saved).items()}

@@ -2,15 +2,11 @@
 
 from typing import Any
 
+from msgspec import Struct
+
+from equiprobe.errors import InputError
 from equiprobe.games import ActionSets, Policy
-from equiprobe.results.fields import (
-    list_of,
-    plain_actions,
-    read_actions,
-    read_field,
-    read_text,
-    refuse,
-)
+from equiprobe.results.fields import plain_actions, read_actions, validated
 from equiprobe.results.policies import markov, mixture, symmetric, tables
 from equiprobe.results.policies.record import PolicyKind
 
@@ -21,6 +17,11 @@ KINDS = (
     markov.MARKOV,
     mixture.MIXTURE,
 )
+
+
+class _Header(Struct):
+    kind: str
+    actions: list[Any]
 
 
 def kind_of(policy: Policy) -> PolicyKind:
@@ -36,9 +37,7 @@ def plain_policy(policy: Policy) -> dict[str, Any]:
 
 def read_policy(record: Any) -> Policy:
     """The policy that `plain_policy` wrote."""
-    name = read_field(record, "kind", read_text)
-    actions = ActionSets(read_field(record, "actions", list_of(read_actions)))
-    kinds = {kind.name: kind for kind in KINDS}
-    if name not in kinds:
-        refuse(name, "the kind " + " or ".join(f'"{known}"' for known in kinds))
-    return kinds[name].read(record, actions)
+    header, kinds = validated(record, _Header), {kind.name: kind for kind in KINDS}
+    if header.kind not in kinds:
+        raise InputError(f"kind: expected {' or '.join(kinds)}, not {header.kind!r}")
+    return kinds[header.kind].read(record, ActionSets(map(read_actions, header.actions)))

@@ -1,8 +1,9 @@
 """Markov policies as JSON."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta, Struct
 
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
@@ -10,18 +11,22 @@ from equiprobe.games import ActionSets, MarkovPolicy
 from equiprobe.games.markov import state_keys
 from equiprobe.games.markov_policy import Layer, numbered
 from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_distribution_rows
-from equiprobe.results.fields import (
-    list_of,
-    pair_of,
-    plain,
-    read_action,
-    read_count,
-    read_field,
-    read_number,
-    read_truth,
-    refuse,
-)
+from equiprobe.results.fields import Count, Number, check_lengths, plain, read_action, validated
 from equiprobe.results.policies.record import PolicyKind
+
+# Per state, the index and the probability of each action that is played.
+SparseRows = list[list[tuple[Count, Number]]]
+
+
+class _Step(Struct):
+    states: list[Any]
+    factors: list[SparseRows]
+
+
+class _Markov(Struct):
+    independent: bool
+    needs_game: bool
+    steps: Annotated[list[_Step], Meta(min_length=1)]
 
 
 def _write(policy: MarkovPolicy) -> dict[str, Any]:
@@ -37,29 +42,28 @@ def _sparse_rows(factor: Floats) -> list[list[list[float]]]:
 
 
 def _read(record: Any, actions: ActionSets) -> MarkovPolicy:
-    independent = read_field(record, "independent", read_truth)
-    widths = actions.shape if independent else (actions.cell_count,)
-    entries = 0
-
-    def layer(step: Any) -> Layer:
-        nonlocal entries
-        states = read_field(step, "states", list_of(read_action))
-        entries += len(states) * sum(widths)
-        if entries > MAX_TABLE_ENTRIES:
-            raise InputError(f"the policy has over {MAX_TABLE_ENTRIES:,} probabilities")
-        rows = list_of(list_of(pair_of(read_count, read_number)), len(states))
-        factors = read_field(step, "factors", list_of(rows, len(widths)))
-        return Layer(numbered(state_keys(states, len(states))), list(map(_dense, factors, widths)))
-
-    layers = read_field(record, "steps", list_of(layer)) or refuse([], "at least one step")
-    return MarkovPolicy(layers, actions, read_field(record, "needs_game", read_truth))
+    saved = validated(record, _Markov)
+    widths = actions.shape if saved.independent else (actions.cell_count,)
+    if sum(len(step.states) for step in saved.steps) * sum(widths) > MAX_TABLE_ENTRIES:
+        raise InputError(f"the policy has over {MAX_TABLE_ENTRIES:,} probabilities")
+    return MarkovPolicy([_layer(step, widths) for step in saved.steps], actions, saved.needs_game)
 
 
-def _dense(rows: tuple[tuple[tuple[int, float], ...], ...], width: int) -> Floats:
+def _layer(step: _Step, widths: tuple[int, ...]) -> Layer:
+    states = read_action(step.states)
+    check_lengths(len(widths), factors=step.factors)
+    for rows in step.factors:
+        check_lengths(len(states), factors=rows)
+    return Layer(numbered(state_keys(states, len(states))), list(map(_dense, step.factors, widths)))
+
+
+def _dense(rows: SparseRows, width: int) -> Floats:
     table = np.zeros((len(rows), width))
     for row, pairs in zip(table, rows, strict=True):
         for index, probability in pairs:
-            row[index if index < width else refuse(index, f"an index below {width}")] = probability
+            if index >= width:
+                raise InputError(f"factors: expected an index below {width}, not {index}")
+            row[index] = probability
     return as_distribution_rows(table, "the probabilities")
 
 

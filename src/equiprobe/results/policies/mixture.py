@@ -1,17 +1,23 @@
 """Mixtures of product policies, as JSON. Actions that are never played take no room."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 from equiprobe.games import ActionSets
 from equiprobe.games.mixture_policy import MixturePolicy
-from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_floats
-from equiprobe.results.fields import list_of, read_count, read_field, read_number, refuse
+from equiprobe.games.validation import MAX_TABLE_ENTRIES
+from equiprobe.results.fields import Count, Number, check_lengths, validated
 from equiprobe.results.policies.record import PolicyKind
+
+
+class _Mixture(Struct):
+    weights: list[Number]
+    supports: list[list[Count]]
+    mixtures: list[list[list[Number]]]
 
 
 def _write(policy: MixturePolicy) -> dict[str, Any]:
@@ -25,22 +31,23 @@ def _write(policy: MixturePolicy) -> dict[str, Any]:
 
 
 def _read(record: Any, actions: ActionSets) -> MixturePolicy:
-    weights = read_field(record, "weights", list_of(read_number))
-    if (size := len(weights) * sum(actions.shape)) > MAX_TABLE_ENTRIES:
+    saved = validated(record, _Mixture)
+    if (size := len(saved.weights) * sum(actions.shape)) > MAX_TABLE_ENTRIES:
         raise InputError(f"{size:,} probabilities are over the limit of {MAX_TABLE_ENTRIES:,}")
-    supports = read_field(record, "supports", list_of(list_of(read_count), len(actions)))
-    listed = read_field(record, "mixtures", list_of(partial(as_floats, what="each"), len(actions)))
-    mixtures = map(partial(_widened, len(weights)), listed, supports, actions.shape)
-    return MixturePolicy(weights, mixtures, actions)
+    check_lengths(len(actions), supports=saved.supports, mixtures=saved.mixtures)
+    for listed in saved.mixtures:
+        check_lengths(len(saved.weights), mixtures=listed)
+    mixtures = map(_widened, saved.mixtures, saved.supports, actions.shape)
+    return MixturePolicy(saved.weights, mixtures, actions)
 
 
-def _widened(components: int, listed: Floats, support: tuple[int, ...], count: int) -> Floats:
+def _widened(listed: list[list[float]], support: list[int], count: int) -> Floats:
     """One player's rows over all their actions."""
     if len(set(support)) < len(support) or max(support, default=count) >= count:
-        refuse(list(support), f"a support of different action indices below {count}")
-    if listed.shape != (components, len(support)):
-        refuse(listed.shape, f"mixtures of shape {(components, len(support))}")
-    rows = np.zeros((components, count))
+        raise InputError(f"supports: expected different action indices below {count}")
+    if set(map(len, listed)) != {len(support)}:
+        raise InputError(f"mixtures: expected rows of {len(support)}, as in their support")
+    rows = np.zeros((len(listed), count))
     rows[:, support] = listed
     return rows
 

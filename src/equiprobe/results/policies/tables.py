@@ -1,14 +1,25 @@
 """Product and joint policies over a table, as JSON."""
 
+from operator import ge
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from equiprobe.errors import InputError
 from equiprobe.games import ActionSets, JointPolicy, ProductPolicy
 from equiprobe.games.validation import MAX_TABLE_ENTRIES
-from equiprobe.results.fields import list_of, plain, read_count, read_field, read_number, refuse
+from equiprobe.results.fields import Count, Number, check_lengths, plain, validated
 from equiprobe.results.policies.record import PolicyKind
+
+
+class _Product(Struct):
+    marginals: list[list[Number]]
+
+
+class _Joint(Struct):
+    support: list[tuple[Count, ...]]
+    probabilities: list[Number]
 
 
 def _write_product(policy: ProductPolicy) -> dict[str, Any]:
@@ -16,7 +27,7 @@ def _write_product(policy: ProductPolicy) -> dict[str, Any]:
 
 
 def _read_product(record: Any, actions: ActionSets) -> ProductPolicy:
-    return ProductPolicy(read_field(record, "marginals", list_of(list_of(read_number))), actions)
+    return ProductPolicy(validated(record, _Product).marginals, actions)
 
 
 def _write_joint(policy: JointPolicy) -> dict[str, Any]:
@@ -27,14 +38,12 @@ def _write_joint(policy: JointPolicy) -> dict[str, Any]:
 def _read_joint(record: Any, actions: ActionSets) -> JointPolicy:
     if actions.cell_count > MAX_TABLE_ENTRIES:
         raise InputError(f"{actions.cell_count:,} profiles are over the limit")
-    support = read_field(record, "support", list_of(list_of(read_count, len(actions))))
-    probabilities = read_field(record, "probabilities", list_of(read_number, len(support)))
-    table = np.zeros(actions.shape)
-    for indices, probability in zip(support, probabilities, strict=True):
-        try:
-            table[indices] = probability
-        except IndexError:
-            refuse(list(indices), f"action indices below {list(actions.shape)}")
+    saved, table = validated(record, _Joint), np.zeros(actions.shape)
+    check_lengths(len(saved.support), probabilities=saved.probabilities)
+    for indices, probability in zip(saved.support, saved.probabilities, strict=True):
+        if len(indices) != table.ndim or any(map(ge, indices, table.shape)):
+            raise InputError(f"support: expected action indices below {table.shape}, not {indices}")
+        table[indices] = probability
     return JointPolicy(table, actions)
 
 

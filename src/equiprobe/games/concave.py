@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets
+from equiprobe.games.options import explains_options
 from equiprobe.games.sampled import Simulator
 from equiprobe.games.spaces import Space
 from equiprobe.games.structured import Rows, StructuredGame
@@ -29,6 +30,7 @@ class SampledConcaveGame(StructuredGame):
         centre, widths: Those of all the spaces, in one row.
     """
 
+    @explains_options(deterministic="for a simulator without noise, give a tiny noise_scale")
     def __init__(
         self,
         play: Simulator | None,

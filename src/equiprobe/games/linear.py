@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets
+from equiprobe.games.options import explains_options
 from equiprobe.games.sampled import Simulator
 from equiprobe.games.structured import Rows, StructuredGame
 from equiprobe.games.validation import as_floats
@@ -28,6 +29,7 @@ class SampledLinearGame(StructuredGame):
         features: Per player, (A, d).
     """
 
+    @explains_options(deterministic="for a simulator without noise, give a tiny noise_scale")
     def __init__(
         self,
         play: Simulator | None,

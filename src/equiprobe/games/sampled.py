@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike
+from equiprobe.games.options import explains_options
 from equiprobe.games.validation import as_number, as_range, check_simulator, player_names
 
 Simulator = Callable[[Any, np.random.Generator], ArrayLike]
@@ -31,6 +32,7 @@ class SampledGame:
         version: Names the simulator's revision; it is recorded in results.
     """
 
+    @explains_options()
     def __init__(
         self,
         play: Simulator | None,

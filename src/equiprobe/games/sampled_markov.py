@@ -19,6 +19,7 @@ from equiprobe.games.episodes import (
     as_key,
     is_over,
 )
+from equiprobe.games.options import explains_options
 from equiprobe.games.sampled import SampledGame
 from equiprobe.games.validation import as_count, as_range, with_rounding
 
@@ -57,6 +58,7 @@ class SampledMarkovGame:
 
     origin: str | None = None
 
+    @explains_options()
     def __init__(
         self,
         reset: Reset,

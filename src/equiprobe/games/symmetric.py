@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
+from equiprobe.games.options import explains_options
 from equiprobe.games.roles import PlayersLike, Roles, StrategiesLike
 from equiprobe.games.sampled import Simulator
-from equiprobe.games.validation import as_floats, check_simulator
+from equiprobe.games.validation import as_floats, as_range, check_simulator
 
 # A table of 160 MB, which is filled by a loop in Python.
 MAX_PAYOFFS = 20_000_000
@@ -89,6 +90,7 @@ class SampledSymmetricGame:
         version: Names the simulator's revision; it is recorded in results.
     """
 
+    @explains_options()
     def __init__(
         self,
         play: Simulator | None,
@@ -150,8 +152,8 @@ def _role_ranges(given: ArrayLike | Mapping[str, ArrayLike], roles: Roles) -> Fl
             f"{list(roles.names)}, not {given!r}"
         )
     limits = np.array([pairs[role] for role in roles.names])
-    if not (np.isfinite(limits).all() and (limits[:, 0] < limits[:, 1]).all()):
-        raise InputError(f"reward_range must be finite, with low < high, not {given!r}")
+    for pair in limits.tolist():
+        as_range(tuple(pair), 1, "reward_range")
     with np.errstate(over="ignore"):
         if not np.isfinite(roles.sizes @ np.diff(limits)).all():
             raise InputError("reward_range is too wide to add up; divide the payoffs by a constant")

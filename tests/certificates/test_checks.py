@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
+from equiprobe.certificates import Tally, check_declarations
+from equiprobe.certificates.shapes import check_noise
+from equiprobe.certificates.tally import Moments
 from tests.simulators import PENNIES, coins, gaussian
 
 ACTIONS = [["low", "high"]] * 2
@@ -73,6 +76,43 @@ def test_noise_beyond_the_declared_scale_is_found():
 def test_an_advantage_of_one_seat_is_found_in_a_game_declared_symmetric(declared):
     game = gaussian(PENNIES, declared.get("noise_scale", 0), symmetric=True, **declared)
     assert "against symmetric=True" in str(failure(game, epsilon=0.01))
+
+
+def test_rare_large_noise_is_found_though_the_spread_is_as_declared():
+    game, tally, cells = ep.SampledGame(None, [1], noise_scale=1), Tally(1, 1), np.zeros(1000, int)
+    rewards = np.random.default_rng(0).normal(size=(1000, 1))
+    tally.add(cells, rewards)
+    check_declarations(game, tally, cells, rewards)
+    rewards[5] = 10
+    tally.add(cells, rewards)
+    with pytest.raises(ep.AssumptionError, match=r"is 10, .* tails are heavy"):
+        check_declarations(game, tally, cells, rewards)
+
+
+def test_one_noisy_profile_is_found_among_quiet_ones():
+    game = ep.SampledLinearGame(None, [np.eye(9)], noise_scale=1)
+    spreads = np.array([[1.5] + [0.5] * 8])
+    with pytest.raises(ep.AssumptionError, match=r"deviation of 1\.5 over 1001 calls"):
+        check_noise(game, Moments(np.full(9, 1001.0), np.zeros((1, 9)), 1000 * spreads**2))
+
+
+def seated(lead, calls, rng):
+    """Coins among five equal agents, but for the first seat's lead, tested round by round."""
+    game, tally = ep.SampledGame(None, [5, 5], (0, 1), symmetric=True), Tally(2, 25)
+    for _ in range(20):
+        cells = rng.integers(25, size=calls // 20)
+        won = rng.random(len(cells)) < 0.5 + lead
+        rewards = np.column_stack([won, ~won]) * 1.0
+        tally.add(cells, rewards)
+        check_declarations(game, tally, cells, rewards)
+
+
+def test_a_lead_that_no_one_profile_proves_is_found_over_them_all():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        seated(0, 10_000, rng)
+    with pytest.raises(ep.AssumptionError, match="against symmetric=True"):
+        seated(0.06, 10_000, rng)
 
 
 def test_single_precision_rewards_still_have_a_constant_sum():

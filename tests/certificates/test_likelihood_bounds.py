@@ -27,7 +27,7 @@ def chance_of_ever(event, heads, flips):
 def test_the_truth_is_rarely_dropped_or_refused():
     weigh = ClassEvidence(COINS, 0.2).weigh
     assert 0.01 < chance_of_ever(lambda counts: 0 not in weigh(counts).survivors, 0.8, 60) <= 0.2
-    assert 0 < chance_of_ever(lambda counts: weigh(counts).refuted, 0.8, 60) <= 0.02
+    assert 0 < chance_of_ever(lambda counts: not weigh(counts).plausible[0], 0.8, 60) <= 5e-6
 
 
 def test_a_distant_truth_is_rarely_confirmed_and_a_right_one_soon():

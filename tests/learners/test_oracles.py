@@ -60,6 +60,15 @@ def test_a_better_oracle_promises_and_takes_fewer_samples():
     assert result.policy.to_array() == pytest.approx([0, 1])
 
 
+@pytest.mark.parametrize("cover_radius", [0, 0.01])
+def test_an_oracle_that_the_samples_contradict_gives_no_certificate(cover_radius):
+    oracle = Told(weights=(1, 0))
+    oracle.cover_radius = cover_radius
+    result = ep.learn(following([0.05, 0.95]), method=ep.E2DPlus(oracle), seed=0)
+    assert result.status == "undecided"
+    assert "against its error_bound" in result.reason
+
+
 def test_a_run_does_as_well_as_the_theorem_says():
     oracle = ep.oracles.Posterior(MODELS)
     result = ep.learn(following([0.05, 0.95]), method=ep.E2DPlus(oracle), budget=4000, seed=0)

@@ -1,5 +1,6 @@
 """What a certificate assumes, and the tests of those assumptions against the samples."""
 
+import math
 import reprlib
 from collections.abc import Callable, Container
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 
 from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates.cells import mean_radii
-from equiprobe.certificates.tally import Tally
+from equiprobe.certificates.likelihood import log_surprise
+from equiprobe.certificates.tally import Moments, Tally
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games import SampledGame
 from equiprobe.games.validation import as_floats, with_rounding
@@ -18,6 +20,8 @@ FALSE_ALARM = 1e-6
 # Declared identities may be off by this fraction of the range, as single precision leaves them.
 ROUNDING = 1e-6
 SHOWN_PLAYERS = 50
+# The test of seats is sharpest at profiles with some tens of times this many calls.
+TUNED_CALLS = 20.0
 # The declarations that a method may use to save calls, or may leave aside.
 SAVINGS = ("deterministic", "noise_scale", "constant_sum", "symmetric")
 
@@ -85,7 +89,8 @@ class RewardReader:
                 row = int(faults.argmax())
                 raise AssumptionError(
                     f"{self._at(decisions[row])} the rewards {rewards[row].tolist()} add up to "
-                    f"{rewards[row].sum():.10g}, against constant_sum={self._game.constant_sum:g}"
+                    f"{rewards[row].sum():.10g}, against constant_sum={self._game.constant_sum:g}; "
+                    f"correct it or leave it out"
                 )
         # A deterministic game's bounds are exact, and need no range where they have a reward.
         return rewards if self._game.deterministic else rewards.clip(self._low, self._high)
@@ -132,8 +137,13 @@ def check_declarations(game: SampledGame, tally: Tally, cells: Ints, rewards: Fl
     """Test the declarations that only several samples can contradict, once these are counted."""
     if game.deterministic:
         _check_repeats(game, tally, cells, rewards)
-    elif game.noise_scale is not None:
-        _check_noise(game, game.noise_scale, tally)
+    elif game.noise_scale is not None or game.symmetric:
+        played = np.flatnonzero(tally.counts)
+        seen, at = tally.at(played), lambda place: _at(game, played[place])
+        check_spread(game, seen, at)
+        check_tails(game, seen, played.searchsorted(cells), rewards, at)
+        if game.symmetric:
+            _check_seats(game, tally, played)
     if game.symmetric:
         _check_symmetry(game, tally, np.unique(cells))
 
@@ -152,7 +162,7 @@ def check_replay(game: SampledGame, profile: Any, first: Floats, again: Floats) 
 def _not_repeated(where: str, player: str, earlier: float, later: float) -> AssumptionError:
     return AssumptionError(
         f"{where} the reward of {player} was {earlier:.12g} and then {later:.12g}, "
-        f"against deterministic=True"
+        f"against deterministic=True; leave that out, and give reward_range or noise_scale"
     )
 
 
@@ -167,44 +177,94 @@ def _check_repeats(game: SampledGame, tally: Tally, cells: Ints, rewards: Floats
         raise _not_repeated(_at(game, cells[row]), game.players[player], earlier, reward)
 
 
-def _check_noise(game: SampledGame, scale: float, tally: Tally) -> None:
-    """Sums of squares of sub-Gaussian noise have tails no heavier than chi-squared ones."""
-    cells = np.flatnonzero(tally.counts > 1)
-    if not len(cells):
+def check_spread(game: SampledGame, seen: Moments, at: Callable[[int], str]) -> None:
+    """Sums of squares of sub-Gaussian noise have tails no heavier than chi-squared ones.
+
+    `seen` has every profile with samples, and `at` says where one of them is.
+    """
+    repeated = np.flatnonzero(seen.counts > 1)
+    if game.noise_scale is None or not len(repeated):
         return
-    counts, means, squares = tally.at(cells)
-    # The last column pools all the cells, which finds a modest excess long before one cell can.
-    freedom = np.append(counts - 1, (counts - 1).sum())
-    squares = np.column_stack([squares, squares.sum(axis=1)])
-    level = np.log((len(tally.counts) + 1) * len(means) / FALSE_ALARM * freedom * (freedom + 1))
-    excess = squares / scale**2 / (freedom + 2 * np.sqrt(freedom * level) + 2 * level)
-    if excess.max() > 1:
-        player = int(excess.max(axis=1).argmax())
-        worst = int(excess[player, :-1].argmax())
+    # The last column pools all the profiles, which finds a modest excess long before one can.
+    freedom = np.append(seen.counts[repeated] - 1, (seen.counts[repeated] - 1).sum())
+    squares = np.column_stack([seen.squares[:, repeated], seen.squares.sum(axis=1)])
+    rivals = np.append(np.full(len(repeated), len(repeated) * (len(repeated) + 1.0)), 1)
+    level = np.log(2 * len(squares) / FALSE_ALARM * rivals * freedom * (freedom + 1))
+    allowed = freedom + 2 * np.sqrt(freedom * level) + 2 * level
+    if (np.sqrt(squares / allowed) > game.noise_scale).any():
+        player = int((squares / allowed).max(axis=1).argmax())
+        worst = int((squares / allowed)[player, :-1].argmax())
         spreads = np.sqrt(squares[player] / freedom)
         raise AssumptionError(
-            f"{_at(game, cells[worst])} the rewards of {game.players[player]} have a standard "
-            f"deviation of {spreads[worst]:.4g} over {counts[worst]:.0f} calls "
-            f"({spreads[-1]:.4g} over all profiles), against noise_scale={scale:g}"
+            f"{at(repeated[worst])} the rewards of {game.players[player]} have a standard "
+            f"deviation of {spreads[worst]:.4g} over {freedom[worst] + 1:.0f} calls "
+            f"({spreads[-1]:.4g} over all profiles), against noise_scale={game.noise_scale:g}; "
+            f"raise it"
         )
 
 
+def check_tails(
+    game: SampledGame, seen: Moments, places: Ints, rewards: Floats, at: Callable[[int], str]
+) -> None:
+    """Heavy tails can keep within the spread. `seen` counts these rewards, at these places."""
+    if game.noise_scale is None:
+        return
+    profiles, counts = len(seen.counts), seen.counts[places, None]
+    tests = 2 * len(game.players) * profiles * (profiles + 1.0) * counts**2 * (counts + 1)
+    distances = np.abs(rewards - seen.means.T[places])
+    room = game.noise_scale * np.sqrt(2 * np.log(tests / FALSE_ALARM)) + 1e-14 * np.abs(rewards)
+    for row, player in np.argwhere(distances > room)[:1]:
+        raise AssumptionError(
+            f"{at(places[row])} the reward of {game.players[player]} is "
+            f"{rewards[row, player]:.6g}, which is {distances[row, player]:.4g} from its mean, "
+            f"against noise_scale={game.noise_scale:g}. Where tails are heavy, the standard "
+            f"deviation is no such scale; give reward_range instead"
+        )
+
+
+def noise_scales(game: SampledGame) -> Floats:
+    """(K,): each player's noise is sub-Gaussian with this scale."""
+    return np.minimum(np.diff(game.limits).ravel() / 2, game.noise_scale or np.inf)
+
+
 def _check_symmetry(game: SampledGame, tally: Tally, cells: Ints) -> None:
+    """Each payoff against its mirror image, by intervals that shrink with the noise seen."""
     mirrors = game.actions.mirrored(cells)
     both_seen = tally.counts[mirrors] > 0
     cells, mirrors = cells[both_seen], mirrors[both_seen]
     here, there = tally.at(cells), tally.at(mirrors)
     room = mean_radii(game, here, FALSE_ALARM) + mean_radii(game, there, FALSE_ALARM)[::-1]
-    faults = np.argwhere(
-        np.abs(here.means - there.means[::-1]) > room + _rounding(game, here.means)
+    apart = np.abs(here.means - there.means[::-1])
+    for player, row in np.argwhere(apart > room + _rounding(game, here.means))[:1]:
+        raise _asymmetry(game, tally, cells[row], player)
+
+
+def _check_seats(game: SampledGame, tally: Tally, cells: Ints) -> None:
+    """All the payoffs with samples against their mirror images at once, by likelihood ratios."""
+    cells = np.unique(np.minimum(cells, game.actions.mirrored(cells)))
+    mirrors = game.actions.mirrored(cells)
+    here, there = tally.at(cells), tally.at(mirrors)
+    apart = (np.abs(here.means - there.means[::-1]) - _rounding(game, here.means)).clip(0)
+    counts = np.array([here.counts, there.counts])
+    weights, costs = counts**2 / (counts + TUNED_CALLS), np.log1p(counts / TUNED_CALLS)
+    # On the diagonal one call gives both payoffs, whose errors may add up.
+    shared = 1 + (cells == mirrors)
+    fits = (apart / noise_scales(game)[0]) ** 2 * weights.prod(axis=0) / weights.sum(axis=0)
+    log_ratios = (fits - costs.sum(axis=0)) / (2 * shared)
+    pairs = math.comb(game.actions.shape[0] + 1, 2)
+    if log_surprise(log_ratios, pairs).max() >= math.log(2 / FALSE_ALARM):
+        player, row = divmod(int(log_ratios.argmax()), len(cells))
+        raise _asymmetry(game, tally, cells[row], player)
+
+
+def _asymmetry(game: SampledGame, tally: Tally, cell: int, player: int) -> AssumptionError:
+    mirror = game.actions.mirrored(np.array([cell]))[0]
+    means = tally.at(np.array([cell, mirror])).means
+    return AssumptionError(
+        f"{_at(game, cell)} {game.players[player]} earns {means[player, 0]:.6g} on average, but "
+        f"{_at(game, mirror)} {game.players[1 - player]} earns {means[1 - player, 1]:.6g}, "
+        f"against symmetric=True; leave that out, or draw the seats at random in the simulator"
     )
-    if len(faults):
-        player, row = faults[0]
-        raise AssumptionError(
-            f"{_at(game, cells[row])} {game.players[player]} earns {here.means[player, row]:.6g} "
-            f"on average, but {_at(game, mirrors[row])} {game.players[1 - player]} earns "
-            f"{there.means[1 - player, row]:.6g}, against symmetric=True"
-        )
 
 
 def _rounding(game: SampledGame, rewards: Floats) -> Floats:

@@ -62,7 +62,7 @@ def _steepest(
     return _Fault(
         f"from profile {low} to {high}, the mean reward of {game.players[player]} rises at a "
         f"slope of at least {rises[pair] / distances[pair]:.4g}, against the Lipschitz constant "
-        f"lipschitz={game.lipschitz[player]:g}",
+        f"lipschitz={game.lipschitz[player]:g}; raise it",
         np.isin(np.arange(len(rows)), pair).astype(float),
     )
 

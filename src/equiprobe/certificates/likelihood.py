@@ -11,8 +11,10 @@ from scipy.special import betaln, gammaln, xlog1py, xlogy
 
 from equiprobe.arrays import Bools, Floats, Ints
 
-# A right class is refused with at most this share of delta. A refusal is no wrong bound.
-FALSE_ALARM_SHARE = 0.1
+# A right class is ever in doubt with at most this share of delta. Doubt only delays a certificate.
+FALSE_DOUBT_SHARE = 0.1
+# The log likelihood ratio at which a model is ruled out, which befalls the truth once in 200,000.
+REFUSAL_LEVEL = math.log(200_000)
 # No certificate until the simulator is shown to be this near a model, in squared Hellinger.
 LARGEST_MISFIT = 0.1
 # Stands in for a chance of 0; one such outcome outweighs the smallest delta.
@@ -25,14 +27,19 @@ class Fit(NamedTuple):
     Attributes:
         posterior: (models,), from a uniform prior.
         survivors: If the truth is in the class, it is among these at all times, but for delta.
-        refuted: No model explains the samples.
+        plausible: (models,), those that explain the samples.
         confirmed: The simulator is shown to be near the likeliest model, on the decisions played.
     """
 
     posterior: Floats
     survivors: Ints
-    refuted: bool
+    plausible: Bools
     confirmed: bool
+
+    @property
+    def refuted(self) -> bool:
+        """Whether no model explains the samples."""
+        return not self.plausible.any()
 
 
 class ClassEvidence:
@@ -57,7 +64,7 @@ class ClassEvidence:
         check = self._check_cover if self._cover_radius else self._check_models
         return Fit(posterior, survivors, *check(counts, by_decision))
 
-    def _check_models(self, counts: Floats, by_decision: Floats) -> tuple[bool, bool]:
+    def _check_models(self, counts: Floats, by_decision: Floats) -> tuple[Bools, bool]:
         surprise = log_surprise(free_log_likelihoods(counts, self._possible) - by_decision)
         # With many outcomes, the mixture's own cost would outweigh even an impossible one.
         surprise[~self._laws[:, counts > 0].all(axis=1)] = np.inf
@@ -66,19 +73,19 @@ class ClassEvidence:
         deviance = best_log_likelihood(counts) - totals[leader]
         misfit = deviance + 2 * math.log(len(totals) / self._delta)
         is_near = misfit <= LARGEST_MISFIT * counts.sum()
-        alarm = alarm_level(self._delta)
-        fits = surprise[leader] <= 1e-9 and outcome_surprise(counts, self._laws[leader]) < alarm
-        return surprise.min() >= alarm, is_near and fits
+        doubt = doubt_level(self._delta)
+        fits = surprise[leader] <= 1e-9 and outcome_surprise(counts, self._laws[leader]) < doubt
+        return surprise < REFUSAL_LEVEL, is_near and fits
 
-    def _check_cover(self, counts: Floats, by_decision: Floats) -> tuple[bool, bool]:
+    def _check_cover(self, counts: Floats, by_decision: Floats) -> tuple[Bools, bool]:
         """The triangle inequality, through the frequencies seen."""
         expected = counts.sum(axis=1, keepdims=True) * self._laws
-        nearest = math.sqrt(np.square(np.sqrt(expected) - np.sqrt(counts)).sum(axis=(1, 2)).min())
+        distances = np.sqrt(np.square(np.sqrt(expected) - np.sqrt(counts)).sum(axis=(1, 2)))
         regret = best_log_likelihood(counts) - free_log_likelihoods(counts).sum()
-        noise, root = math.sqrt(regret + alarm_level(self._delta)), math.sqrt(counts.sum())
+        noise, root = math.sqrt(regret + doubt_level(self._delta)), math.sqrt(counts.sum())
         return (
-            nearest - noise > self._cover_radius * root,
-            nearest + noise <= (self._cover_radius + math.sqrt(LARGEST_MISFIT)) * root,
+            distances - math.sqrt(regret + REFUSAL_LEVEL) <= self._cover_radius * root,
+            distances.min() + noise <= (self._cover_radius + math.sqrt(LARGEST_MISFIT)) * root,
         )
 
 
@@ -87,9 +94,9 @@ def log_chances(laws: Floats) -> Floats:
     return np.log(np.maximum(laws, IMPOSSIBLE))
 
 
-def alarm_level(delta: float) -> float:
-    """The log likelihood ratio, against every model, at which a class is refused."""
-    return -math.log(FALSE_ALARM_SHARE * delta)
+def doubt_level(delta: float) -> float:
+    """The log likelihood ratio, against the likeliest model, at which a certificate waits."""
+    return -math.log(FALSE_DOUBT_SHARE * delta)
 
 
 def free_log_likelihoods(counts: Floats, possible: Bools | None = None) -> Floats:
@@ -116,13 +123,14 @@ def outcome_surprise(counts: Floats, law: Floats) -> float:
     return float(np.logaddexp.reduce(ratios, axis=None)) - math.log(ratios.size)
 
 
-def log_surprise(log_ratios: Floats) -> Floats:
+def log_surprise(log_ratios: Floats, decisions: int | None = None) -> Floats:
     """Per model, the log likelihood ratio of "it is wrong at some decisions" against it.
 
     One bet is on many such decisions and one on few, so that right ones do not hide a wrong one.
+    Given the number of `decisions`, those without samples may be left out.
     """
     bets = [
         np.logaddexp(math.log1p(-share), math.log(share) + log_ratios).sum(axis=1)
-        for share in (0.5, 1 / (log_ratios.shape[1] + 1))
+        for share in (0.5, 1 / ((decisions or log_ratios.shape[1]) + 1))
     ]
     return np.asarray(np.logaddexp(bets[0], bets[1]) - math.log(2))

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import linalg
 
 from equiprobe.arrays import Floats
-from equiprobe.certificates.checks import FALSE_ALARM, at_profile
-from equiprobe.certificates.shapes import likely_radii, noise_scales, rounding, sure_radii
+from equiprobe.certificates.checks import FALSE_ALARM, at_profile, noise_scales
+from equiprobe.certificates.shapes import likely_radii, rounding, sure_radii
 from equiprobe.certificates.tally import Moments
 from equiprobe.errors import AssumptionError
 from equiprobe.games.structured import Rows, StructuredGame
@@ -31,7 +31,7 @@ def check_linear(
     level = np.log1p(seen.counts / TUNED_CALLS).sum() + 2 * np.log(
         2 * len(seen.means) / FALSE_ALARM
     )
-    allowed, likely = level * noise_scales(game) ** 2, likely_radii(seen) + harmless
+    allowed, likely = level * noise_scales(game.declared) ** 2, likely_radii(seen) + harmless
     # Any fit that passes clears the game, but only the best one can accuse it.
     for fit in _quick_fit, _best_fit:
         errors = seen.means - (features @ fit(weighted, targets)).T

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from equiprobe.arrays import Floats
 from equiprobe.certificates.likelihood import (
-    alarm_level,
+    REFUSAL_LEVEL,
+    doubt_level,
     free_log_likelihoods,
     log_chances,
     outcome_surprise,
@@ -55,9 +56,9 @@ class OutcomeSet:
         reached = float(counts[seen] @ log_chances(chances))
         steepest = ((self._shares / chances) @ self._rows).max() if seen.any() else 1.0
         free = float(free_log_likelihoods(counts, np.any(signals, axis=2)).sum())
-        self.refuted = free - reached - self._total * math.log(steepest) >= alarm_level(delta)
+        self.refuted = free - reached - self._total * math.log(steepest) >= REFUSAL_LEVEL
         # Views that fit well would otherwise hide one that does not.
-        stands_out = outcome_surprise(counts, signals @ self.likeliest) >= alarm_level(delta)
+        stands_out = outcome_surprise(counts, signals @ self.likeliest) >= doubt_level(delta)
         self.confirmed = reached >= free - 1e-6 and not stands_out
         # Going lower than the proof asks keeps the set from shrinking to nothing on a poor fit.
         self.depth = max(reached - free, 0.0) - math.log(delta)

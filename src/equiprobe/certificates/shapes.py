@@ -8,9 +8,8 @@ import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.certificates.cells import bernstein_radii
-from equiprobe.certificates.checks import FALSE_ALARM, ROUNDING
+from equiprobe.certificates.checks import ROUNDING, check_spread, noise_scales
 from equiprobe.certificates.tally import Moments
-from equiprobe.errors import AssumptionError
 from equiprobe.games.structured import StructuredGame
 
 # Under Gaussian noise, a true declaration falls under suspicion with about this chance.
@@ -20,18 +19,8 @@ POOLED_CALLS = 5
 
 
 def check_noise(game: StructuredGame, seen: Moments) -> None:
-    """The spread within profiles, against `noise_scale`, by the tail of a chi-squared sum."""
-    freedom = (seen.counts - 1).sum()
-    if game.noise_scale is None or freedom == 0:
-        return
-    level = np.log(len(game.players) / FALSE_ALARM * freedom * (freedom + 1))
-    squares = seen.squares.sum(axis=1)
-    if squares.max() > game.noise_scale**2 * (freedom + 2 * np.sqrt(freedom * level) + 2 * level):
-        raise AssumptionError(
-            f"the rewards of {game.players[squares.argmax()]} have a standard deviation of "
-            f"{np.sqrt(squares.max() / freedom):.4g} within profiles, "
-            f"against noise_scale={game.noise_scale:g}"
-        )
+    """The spread within profiles, against `noise_scale`."""
+    check_spread(game.declared, seen, lambda place: "at one profile")
 
 
 def likely_radii(seen: Moments) -> Floats:
@@ -44,11 +33,6 @@ def likely_radii(seen: Moments) -> Floats:
     return radii
 
 
-def noise_scales(game: StructuredGame) -> Floats:
-    """(K,): each player's noise is sub-Gaussian with this scale."""
-    return np.minimum(np.diff(game.declared.limits).ravel() / 2, game.noise_scale or np.inf)
-
-
 def sure_radii(game: StructuredGame, seen: Moments, alarm: float) -> Floats:
     """(K, n): how far the means may be from the truth, at all times, except with chance `alarm`."""
     profiles, counts = len(seen.counts), seen.counts
@@ -56,7 +40,7 @@ def sure_radii(game: StructuredGame, seen: Moments, alarm: float) -> Floats:
     level = np.log(
         6 * len(game.players) / alarm * profiles * (profiles + 1) * counts * (counts + 1)
     )
-    radii: Floats = noise_scales(game)[:, None] * np.sqrt(2 * level / counts)
+    radii: Floats = noise_scales(game.declared)[:, None] * np.sqrt(2 * level / counts)
     if game.reward_range is not None:
         radii = np.minimum(radii, bernstein_radii(game.reward_range, seen, level))
     return radii + rounding(seen)

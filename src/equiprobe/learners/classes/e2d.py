@@ -162,9 +162,15 @@ class E2DLearner(ClassLearner[int]):
         ]
         chosen = rounds[int(np.argmin(errors))]
         near = np.flatnonzero(self._near(chosen.estimate, chosen.explore))
-        # The DEC of no models is 0, but a run that ends there has failed and proves nothing.
-        if len(near):
-            self._guarantee = self._safest_guarantee(near)
+        self._weigh()
+        # A run that ends near no model, or only near those that the samples rule out, has failed.
+        if not self._fit.plausible[near].any():
+            self._give_up(
+                "The oracle's estimate is far from every model that explains the samples, against "
+                "its error_bound; correct the oracle, or use the default method."
+            )
+            return
+        self._guarantee = self._safest_guarantee(near)
         if self._guarantee.bound > self._goal.epsilon:
             # The phases use up a budget, but for what is left from dividing it among them.
             is_spent = (self._goal.budget or np.inf) - self._absorbed <= self._checks

@@ -1,0 +1,68 @@
+"""Whether the tests notice a bound that is too low: `python -m benchmarks.weakened_bounds [FILE]`.
+
+In a copy of the package, each use of δ in these files of `certificates` is in turn replaced by its
+fourth root, which divides ln(1/δ) by four. The tests of the certificates must then fail.
+"""
+
+import argparse
+import ast
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+CERTIFICATES = Path("equiprobe/certificates")
+
+
+def uses_of_delta(tree: ast.Module) -> list[ast.expr]:
+    return [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Name | ast.Attribute)
+        and isinstance(node.ctx, ast.Load)
+        and ast.unparse(node) in ("delta", "deltas", "self.delta", "self._delta")
+    ]
+
+
+def weakened(source: bytes, use: ast.expr) -> bytes:
+    lines = source.splitlines(keepends=True)
+    line = lines[use.lineno - 1]
+    lines[use.lineno - 1] = line[: use.end_col_offset] + b" ** 0.25" + line[use.end_col_offset :]
+    return b"".join(lines)
+
+
+def first_failure(package: Path, tests: list[str]) -> str | None:
+    command = [sys.executable, "-B", "-m", "pytest", "-qx", "--tb=no", *tests]
+    settings = os.environ | {"PYTHONPATH": str(package), "COLUMNS": "200"}
+    run = subprocess.run(command, cwd=ROOT, env=settings, capture_output=True, text=True)
+    if run.returncode not in (0, 1):
+        sys.exit(run.stdout + run.stderr)
+    return next((row.split()[1] for row in run.stdout.splitlines() if row[:6] == "FAILED"), None)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks.weakened_bounds", description=__doc__)
+    parser.add_argument("files", nargs="*", default=["**/*.py"], metavar="FILE")
+    parser.add_argument("--tests", nargs="+", default=["tests/certificates"])
+    options, unnoticed = parser.parse_args(), 0
+    with tempfile.TemporaryDirectory() as folder:
+        package = Path(shutil.copytree(ROOT / "src", folder, dirs_exist_ok=True))
+        if failure := first_failure(package, options.tests):
+            sys.exit(f"{failure} fails before any change.")
+        for path in (p for name in options.files for p in (package / CERTIFICATES).glob(name)):
+            source = path.read_bytes()
+            for use in uses_of_delta(ast.parse(source)):
+                path.write_bytes(weakened(source, use))
+                failure = first_failure(package, options.tests)
+                unnoticed += failure is None
+                place = path.relative_to(package / CERTIFICATES)
+                print(f"{place}:{use.lineno}: {failure or 'UNNOTICED'}", flush=True)
+            path.write_bytes(source)
+    return bool(unnoticed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,12 +1,16 @@
 """Each kind of file, and data frames, as a table."""
 
+import io
 import os
+import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from equiprobe.errors import InputError
@@ -20,6 +24,9 @@ MAX_FILE_BYTES = 20_000_000_000
 # A workbook is read whole, so the limit is on what it unpacks to.
 MAX_WORKBOOK_BYTES = 1_000_000_000
 _ARCHIVES = (".gz", ".zip", ".bz2", ".xz", ".zst")
+# In a sheet's XML: the mark of an error, and a formula that was never calculated.
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^>]*)t="e"')
+_BARE_FORMULA = re.compile(rb'(<c r="\w+"(?: s="\d+")?)><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 def open_table(source: Any, wanted: Sequence[str]) -> Table:
@@ -37,23 +44,48 @@ def read_sheets(path: Path) -> dict[str, pl.DataFrame]:
     import fastexcel
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(part.file_size for part in archive.infolist())
+        book = fastexcel.read_excel(_with_errors_as_text(path))
+        sheets = {name: _sheet_as_text(book, name) for name in book.sheet_names}
+    except (zipfile.BadZipFile, zlib.error, fastexcel.FastExcelError) as error:
+        raise InputError(f"{path} is not an xlsx workbook: {str(error).splitlines()[0]}") from None
+    if all(sheet.is_empty() for sheet in sheets.values()):
+        raise InputError(f"{path} is empty")
+    return {name: sheet for name, sheet in sheets.items() if not sheet.is_empty()}
+
+
+def _with_errors_as_text(path: Path) -> Path | bytes:
+    """The workbook, in which fastexcel would take a cell such as #N/A for an empty one."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(part.file_size for part in archive.infolist())
         if size > MAX_WORKBOOK_BYTES:
             raise InputError(
                 f"{path} unpacks to {size:,} bytes, and the limit is {MAX_WORKBOOK_BYTES:,}; "
                 f"save it as CSV"
             )
-        book = fastexcel.read_excel(path)
-        sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in book.sheet_names
-        }
-    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
-        raise InputError(f"{path} is not an xlsx workbook: {str(error).splitlines()[0]}") from None
-    if all(sheet.is_empty() for sheet in sheets.values()):
-        raise InputError(f"{path} is empty")
-    return {name: sheet for name, sheet in sheets.items() if not sheet.is_empty()}
+        parts = (archive.read(name) for name in archive.namelist())
+        if not any(b't="e"' in part or b"<f>" in part for part in parts):
+            return path
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as copy:
+            for name in archive.namelist():
+                part = _ERROR_CELL.sub(rb'\1t="str"', archive.read(name))
+                copy.writestr(
+                    name, _BARE_FORMULA.sub(rb'\1 t="str"><v>#UNCALCULATED!</v></c>', part)
+                )
+    return content.getvalue()
+
+
+def _sheet_as_text(book: Any, name: str) -> pl.DataFrame:
+    """fastexcel rounds to nine decimals when it makes text, so the numbers are read again."""
+    text, numbers = (
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+        for kind in ("string", "float")
+    )
+    return pl.DataFrame(
+        exact.cast(pl.String).zip_with(
+            (shown.cast(pl.Float64, strict=False) != exact).fill_null(False), shown
+        )
+        for shown, exact in zip(text, numbers, strict=True)
+    )
 
 
 def _open_workbook(path: Path, wanted: Sequence[str]) -> Table:
@@ -85,12 +117,35 @@ def _open_frame(source: Any, wanted: Sequence[str]) -> Table:
             raise InputError(f"expected a path or a data frame, not {type(source).__name__}")
         if hasattr(source, "iloc"):
             # Only the wanted columns of pandas' frame need to be of a kind that Polars takes.
-            source = source.iloc[:, find_header([list(map(str, source))], wanted, name).positions]
+            header = find_header([list(map(str, source))], wanted, name)
+            source = {header.names[at]: source.iloc[:, at] for at in header.positions}
         try:
+            if isinstance(source, dict):
+                source = {key: _from_pandas(column) for key, column in source.items()}
             source = pl.DataFrame(source, strict=False)
         except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
             raise InputError(f"cannot read {name}: {error}") from None
     return _open_typed(source.lazy(), wanted, name, first=0)
+
+
+def _from_pandas(column: Any) -> Any:
+    """A column of pandas' as one of Polars', which would itself need PyArrow for most kinds."""
+    if not hasattr(column, "iloc"):
+        return column
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(column.to_numpy())
+    # Dates and periods can only be labels, and text keeps all their digits.
+    is_label = column.dtype.kind in "mM" or column.dtype.name.startswith(("period", "interval"))
+    values = (column.astype(str) if is_label else column).astype(object).to_numpy(copy=True)
+    values[column.isna().to_numpy()] = None
+    try:
+        series = pl.Series(values.tolist())
+    except (TypeError, OverflowError):
+        series = pl.Series(dtype=pl.Object)
+    if series.dtype != pl.Object:
+        return series
+    # Values of several types, or of one that Polars lacks, are read as a file's would be.
+    return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
 
 
 def _open_typed(frame: pl.LazyFrame, wanted: Sequence[str], name: str, first: int) -> Table:

@@ -13,6 +13,8 @@ from equiprobe.errors import InputError
 HEADER_ROWS = 100
 # Spreadsheets take text that starts so for a formula, unless an apostrophe comes first.
 FORMULA_START = r"'*[=+\-@\t\r]"
+# What a spreadsheet shows for a formula that failed, in any language, or for too narrow a column.
+SPREADSHEET_ERROR = r"#N/[AD]|#NV|#[^\sa-z\d][^\sa-z]+[!?]|#{3,}|Err:\d{3}"
 
 
 class Column(NamedTuple):
@@ -26,7 +28,9 @@ class Column(NamedTuple):
     def text(self) -> pl.Series:
         """The values as text, none of which may be missing."""
         self.refuse(self.values.is_null(), "is not allowed")
-        return self.values.cast(pl.String)
+        text = self.values.cast(pl.String)
+        self.refuse(text.str.contains(f"^(?:{SPREADSHEET_ERROR})$"), "is a spreadsheet's error")
+        return text
 
     def refuse(self, faults: pl.Series, complaint: str) -> None:
         """Raise for the first fault, if there is one."""

@@ -51,6 +51,24 @@ def test_failures_leave_standard_output_empty(solve, line, status, message):
     assert Path("chicken.nfg").read_text() == CHICKEN
 
 
+def test_the_output_says_how_a_matrix_was_read(solve):
+    Path("hunt.csv").write_text(",stag,hare\nstag,4,0\nhare,3,2")
+    assert "a 2 x 2 zero-sum game" in (shown := solve("hunt.csv").stdout)
+    assert "--payoffs symmetric" in shown
+    run = solve("hunt.csv --payoffs symmetric --objective welfare --json")
+    assert json.loads(run.stdout)["values"] == [4, 4]
+    assert "2 x 2 symmetric game, with labels in the first row and column" in run.stderr
+
+
+def test_the_option_in_a_refusal_works(solve):
+    Path("frame.csv").write_text("0,1\n-1,-4\n-5,-2")
+    run = solve("frame.csv")
+    assert (run.exit_code, run.stdout) == (2, "")
+    assert '--layout header (layout="header") gives a 2 x 2' in run.stderr
+    values = json.loads(solve("frame.csv --layout header --json").stdout)["values"]
+    assert values == pytest.approx([-3, 3])
+
+
 def test_solving_loads_no_learner(command):
     ep.write_game(ep.NormalFormGame([[1, 2]]), "small.npy")
     run = command("solve", "small.npy", python_options=["-X", "importtime"])

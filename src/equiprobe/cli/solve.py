@@ -1,5 +1,6 @@
 """`equiprobe solve`."""
 
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -28,6 +29,22 @@ def solve(
             "[default: the quickest to find]",
         ),
     ] = None,
+    layout: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Where a matrix has its labels: plain (nowhere), header, index, labelled (both) "
+            "or list.  [default: as the file shows]",
+        ),
+    ] = None,
+    payoffs: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Whose payoffs a matrix holds: zero-sum, symmetric or both.  "
+            "[default: zero-sum, or both if it holds pairs]",
+        ),
+    ] = None,
     as_json: options.AsJson = False,
     save: Annotated[str | None, Option(metavar="PATH", help="Save the solution as JSON.")] = None,
 ) -> None:
@@ -42,11 +59,18 @@ def solve(
     from equiprobe.results import to_json
 
     unchecked_objective: Any = objective
+    reading: dict[str, Any] = {"layout": layout, "payoffs": payoffs}
     with reporting_errors():
         if save is not None:
             check_output(save, file)
+        game = read_game(file, **reading)
+        if read_as := getattr(game, "read_as", None):
+            lines = [f"Read the file as {read_as}."]
+            if payoffs is None and "zero-sum" in read_as and len({*game.actions.shape}) == 1:
+                lines.append("If both players earn by this matrix, add --payoffs symmetric.")
+            print(*lines, sep="\n", end="\n\n", file=sys.stderr if as_json else sys.stdout)
         try:
-            solution = solve_game(read_game(file), concept, objective=unchecked_objective)
+            solution = solve_game(game, concept, objective=unchecked_objective)
         except NoEquilibriumError as error:
             tell(f"Not solved: {error}")
             raise typer.Exit(ExitStatus.NOT_CERTIFIED) from None

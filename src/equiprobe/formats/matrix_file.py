@@ -1,213 +1,210 @@
 """A payoff matrix, or a list of its entries, as CSV, plain text or xlsx."""
 
 import re
-from collections.abc import Callable
-from itertools import chain
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from equiprobe.arrays import Floats
 from equiprobe.errors import InputError
-from equiprobe.formats.matrix_payoffs import is_payoff, read_payoffs
+from equiprobe.formats.matrix_cells import Grid, Row, is_payoff, is_text, read_grid
+from equiprobe.formats.matrix_layout import (
+    entries_of,
+    find_layout,
+    is_list,
+    stacked_tables,
+    table_of,
+)
+from equiprobe.formats.matrix_margins import find_margin, names_a_summary
+from equiprobe.formats.matrix_payoffs import even_score, read_payoffs
 from equiprobe.formats.paths import existing_file
-from equiprobe.formats.tables.delimited import split
-from equiprobe.formats.tables.sources import read_sheets
-from equiprobe.formats.tables.text import first_lines
+from equiprobe.formats.readings import AmbiguityError, Labels, Layout, Payoffs, two_player_game
+from equiprobe.formats.tables.table import SPREADSHEET_ERROR
 from equiprobe.games import NormalFormGame
 from equiprobe.results.writing import PathLike
 
 MAX_BYTES = 200_000_000
-MAX_ENTRIES = 10_000_000
-_MARGINS = ("total", "grand total", "sum", "mean", "average")
-_WORD = r"""\([^)]*\)|"[^"]*"|\S+"""
-_BRACKETED = re.compile(r'(^|,) *(\([^)"]*\)) *(?=,|$)')
-# A tuple as Python prints it: two names, then numbers.
-_TUPLE = re.compile(r"""\(\s*(['"])(.*)\1,\s*(['"])(.*)\3,([^'"]*)\),?""")
+_STATISTIC = re.compile(
+    r"(?i)(.*[\W_])?(n|count|games|matches|samples|weight|std|stdev|sd|se|sem|stderr|var|variance)"
+)
 
 
-class _Row(NamedTuple):
-    number: int
-    cells: list[str | None]
+class _Matrix(NamedTuple):
+    tables: Floats
+    labels: list[Labels]
+    layout: Layout
+    remark: str = ""
 
 
-_Place = Callable[[int], str]
+def read_matrix(
+    path: PathLike, layout: Layout | None = None, payoffs: Payoffs | None = None
+) -> NormalFormGame:
+    """The game in a table of payoffs. An error lists its readings if there are several."""
+    grid = read_grid(existing_file(path, MAX_BYTES))
+    try:
+        return _game(grid, layout, payoffs)
+    except AmbiguityError as error:
+        doubt = str(error)
+    given = {name: own for name, own in [("layout", layout), ("payoffs", payoffs)] if own}
+    readings = list(_readings(grid, given))
+    if all(isinstance(outcome, InputError) for _, outcome in readings):
+        raise InputError(str(readings[0][1]))
+    lines = [f"{doubt}. Say how to read the file:"]
+    for options, outcome in readings:
+        flags = " ".join(f"--{name} {value}" for name, value in options.items())
+        keywords = ", ".join(f'{name}="{value}"' for name, value in options.items())
+        verb = "fails:" if isinstance(outcome, InputError) else "gives"
+        lines.append(f"  {flags} ({keywords}) {verb} {outcome}")
+    raise InputError("\n".join(lines))
 
 
-def read_matrix(path: PathLike) -> NormalFormGame:
-    """A two-player game from a table of payoffs, with or without labels.
-
-    One number in a cell is what the row player wins from the column player. A pair, such as
-    `(3, 1)`, is what each of them earns. The table may instead list one entry per row: two
-    labels, then one payoff or two.
-    """
-    file = existing_file(path, MAX_BYTES)
-    cells, separator = _read_cells(file)
-    rows = _body(cells)
-
-    def place(number: int) -> str:
-        return f"{file}, {'line' if separator else 'row'} {number}"
-
-    if not rows:
-        raise InputError(f"{file} holds no payoffs: no row has a number in it")
-    if sum(len(row.cells) for row in rows) > MAX_ENTRIES:
-        raise InputError(f"{file} has more than the limit of {MAX_ENTRIES:,} cells")
-    labels = [cell for cell in rows[-1].cells[:2] if cell and not is_payoff(cell)]
-    is_list = len(labels) == 2 and len(rows[-1].cells) in (3, 4)
-    payoffs, actions = (_listed if is_list else _matrix)(rows, separator, place)
-    return NormalFormGame(payoffs if len(payoffs) == 2 else [payoffs[0], 0 - payoffs[0]], actions)
+def _readings(
+    grid: Grid, options: dict[str, Any]
+) -> Iterator[tuple[dict[str, Any], str | InputError | None]]:
+    """Each way to settle the doubts that these options leave, and what comes of it."""
+    try:
+        yield options, _game(grid, **options).read_as
+    except AmbiguityError as doubt:
+        for value in doubt.values:
+            yield from _readings(grid, options | {doubt.option: value})
+    except InputError as error:
+        yield options, error
 
 
-def _read_cells(file: Path) -> tuple[list[list[str | None]], str | None]:
-    """Every row's cells, and the separator if the file is text."""
-    if file.suffix.lower() == ".xlsx":
-        return _sheet_cells(file), None
-    lines = [line.rstrip() for line in first_lines(file, MAX_ENTRIES)]
-    lines = ["" if line.startswith("# ") else line for line in lines]
-    for number, line in enumerate(lines, 1):
-        if line.count('"') % 2 and re.search(r'(^|[,;\t])"', line):
-            raise InputError(f"{file}, line {number}: a quoted value must end on its own line")
-    # Titles come first, so the last line with a digit is the best guide to the separator.
-    last = next((line for line in reversed(lines) if re.search(r"\d", line)), "").strip()
-    if _TUPLE.fullmatch(last):
-        return [_tuple_cells(line.strip()) for line in lines], ","
-    bare = re.sub(r'\([^)]*\)|"[^"]*"', "0", last)
-    spaced = re.search(r",[+\-]?[\d.]+ +[+\-.]*\d|^[+\-\d.]+ +[+\-.]*\d[\d\s.,+\-]*$", bare)
-    separator = next((mark for mark in "\t;" if mark in bare), "," if "," in bare else " ")
-    if separator == " " or (separator == "," and spaced):
-        words = pl.Series(lines, dtype=pl.String).str.extract_all(_WORD)
-        return words.list.eval(pl.element().str.strip_chars('"')).to_list(), " "
-    # Within brackets a comma parts two payoffs, and not two cells.
-    if separator == ",":
-        lines = [_BRACKETED.sub(r'\1"\2"', line) if "(" in line else line for line in lines]
-    return [split(line, separator) for line in lines], separator
+def _game(
+    grid: Grid, layout: Layout | None = None, payoffs: Payoffs | None = None
+) -> NormalFormGame:
+    is_listed = layout == "list" or (layout is None and is_list(table_of(grid)))
+    parts = [] if is_listed else stacked_tables(grid)
+    if parts and payoffs is None:
+        doubt = (
+            f"{grid.place(parts[1].rows[0])}: the matrix could go on here, or another could start"
+        )
+        raise AmbiguityError(doubt, "payoffs", ["zero-sum", "both"])
+    is_stacked = parts and payoffs == "both"
+    matrix = _stacked(parts, layout) if is_stacked else _matrix(table_of(grid), layout, payoffs)
+    try:
+        game = two_player_game(list(matrix.tables), payoffs, matrix.layout, matrix.labels)
+    except InputError as error:
+        raise InputError(f"{grid.file}: {error}") from None
+    game.read_as = f"{game.read_as}{matrix.remark}"
+    return game
 
 
-def _sheet_cells(file: Path) -> list[list[str | None]]:
-    """The cells of the one sheet that has payoffs."""
-    sheets = {
-        name: [[(cell or "").strip() or None for cell in row] for row in sheet.iter_rows()]
-        for name, sheet in read_sheets(file).items()
-    }
-    filled = [name for name, rows in sheets.items() if any(map(is_payoff, chain(*rows)))]
-    if len(filled) > 1:
-        raise InputError(f"{file} has numbers in the sheets {filled}; keep only the matrix")
-    return sheets[filled[0]] if filled else []
+def _stacked(parts: list[Grid], layout: Layout | None) -> _Matrix:
+    """The row player's matrix, and below it the column player's."""
+    upper, lower, *more = (_matrix(table_of(part), layout, "zero-sum") for part in parts)
+    if more or upper.tables.shape != lower.tables.shape or upper.labels != lower.labels:
+        raise InputError(
+            f"{parts[1].place(parts[1].rows[0])}: expected two matrices with the same rows and "
+            f"columns, one for each player"
+        )
+    tables = np.concatenate([upper.tables, lower.tables])
+    return upper._replace(tables=tables, remark=", the row player's matrix above the other's")
 
 
-def _tuple_cells(line: str) -> list[str | None]:
-    parts = _TUPLE.fullmatch(line)
-    return [parts[2], parts[4], *map(str.strip, parts[5].split(","))] if parts else [line or None]
-
-
-def _body(cells: list[list[str | None]]) -> list[_Row]:
-    """The header, if there is one, and the rows below it, without titles or empty margins."""
-    rows = [_Row(number, own) for number, own in enumerate(cells, 1) if any(own)]
-    margin = min((next(at for at, cell in enumerate(own) if cell) for _, own in rows), default=0)
-    for _, own in rows:
-        del own[:margin]
-        while own[-1] is None:
-            own.pop()
-    width = len(rows[-1].cells) if rows else 0
-    for index, (_, own) in enumerate(rows):
-        is_title = len(own) < width - 1 and own[0] is not None and not is_payoff(own[0])
-        if any(map(is_payoff, own)) and not is_title:
-            above = rows[index - 1].cells if index else []
-            is_header = len(above) > 1 and len(above) in (width - 1, width)
-            return rows[index - is_header :]
-    return []
-
-
-def _matrix(
-    rows: list[_Row], separator: str | None, place: _Place
-) -> tuple[Floats, list[int | list[str]]]:
-    top = rows[0].cells
-    has_header, labelled = _where_labels_are(rows)
-    header, rows = (rows[0], rows[1:]) if has_header else (None, rows)
+def _matrix(table: Grid, given: Layout | None, payoffs: Payoffs | None) -> _Matrix:
+    for row in table.rows:
+        for column, cell in enumerate(row.cells if row is table.rows[0] else row.cells[:2], 1):
+            if re.fullmatch(SPREADSHEET_ERROR, cell or ""):
+                place = f"{table.place(row)}, column {column}"
+                raise InputError(f"{place}: {cell!r} is a spreadsheet's error; mend that cell")
+    layout = given or find_layout(table)
+    if layout == "list":
+        return _listed(table, payoffs)
+    has_header, has_index = layout in ("header", "labelled"), layout in ("index", "labelled")
+    top = table.rows[0]
+    is_title = not any(map(is_payoff, top.cells))
+    rows = table.rows[1:] if has_header or is_title else table.rows
+    if not rows or len(rows[0].cells) <= has_index:
+        raise InputError(f"{table.place((rows or [top])[0])}: there are labels but no payoffs")
     width = len(rows[0].cells)
-    _check_widths(rows, width, place)
-    if header is None and len(rows) == width + (not labelled) and width > 2:
-        _refuse_numbered_header(rows[0], labelled, place)
-    columns: int | list[str] = width - labelled
-    if header is not None:
-        if len(top) not in (width - labelled, width):
-            _check_widths([header], width, place)
-        columns = _labels([(header.number, cell) for cell in top[labelled - width :]], place)
-    names = _labels([(row.number, row.cells[0]) for row in rows], place) if labelled else len(rows)
-    payoffs = read_payoffs(rows, int(labelled), separator, place)
-    return payoffs, [names, columns]
+    if len(rows[-1].cells) == width - 1:  # its last cell is blank
+        rows = [*rows[:-1], Row(rows[-1].number, [*rows[-1].cells, None])]
+    _check_widths(table, rows, width)
+    labels: list[Labels] = [None, None]
+    if has_index:
+        labels[0] = _labels(table, [(row, row.cells[0]) for row in rows])
+    if has_header:
+        if len(top.cells) != width - has_index or top.cells[0] is None:
+            _check_widths(table, [top], width)
+        labels[1] = _labels(table, [(top, cell) for cell in top.cells[has_index - width :]])
+    tables = read_payoffs(table._replace(rows=rows), has_index, payoffs)
+    remark = ""
+    if np.isnan(tables).any():
+        if len(tables) > 1 or (has_header and has_index and labels[0] != labels[1]):
+            raise InputError(f"{table.place(rows[0])}: the diagonal is blank; fill it in")
+        score = even_score(tables[0], table.place(rows[0]))
+        tables, remark = np.nan_to_num(tables, nan=score), f", and {score:g} on its blank diagonal"
+    if given is None and (margin := find_margin(tables[0], labels)):
+        axis, at = margin
+        names = labels[axis]
+        line = repr(names[at]) if names else f"the last {'column' if axis else 'row'}"
+        doubt = f"{line} looks like a summary of the others; remove it, unless it is an action"
+        raise AmbiguityError(
+            f"{table.place(top if axis else rows[at])}: {doubt}", "layout", [layout]
+        )
+    return _Matrix(tables, labels, layout, remark)
 
 
-def _where_labels_are(rows: list[_Row]) -> tuple[bool, bool]:
-    """Whether the first row holds labels, and whether the first column does."""
-    (corner, *top), side = rows[0].cells, [row.cells[0] for row in rows[1:]]
-    if not side:
-        return False, not is_payoff(corner)
-    if corner is None or (top == side and not is_payoff(corner)):
-        return True, True
-    if _mostly_text([corner, *top]):
-        return True, _mostly_text(side) or len(rows[0].cells) == len(rows[1].cells) - 1
-    # A name in the corner of a table of numbers heads labels that are numbers.
-    return not is_payoff(corner) and not _mostly_text(side), not is_payoff(corner)
-
-
-def _mostly_text(cells: list[str | None]) -> bool:
-    """One mistyped payoff must not turn its whole row or column into labels."""
-    return 2 * sum(cell is not None and not is_payoff(cell) for cell in cells) > len(cells)
-
-
-def _listed(
-    rows: list[_Row], separator: str | None, place: _Place
-) -> tuple[Floats, list[int | list[str]]]:
-    rows = rows if is_payoff(rows[0].cells[-1]) else rows[1:]
-    _check_widths(rows, len(rows[-1].cells), place)
-    entries = read_payoffs(rows, 2, separator, place).transpose(0, 2, 1).reshape(-1, len(rows))
-    pairs = [(row.cells[0] or "", row.cells[1] or "") for row in rows]
-    names = [sorted(set(own)) for own in zip(*pairs, strict=True)]
-    positions: dict[tuple[str, str], int] = {}
-    for position, pair in enumerate(pairs):
-        if positions.setdefault(pair, position) != position:
+def _listed(table: Grid, payoffs: Payoffs | None) -> _Matrix:
+    header, rows = entries_of(table)
+    if len(rows[-1].cells) not in (3, 4):
+        raise InputError(
+            f"{table.place(rows[-1])}: an entry has two labels, then one payoff or two"
+        )
+    _check_widths(table, rows, len(rows[-1].cells))
+    if payoffs != "both" and len(header) == 4 and _STATISTIC.fullmatch(header[3] or ""):
+        raise InputError(
+            f"{table.place(table.rows[0])}: {header[3]!r} does not look like the column player's "
+            f"payoff; remove that column or rename it"
+        )
+    # With two columns of payoffs, each cell holds one number.
+    in_cells = "zero-sum" if len(rows[0].cells) == 4 else payoffs
+    numbers = read_payoffs(table._replace(rows=rows), 2, in_cells)
+    entries = numbers.transpose(0, 2, 1).reshape(-1, len(rows))
+    if len(entries) > 2 or np.isnan(entries).any():
+        raise InputError(f"{table.place(rows[0])}: an entry has one payoff or two")
+    positions: dict[tuple[str | None, ...], int] = {}
+    for position, row in enumerate(rows):
+        if positions.setdefault(pair := tuple(row.cells[:2]), position) != position:
             raise InputError(
-                f"{place(rows[position].number)}: {pair} is listed twice; "
-                f"for a log of matches, use certify"
+                f"{table.place(row)}: {pair} is listed twice; for a log of matches, use certify"
             )
+    names = []
+    for axis in (0, 1):
+        own = _labels(
+            table, list({row.cells[axis]: (row, row.cells[axis]) for row in rows}.values())
+        )
+        names.append(sorted(own) if any(map(is_text, own)) else own)
     try:
         order = np.array([[positions[one, other] for other in names[1]] for one in names[0]])
     except KeyError as missing:
-        raise InputError(f"{place(rows[-1].number)}: the list ends without {missing}") from None
-    if len(entries) > 2:
-        raise InputError(f"{place(rows[0].number)}: an entry has one payoff or two, not more")
-    return entries[:, order], [*names]
+        raise InputError(f"{table.place(rows[-1])}: the list ends without {missing}") from None
+    return _Matrix(entries[:, order], [*names], "list")
 
 
-def _check_widths(rows: list[_Row], width: int, place: _Place) -> None:
-    for number, cells in rows:
-        if len(cells) != width:
+def _check_widths(table: Grid, rows: list[Row], width: int) -> None:
+    for row in rows:
+        if len(row.cells) != width:
             raise InputError(
-                f"{place(number)}, column {min(len(cells), width) + 1}: "
-                f"the row has {len(cells)} cells, where {width} were expected"
+                f"{table.place(row)}, column {min(len(row.cells), width) + 1}: "
+                f"the row has {len(row.cells)} cells, where {width} were expected"
             )
 
 
-def _refuse_numbered_header(row: _Row, labelled: bool, place: _Place) -> None:
-    cells = row.cells[labelled:]
-    if any(cells == [str(start + at) for at in range(len(cells))] for start in (0, 1)):
-        raise InputError(
-            f"{place(row.number)} could number the columns or be a row of payoffs; remove it if "
-            f"it is a header, or else add a header of names above it"
-        )
-
-
-def _labels(cells: list[tuple[int, str | None]], place: _Place) -> list[str]:
+def _labels(table: Grid, cells: list[tuple[Row, str | None]]) -> list[str]:
     seen: dict[str, None] = {}
-    for number, label in cells:
+    for row, label in cells:
         if label is None or label in seen:
             fault = "a label is missing" if label is None else f"the label {label!r} repeats"
-            raise InputError(f"{place(number)}: {fault}")
+            raise InputError(f"{table.place(row)}: {fault}")
+        is_summary = label == cells[-1][1] and names_a_summary(label)
+        if is_summary or label.startswith("Unnamed: "):
+            kind = "a summary" if is_summary else "an old index"
+            raise InputError(
+                f"{table.place(row)}: {label!r} looks like {kind}; remove it or rename it"
+            )
         seen[label] = None
-    number, label = cells[-1]
-    if str(label).lower() in _MARGINS:
-        raise InputError(f"{place(number)}: {label!r} looks like a summary; remove it or rename it")
     return list(seen)

@@ -15,6 +15,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from equiprobe.errors import InputError
+from equiprobe.formats.readings import Payoffs, two_player_game
 from equiprobe.games import NormalFormGame
 from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_count, as_floats
 from equiprobe.results.fields import plain_actions, read_actions
@@ -26,13 +27,13 @@ FORMAT_VERSION = 1
 NAMES_KEY = "equiprobe"
 
 
-def read_npy(path: Path) -> NormalFormGame:
-    """The game whose payoffs, or whose zero-sum matrix, is the file's one array."""
+def read_npy(path: Path, payoffs: Payoffs | None) -> NormalFormGame:
+    """The game whose payoffs, or whose one matrix, is the file's one array."""
     with path.open("rb") as file:
-        return _game(_array(file, MAX_TABLE_ENTRIES))
+        return _game(_array(file, MAX_TABLE_ENTRIES), payoffs)
 
 
-def read_npz(path: Path) -> NormalFormGame:
+def read_npz(path: Path, payoffs: Payoffs | None) -> NormalFormGame:
     """The game in an archive: its array "payoffs", its only array, or one array per player."""
     try:
         with ZipFile(path) as archive:
@@ -42,7 +43,7 @@ def read_npz(path: Path) -> NormalFormGame:
     if "payoffs" in arrays and NAMES_KEY in arrays:
         return _named_game(arrays["payoffs"], str(arrays[NAMES_KEY]))
     if len(arrays) == 1:
-        return _game(*arrays.values())
+        return _game(arrays.popitem()[1], payoffs)
     shapes = {array.shape for array in arrays.values()}
     if len(shapes) != 1 or len(shapes.pop()) != len(arrays):
         found = ", ".join(f"{name} {array.shape}" for name, array in list(arrays.items())[:8])
@@ -105,11 +106,11 @@ def _array(file: IO[bytes], room: int) -> NDArray[Any]:
     raise InputError(fault)
 
 
-def _game(array: NDArray[Any]) -> NormalFormGame:
+def _game(array: NDArray[Any], payoffs: Payoffs | None) -> NormalFormGame:
     # As floats first, since negating unsigned integers would wrap around.
     table = as_floats(array, "payoffs")
     if table.ndim == 2 and len(table) > 1:
-        return NormalFormGame([table, 0 - table])
+        return two_player_game([table], payoffs)
     if table.ndim < 2 or len(table) != table.ndim - 1:
         raise InputError(
             f"expected a zero-sum matrix or an array of shape (K, A1, ..., AK), with the players "

@@ -17,7 +17,12 @@ class NormalFormGame:
         payoffs: (K, A1, ..., AK); `payoffs[k][profile]` is what player k earns.
         actions: Per player, the actions in table order. By default 0 to A - 1.
         players: The players' names.
+
+    Attributes:
+        read_as: How `read_game` took a matrix, in words. None for any other game.
     """
+
+    read_as: str | None = None
 
     def __init__(
         self,
@@ -49,4 +54,5 @@ class NormalFormGame:
         self.players = player_names(players, len(table))
 
     def __repr__(self) -> str:
-        return f"NormalFormGame({self.actions.shape_in_words})"
+        words = f"read as {self.read_as}" if self.read_as else self.actions.shape_in_words
+        return f"NormalFormGame({words})"

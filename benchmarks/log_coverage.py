@@ -107,14 +107,16 @@ def _unmet(rng: Rng) -> Case:
     return contest(odds, profiles[odds[*profiles.T] % 1 > 0], rng)
 
 
-def _uneven_seats(rng: Rng) -> Case:
+def _uneven_seats(seats: str | None, rng: Rng) -> Case:
     """The first seat is worth much, and the agents that come first in the list mostly have it."""
     skill = rng.uniform(-0.1, 0.1, (4, 4))
     odds, profiles = 0.7 + skill - skill.T, round_robin((4, 4), 1000)
     kept = (profiles[:, 0] < profiles[:, 1]) | (rng.random(len(profiles)) < 0.1)
     fair = (odds + 1 - odds.T) / 2
     table = contest(odds, profiles[kept], rng).table
-    return Case(table, np.stack([fair, fair.T]), {"constant_sum": 1, "symmetric": True})
+    return Case(
+        table, np.stack([fair, fair.T]), {"constant_sum": 1, "symmetric": True, "seats": seats}
+    )
 
 
 def _winner_stays_on(rng: Rng) -> Case:
@@ -141,6 +143,70 @@ def _shared_prompts(rng: Rng) -> Case:
     return Case(pl.concat([table] * 5), np.stack([odds, 1 - odds]), options)
 
 
+def _league(rng: Rng, size: int, each: int) -> tuple[Floats, Case]:
+    """Agents to whom the seat makes no difference, in seats drawn at random."""
+    skill = rng.uniform(-0.1, 0.1, (size, size))
+    odds, profiles = 0.5 + skill - skill.T, rng.integers(size, size=(each * size**2, 2))
+    case = contest(odds, profiles[profiles[:, 0] != profiles[:, 1]], rng)
+    return odds, case._replace(options={"constant_sum": 1, "symmetric": True})
+
+
+def swapped(table: pl.DataFrame) -> pl.DataFrame:
+    """The same matches, as the other player would write them down."""
+    return table.with_columns(a0="a1", a1="a0", r0="r1", r1="r0")
+
+
+def _winner_first(share: float, seats: str | None, rng: Rng) -> Case:
+    """In this share of the rows the winner is written first, and otherwise the lesser name."""
+    _, case = _league(rng, 3, 500)
+    by_result = pl.Series(rng.random(len(case.table)) < share)
+    stays = pl.when(by_result).then(pl.col("r0") == 1).otherwise(pl.col("a0") < pl.col("a1"))
+    table = pl.concat([case.table.filter(stays), swapped(case.table.filter(~stays))])
+    return Case(table, case.payoffs, case.options | {"seats": seats})
+
+
+def _one_way(advantage: float, seats: str | None, rng: Rng) -> Case:
+    """Each pair meets in one order of seats."""
+    odds, case = _league(rng, 4, 1)
+    profiles = round_robin(odds.shape, 1000)
+    table = contest(odds + advantage, profiles[profiles[:, 0] < profiles[:, 1]], rng).table
+    return Case(table, case.payoffs, case.options | {"seats": seats})
+
+
+def _two_rows_a_match(rng: Rng) -> Case:
+    """Too few pairs to refuse, in shuffled rows with no ids."""
+    _, case = _league(rng, 3, 100)
+    table = pl.concat([case.table, swapped(case.table)])
+    return case._replace(table=table[rng.permutation(len(table))])
+
+
+def _copies_in_groups(rng: Rng) -> Case:
+    """Each match has ten rows, in either order of seats, and its id is the group."""
+    _, case = _league(rng, 3, 100)
+    table = case.table.with_row_index("id")
+    return Case(
+        pl.concat([table, swapped(table)] * 5), case.payoffs, case.options | {"group": "id"}
+    )
+
+
+def _drifting(rng: Rng) -> Case:
+    """The odds move throughout a fixed schedule, and the truth is their average."""
+    odds, profiles = rng.uniform(0.4, 0.6, (3, 3)), round_robin((3, 3), 400)
+    drift = np.tile(np.linspace(-0.4, 0.4, 400), odds.size)
+    won = rng.random(len(profiles)) < odds[*profiles.T] + drift
+    table = table_of(profiles, np.column_stack([won, ~won]))
+    return Case(table, np.stack([odds, 1 - odds]), {"constant_sum": 1})
+
+
+def _prompts_by_earlier_results(rng: Rng) -> Case:
+    """The second action plays a prompt only while the first has done badly on the earlier ones."""
+    easy = rng.random(400) < 0.5
+    plays = np.append(True, np.cumsum(easy - 0.5)[:-1] <= 0)
+    prompts, agents = np.r_[np.arange(400), np.flatnonzero(plays)], np.r_[[0] * 400, plays[plays]]
+    table = table_of(agents[:, None], np.r_[0.7 + 0.1 * easy, easy[plays]][:, None])
+    return Case(table.with_columns(prompt=prompts), np.array([[0.75, 0.5]]), {"group": "prompt"})
+
+
 def _own_policy(concept: str, rng: Rng) -> Case:
     case = _general(concept, (3, 3), rng)
     return case._replace(
@@ -156,9 +222,19 @@ FAMILIES: dict[str, Callable[[Rng], Case]] = {
     "rare prizes": _rare_prizes,
     "quiet rewards": _quiet,
     "unmet pairs": _unmet,
-    "uneven seats": _uneven_seats,
+    "uneven seats": partial(_uneven_seats, None),
+    "uneven seats, declared": partial(_uneven_seats, "assigned"),
     "winner stays on, sorted": _winner_stays_on,
+    "winner first": partial(_winner_first, 1, None),
+    "winner first in half the rows": partial(_winner_first, 0.5, None),
+    "winner first, declared": partial(_winner_first, 0.8, "by-result"),
+    "one order of seats, which matter": partial(_one_way, 0.15, None),
+    "one order of seats, declared irrelevant": partial(_one_way, 0, "irrelevant"),
+    "two rows a match": _two_rows_a_match,
+    "copies in groups": _copies_in_groups,
+    "drifting odds": _drifting,
     "shared prompts": _shared_prompts,
+    "prompts by earlier results": _prompts_by_earlier_results,
     "Nash, three players": partial(_general, "nash", (2, 2, 2)),
     "pure Nash": partial(_general, "pure-nash", (3, 3)),
     "CE": partial(_general, "ce", (3, 3)),

@@ -59,16 +59,6 @@ def test_a_pair_that_never_met_widens_the_bound_and_is_asked_for():
         assert ep.gap(ep.NormalFormGame([odds, odds.T]), result.policy) <= result.gap_bound
 
 
-@pytest.mark.parametrize("advantage", [0, 0.1])
-def test_one_order_of_seats_serves_unless_the_seat_matters(advantage):
-    profiles = round_robin((4, 4), 8000)
-    table = matches(profiles[(profiles != [1, 0]).any(axis=1)], ODDS + advantage)
-    result = ep.certify(table, **CONTEST)
-    assumed = any("only one order" in said for said in result.assumptions)
-    assert result.certified == assumed == (not advantage)
-    assert ("seat matters" in (result.reason or "")) == bool(advantage)
-
-
 def test_an_almost_empty_log_gives_its_best_guess_and_no_hedge():
     table = {"a": ["p", "q"] * 2, "b": ["q", "p"] * 2, "w": ["p", "tie"] * 2}
     result = ep.certify(table, actions="a,b", winner="w", symmetric=True)

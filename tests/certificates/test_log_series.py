@@ -52,7 +52,30 @@ def test_many_pairings_that_repeat_two_prompts_are_no_series():
     assert ep.read_log(table, "l,r", winner="w", group="g").counts.sum() == 400
 
 
+def test_a_pairing_that_plays_only_the_easy_prompts_is_refused():
+    easy = np.arange(100) % 2
+
+    def certify(plays):
+        table = {
+            "agent": ["old"] * 100 + ["new"] * len(plays),
+            "prompt": np.r_[np.arange(100), plays],
+            "x": np.r_[0.7 + 0.1 * easy, easy[plays]],
+        }
+        return ep.certify(table, actions="agent", rewards="x", reward_range=(0, 1), group="prompt")
+
+    assert certify(np.arange(50)).calls == 150
+    with pytest.raises(ep.AssumptionError, match="differ with the other pairings"):
+        certify(np.flatnonzero(easy))
+
+
+def test_a_winner_who_goes_on_with_the_same_prompt_is_refused():
+    winners = np.random.default_rng(0).choice(["A", "B"], 200).tolist()
+    table = {"l": ["A"] * 200 + winners, "r": ["B"] * 200 + ["C"] * 200, "g": [*range(200)] * 2}
+    with pytest.raises(ep.AssumptionError, match="differ with the other pairings"):
+        ep.read_log(table | {"w": winners + ["C"] * 200}, "l,r", winner="w", group="g")
+
+
 def test_the_result_states_what_must_not_depend_on_the_results():
     said = " ".join(ep.certify(read([["A", "B"]] * 5)).assumptions)
-    assert "Neither a group's size nor which pairings play it" in said
+    assert "which pairings play it depends only on groups finished earlier" in said
     assert "number of each player's actions did not depend" in said

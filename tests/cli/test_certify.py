@@ -52,12 +52,23 @@ def test_a_saved_policy_keeps_its_concept_and_its_samples():
     assert Path("kept.db").exists()
 
 
+def test_seats_are_declared_for_pgn():
+    Path("log.pgn").write_text('[White "p"]\n[Black "q"]\n[Result "1-0"]\n1-0\n' * 100)
+    assert "--seats irrelevant" in " ".join(certify("log.pgn", "--symmetric").stdout.split())
+    assert certify("log.pgn", "--seats", "irrelevant").exit_code == 0
+
+
+def test_a_warm_start_asks_for_the_columns_of_a_log(learn):
+    write_log(1)
+    assert "--log-actions" in learn("chicken", "--warm-start", "log.csv").stderr
+
+
 def test_a_bare_policy_is_checked():
     write_log(100)
     ep.save(ep.ProductPolicy([[1.0]] * 2, [["q"]] * 2), "own.json")
     run = certify(*WINS, "--policy", "own.json")
     assert (run.exit_code, run.stdout.split()[:2]) == (3, ["Not", "certified"])
-    assert "at least 0.4" in " ".join(run.stdout.split())
+    assert "at least 0.3" in " ".join(run.stdout.split())
 
 
 @pytest.mark.parametrize(
@@ -72,6 +83,7 @@ def test_a_bare_policy_is_checked():
         ([*WINS, "--workers", "2"], "is for a game"),
         (["chicken", "--policy", "p.json", "--store", "s", "--save", "s"], "would replace"),
         ([*WINS, "--delta", "2"], "delta"),
+        ([*WINS, "--seats", "none"], "seats must be one of"),
     ],
 )
 def test_bad_input(arguments, message):

@@ -34,6 +34,8 @@ def read(tmp_path):
     [
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        'a,b,x,y,note\nup,in,.5,1,9" board\nup,in,.25,0,"a,\nb"\ndown,out,1,.75,\n,,,,footnote',
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").strip(),
         CLEAN.replace(",", " , ").replace("\n", "\n\n"),
@@ -72,6 +74,43 @@ def test_other_keys_of_json_lines_may_hold_anything(read):
     rows = [{"a": "p", "b": "q", "w": "p", "z": other} for other in (1, {"k": [1]}, [1, "a"])]
     log = read("\n".join(map(json.dumps, rows)), "log.jsonl", winner="w")
     assert log.samples() == [(("p", "q"), (1, 0), 3)]
+
+
+def test_a_later_object_may_nest_what_the_first_ones_did_not(read):
+    rows = [{"a": "p", "b": "q", "w": "p", "z": other} for other in [1] * 200 + [{"k": [1]}]]
+    assert read("\n".join(map(json.dumps, rows)), "log.jsonl", winner="w").rows == 201
+
+
+def test_a_json_array(read):
+    rows = pl.DataFrame(COLUMNS, strict=False).with_columns(chat=pl.lit(["]", "}"])).to_dicts()
+    text = json.dumps(rows, indent=1)
+    assert read("\ufeff " + text, "log.json").samples() == SAMPLES
+    for broken, message in [
+        (text[:-1], "a final ']'"),
+        (text + text, "a final ']'"),
+        (json.dumps([*rows, 3]), "Expecting an object"),
+        (json.dumps([*rows, {}]), "item 4 has none"),
+        (json.dumps([*rows, {"a": "up"}]), "item 4, column 'b'"),
+    ]:
+        with pytest.raises(ep.InputError, match=message):
+            read(broken, "log.json")
+
+
+def test_pgn_needs_no_columns(tmp_path):
+    game = (
+        '[White "A \\"x\\""]\n[Black "B"]\n[Result "{0}"]\n\n1. e4 {{ 0-1\n[White "C"] }} {0}\n\n'
+    )
+    path = tmp_path / "games.pgn"
+    path.write_text("".join(map(game.format, ["1-0", "1/2-1/2", "1-0", "0-1"])), newline="\r\n")
+    assert ep.read_log(path).samples() == [(('A "x"', "B"), (5 / 8, 3 / 8), 4)]
+    path.write_text("".join(map(game.format, ["1-0", "*"])))
+    with pytest.raises(ep.InputError, match="game 2, column 'Result'"):
+        ep.certify(path)
+
+
+def test_a_whole_number_may_win_as_a_float(read):
+    log = read("a,b,w\n1,2,1.0\n1,2,2.00\n1,2,1", winner="w")
+    assert log.samples() == [((1, 2), pytest.approx((2 / 3, 1 / 3)), 3)]
 
 
 def test_winners_by_action_column_or_tie(read):
@@ -122,7 +161,7 @@ def test_the_order_of_rows_changes_no_digit(read, monkeypatch):
         (CLEAN + "up,in,1,1.5", "line 5, column 'y': '1.5' is outside the range 0 to 1"),
         (CLEAN + "up,in,0,5,1", "line 5, column 5: the header has only 4"),
         (CLEAN + 'up,"in,0,1\nup,in,0,1', "line 5: a quotation mark"),
-        (CLEAN + 'up,5" in,0,1\nup,in,0,1\nup,6" in,0,1\n', "line 5: a quotation mark"),
+        (CLEAN + 'up,5" in,0,1\nup,in,0,1\nup,6" in,0,2\n', "line 7, column 'y'"),
         (CLEAN + "Up,in,0,1", "line 5, column 'a': the actions 'Up' and 'up' differ only in"),
         (CLEAN.replace("y\n", "z\n"), "no column 'y'; its columns are 'a', 'b', 'x', 'z'"),
         ("a,b,x,y,x\n", "columns 3 and 5 are both called 'x'"),

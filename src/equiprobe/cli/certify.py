@@ -22,7 +22,7 @@ def certify(
         str,
         Argument(
             metavar="LOG|GAME",
-            help="A table with one row per match (CSV, TSV, Parquet, JSON Lines or xlsx). "
+            help="A table with one row per match (CSV, TSV, Parquet, JSON, xlsx or PGN). "
             "With --policy, it may instead be a game as learn takes it.",
         ),
     ],
@@ -46,6 +46,14 @@ def certify(
     symmetric: Annotated[
         bool, Option("--symmetric", help="Average over two seats, and rank the agents.")
     ] = False,
+    seats: Annotated[
+        str | None,
+        Option(
+            metavar="HOW",
+            help="assigned (before each match), irrelevant, or by-result (as in winner,loser).  "
+            "[default: the bound holds in each case]",
+        ),
+    ] = None,
     group: Annotated[
         str | None,
         Option(metavar="COLUMN", help="Count a pairing's rows that share a value as one match."),
@@ -87,13 +95,14 @@ def certify(
         reward_range=reward_range,
         constant_sum=constant_sum,
         symmetric=symmetric or None,
+        seats=seats,
         group=group,
     )
     running = _given(budget=budget, store=store, workers=workers)
     with reporting_errors():
         is_game = policy is not None and not columns and not _is_table(source)
         if not is_game:
-            _check_log_options(columns, running)
+            _check_log_options(source, columns, running)
         read = file_of(source) if is_game else source
         output = Output(read, store, as_json=as_json, save=save, quiet=quiet)
         given, its_concept = (None, None) if policy is None else _saved_policy(policy)
@@ -115,8 +124,9 @@ def _is_table(source: str) -> bool:
     return os.path.isfile(source) and not source.endswith(".py")  # noqa: PTH113
 
 
-def _check_log_options(columns: dict[str, Any], running: dict[str, Any]) -> None:
-    if "actions" not in columns or ("rewards" in columns) == ("winner" in columns):
+def _check_log_options(source: str, columns: dict[str, Any], running: dict[str, Any]) -> None:
+    is_named = "actions" in columns and ("rewards" in columns) != ("winner" in columns)
+    if not is_named and not source.lower().endswith(".pgn"):
         raise InputError(
             "for a log, name its columns: --actions A,B with either --winner COLUMN or "
             "--rewards X,Y --range LOW HIGH. For a game, give --policy SAVED_RESULT.json"

@@ -1,13 +1,15 @@
 """What a run draws on: a game, workers and a warm start."""
 
+import sys
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from equiprobe.api.methods import Sampled, as_problem
 from equiprobe.cli.command_game import UNDESCRIBED, Description, command_game
 from equiprobe.cli.game_argument import find_game, send_by_value
 from equiprobe.errors import InputError
+from equiprobe.formats.paths import existing_file
 from equiprobe.games.validation import as_count
 from equiprobe.runs.command import DEFAULT_TIMEOUT, CommandSimulator
 from equiprobe.runs.processes import Processes
@@ -47,10 +49,21 @@ def warm_source(
     path: Path | None, actions: str | None, rewards: str | None, winner: str | None
 ) -> WarmStart | None:
     """The path of a store or, if columns are named, the log that is there."""
-    if actions is None and rewards is None and winner is None:
+    if not (actions or rewards or winner) and (path is None or _may_be_store(path)):
         return path
-    if path is None or actions is None:
+    if path is None:
         raise InputError("a log needs --warm-start, --log-actions, and its rewards or winner")
+    if not (actions and (rewards or winner)) and path.suffix.lower() != ".pgn":
+        raise InputError(
+            f"{path} is not an equiprobe store. If it is a log, name its columns: "
+            f"--log-actions A,B with either --log-winner COLUMN or --log-rewards X,Y"
+        )
     from equiprobe.formats.logs.reading import read_log
 
     return read_log(path, actions, rewards=rewards, winner=winner)
+
+
+def _may_be_store(path: Path) -> bool:
+    with suppress(OSError, InputError), existing_file(path, sys.maxsize).open("rb") as file:
+        return file.read(6) in (b"SQLite", b"")
+    return True

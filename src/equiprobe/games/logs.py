@@ -14,6 +14,8 @@ from equiprobe.games.samples import Sample
 
 # A log keeps dense tables over all its pairings, met or not.
 MAX_PAIRINGS = 1_000_000
+# What a user may declare of the seats. With the last two, a pair's two orders are pooled.
+SEATS = ("assigned", "irrelevant", "by-result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +33,9 @@ class MatchLog:
         constant_sum: What the rewards of every match add up to, if that is known.
         symmetric: Whether two seats share the agents, and an agent's payoff averages over both.
         group: The column whose rows were averaged, if there is one.
+        seats: What was declared of the seats, if anything.
+        pooled: For a symmetric log with no such declaration, the log with its seats pooled.
+        mirrored: Whether each match may have two rows, one in each order of seats.
     """
 
     actions: ActionSets
@@ -43,6 +48,14 @@ class MatchLog:
     constant_sum: float | None = None
     symmetric: bool = False
     group: str | None = None
+    seats: str | None = None
+    pooled: "MatchLog | None" = None
+    mirrored: bool = False
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether a pair's matches in both orders of seats are in its cell above the diagonal."""
+        return self.seats in SEATS[1:]
 
     def samples(self) -> list[Sample]:
         """One entry for each pairing that met, with its mean rewards, for a warm start."""
@@ -86,17 +99,22 @@ def on_common_actions(log: MatchLog, policy: PolicyLike) -> tuple[MatchLog, Poli
     for names, own in zip(merged, policy.actions, strict=True):
         positions = {name: at for at, name in enumerate(names)}
         places.append([positions[action_name(action)] for action in own])
-    room = [(0, new - old) for new, old in zip(actions.shape, log.actions.shape, strict=True)]
-    widened = replace(
-        log,
-        actions=actions,
-        counts=np.pad(log.counts, room),
-        means=np.pad(log.means, [(0, 0), *room], constant_values=np.nan),
-        variances=np.pad(log.variances, [(0, 0), *room], constant_values=np.nan),
-    )
+    widened = _widened(log, actions)
     if isinstance(policy, ProductPolicy):
         mixtures = map(np.bincount, places, policy.marginals(), actions.shape)
         return widened, ProductPolicy(mixtures, actions)
     table = np.zeros(actions.shape)
     np.add.at(table, np.ix_(*places), policy.to_array())
     return widened, JointPolicy(table, actions)
+
+
+def _widened(log: MatchLog, actions: ActionSets) -> MatchLog:
+    room = [(0, new - old) for new, old in zip(actions.shape, log.actions.shape, strict=True)]
+    return replace(
+        log,
+        actions=actions,
+        counts=np.pad(log.counts, room),
+        means=np.pad(log.means, [(0, 0), *room], constant_values=np.nan),
+        variances=np.pad(log.variances, [(0, 0), *room], constant_values=np.nan),
+        pooled=log.pooled and _widened(log.pooled, actions),
+    )

@@ -33,6 +33,8 @@ class PayoffSet:
     """Except with chance delta, all the bounds that this gives are true together.
 
     Payoffs are measured from each player's lowest reward, since gains ignore a shift.
+    If the order in a row may have followed the result, a bound is the wider of two: by seat, and
+    with the seats pooled. It holds if either does, so each may spend all of delta.
     """
 
     def __init__(self, sources: Sources, delta: float) -> None:
@@ -46,6 +48,8 @@ class PayoffSet:
         self._priors = row_priors(int(row_lengths.max()))
         blocks = len(row_lengths) * len(self._priors.idle) if self._by_rows else len(counts)
         self._level = math.log(2 * blocks) - math.log(delta)
+        pooled = sources.log.pooled
+        self._pooled = None if pooled is None else PayoffSet(Sources(pooled), delta)
 
     def bound(self, weights: sparse.csr_array, players: Ints, side: int) -> Floats:
         """Bounds on sums of payoffs, with weights (sums, payoffs) that are not negative.
@@ -61,13 +65,18 @@ class PayoffSet:
         mass = on_sources.sum(axis=1)
         least = np.minimum(least, mass)
         bounds: Floats = self.sources.width[players] * (least if side == LOWER else mass - least)
-        return bounds
+        if self._pooled is None:
+            return bounds
+        return side * np.maximum(side * bounds, side * self._pooled.bound(weights, players, side))
 
     def boxes(self, levels: list[float]) -> Iterator[tuple[Floats, Floats]]:
         """Lower and upper tables, wider for a higher level. They only guide a search."""
         floors = (self._least_alone(side, levels) for side in (LOWER, UPPER))
-        for lower, from_top in zip(*floors, strict=True):
-            yield self.sources.table(lower), self.sources.table(1 - from_top)
+        others = self._pooled and self._pooled.boxes(levels)
+        for least, from_top in zip(*floors, strict=True):
+            lower, upper = self.sources.table(least), self.sources.table(1 - from_top)
+            other_lower, other_upper = next(others) if others else (lower, upper)
+            yield np.minimum(lower, other_lower), np.maximum(upper, other_upper)
 
     @cached_property
     def _floors(self) -> dict[int, Floats]:

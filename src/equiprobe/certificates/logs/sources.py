@@ -10,15 +10,22 @@ from equiprobe.concepts.deviations import own_actions
 from equiprobe.games import SampledGame
 from equiprobe.games.logs import MatchLog
 
-# A seat matters if the log shows that by this many standard errors.
-SEAT_EVIDENCE = 3.5
+_SEATS = {
+    None: "The seats were given before each match, and an agent's payoff is the average over the "
+    "two; or else a pair's results keep one distribution, whatever sets the order in a row.",
+    "assigned": "The seats were given before each match, and an agent's payoff is the average "
+    "over the two.",
+    "irrelevant": "The seat makes no difference.",
+    "by-result": "A pair's results keep one distribution, whatever sets the order in a row.",
+}
 
 
 class Sources:
     """A *source* is one player's rewards in one cell, stretched over [0, 1].
 
     Sources and payoffs are both numbered player * cells + cell. A payoff is the mean of its own
-    source or, in a symmetric log, the average of two: one for each seat.
+    source or, in a symmetric log, the average of two: one for each seat. If the seats are pooled,
+    a pair has one cell, whose sources stand for both.
 
     Attributes:
         low: (K,), the reward that 0 stands for.
@@ -27,8 +34,6 @@ class Sources:
         known: Per source, its mean if the declarations alone give it, and otherwise NaN.
         rows: Per source, its row. Those of a row share a player's action, and share no match.
         shares: (payoffs, sources), the weight of each source in each payoff.
-        one_seated: Per cell, whether its matches also stand for the other order of seats.
-        seats_differ: Whether the log shows that the seat matters.
     """
 
     def __init__(self, log: MatchLog) -> None:
@@ -38,7 +43,7 @@ class Sources:
         width = self.width[:, None]
         means = (log.means.reshape(players, -1) - self.low[:, None]) / width
         self.moments = Moments(
-            np.tile(log.counts.ravel(), players).astype(float),
+            np.tile(log.counts.ravel(), players) / (2 if log.mirrored and log.is_pooled else 1),
             np.clip(np.nan_to_num(means), 0, 1).ravel(),
             np.nan_to_num(log.variances.reshape(players, -1) / width**2).ravel(),
         )
@@ -48,8 +53,6 @@ class Sources:
             [start + own_actions(cells, shape, player) for player, start in enumerate(starts)]
         )
         self.known = np.full(len(self.rows), np.nan)
-        self.one_seated: Bools = np.zeros(len(cells), dtype=bool)
-        self.seats_differ = False
         everything = np.arange(len(self.rows))
         seats = self._seats(cells) if log.symmetric else everything[None]
         firsts = np.arange(0, seats.size + 1, len(seats))
@@ -69,7 +72,7 @@ class Sources:
         needed = np.zeros(len(self.rows), dtype=bool)
         needed[self.shares.indices] = True
         lacking: Bools = needed & (self.moments.counts == 0) & np.isnan(self.known)
-        return lacking[: len(self.one_seated)]
+        return lacking[: self.log.actions.cell_count]
 
     def table(self, per_source: Floats) -> Floats:
         """(K, A1, ..., AK): the payoffs above `low`, if the sources have these means."""
@@ -84,8 +87,8 @@ class Sources:
             "Matches are independent, and a pairing's rewards keep one distribution throughout."
             if log.group is None
             else f"Within a pairing, rows with different values of {log.group!r} are independent, "
-            f"and each value's average has the same expectation. Neither a group's size nor which "
-            f"pairings play it depends on that group's own results.",
+            f"and each value's average has the same expectation. A group's size does not depend on "
+            f"its own results, and which pairings play it depends only on groups finished earlier.",
             "No match was left out for its result.",
             "The number of each player's actions did not depend on the results.",
             *declared_assumptions(ranged)[1:],
@@ -93,43 +96,20 @@ class Sources:
         if log.constant_sum is not None:
             said.append(f"The rewards of every match add up to {log.constant_sum:.15g}.")
         if log.symmetric:
-            said.append("An agent's payoff is the average over the two seats.")
-        if count := int(self.one_seated.sum()):
-            said.append(
-                f"The seat makes no difference to the pairs that met in only one order of seats, "
-                f"of which there {'is' if count == 1 else 'are'} {count:,}."
-            )
+            said.append(_SEATS[log.seats or (None if log.pooled else "assigned")])
+        elif len(log.players) > 1:
+            said.append("The column in which an action stands did not depend on the result.")
         return tuple(said)
 
     def _seats(self, cells: Ints) -> Ints:
         """(2, payoffs): the sources in which the agent sits first and second."""
         mirrors = self.log.actions.mirrored(cells)
-        met, self_play = self.log.counts.ravel() > 0, cells == mirrors
-        self.seats_differ = self._seat_evidence(mirrors, met & met[mirrors] & ~self_play)
-        first, second = cells, len(cells) + mirrors
-        if not self.seats_differ:
-            self.one_seated = met & ~met[mirrors]
-            first, second = (
-                np.where(self.one_seated[mirrors], second, first),
-                np.where(self.one_seated, first, second),
-            )
+        first, second, self_play = cells, len(cells) + mirrors, cells == mirrors
+        if self.log.is_pooled:
+            first = second = np.where(cells <= mirrors, first, second)
         # In self-play the first player's rewards are already the average of both seats.
         second = np.where(self_play, cells, second)
         if self.log.constant_sum is not None:
             self.known[cells[self_play]] = (self.log.constant_sum / 2 - self.low[0]) / self.width[0]
         seats = np.stack([first, second])
         return np.hstack([seats, seats[:, mirrors]])
-
-    def _seat_evidence(self, mirrors: Ints, in_both_seats: Bools) -> bool:
-        """Whether agents do better in one seat than in the other, against the same opponent."""
-        first = np.flatnonzero(in_both_seats)
-        second = len(mirrors) + mirrors[first]
-        counts, means, variances = self.moments
-        weights = 1 / (1 / counts[first] + 1 / counts[second])
-        differences = means[first] - means[second]
-        squares = counts[first] * variances[first] + counts[second] * variances[second]
-        noise = (squares + weights * differences**2) / (counts[first] + counts[second] - 1)
-        # Each match enters twice, once for each agent, which at most doubles the variance.
-        return bool(
-            abs(weights @ differences) > SEAT_EVIDENCE * np.sqrt(2 * weights @ noise) + 1e-9
-        )

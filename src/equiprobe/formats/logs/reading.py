@@ -11,12 +11,15 @@ from numpy.typing import ArrayLike
 from equiprobe.arrays import Floats
 from equiprobe.certificates.checks import ROUNDING
 from equiprobe.errors import InputError
+from equiprobe.formats.logs.columns import open_log, other_columns, suffix_of
+from equiprobe.formats.logs.repeats import Repeats, likeliest_ids
+from equiprobe.formats.logs.seating import check_unsorted, seated
 from equiprobe.formats.logs.totals import Totals
 from equiprobe.formats.logs.winners import rewards_of_winners
-from equiprobe.formats.tables import Column, NumberReader, Table, open_table
+from equiprobe.formats.tables import Column, NumberReader, Table
 from equiprobe.formats.tables.table import plain_name
 from equiprobe.games import SampledGame
-from equiprobe.games.logs import MatchLog
+from equiprobe.games.logs import SEATS, MatchLog
 
 MAX_PLAYERS = 20
 
@@ -30,21 +33,29 @@ def read_log(
     reward_range: ArrayLike | None = None,
     constant_sum: float | None = None,
     symmetric: bool = False,
+    seats: str | None = None,
     group: str | None = None,
 ) -> MatchLog:
     """Read a table with one row per match, for `certify` or for a warm start.
 
     Args:
-        source: The path of a CSV, TSV, Parquet, JSON Lines or xlsx file, or a data frame.
-        actions: Per player, the column of their action, as a list or as "a,b".
+        source: The path of a CSV, TSV, Parquet, JSON, xlsx or PGN file, or a data frame.
+        actions: Per player, the column of their action, as a list or as "a,b". PGN needs none.
         rewards: Per player, the column of their reward. With `constant_sum`, the last is optional.
         winner: In place of `rewards`, the column that names the winning action, or its column,
             or "tie". A win pays 1, and a tie is shared.
         reward_range: (low, high), or one such pair per player, which no reward could ever leave.
         constant_sum: The rewards of every match add up to this.
         symmetric: The same agents take both of two seats, and payoffs average over the seats.
+        seats: "assigned" if they were given before each match. Or else, for a symmetric log,
+            "irrelevant" if they make no difference, or "by-result" if the order in a row follows
+            the result. By default, the bound holds in each of these cases.
         group: Within a pairing, the rows that share a value in this column count as one match.
     """
+    if suffix_of(source) == ".pgn":
+        actions, winner = actions or "White,Black", winner or (None if rewards else "Result")
+    if seats not in (None, *SEATS):
+        raise InputError(f"seats must be one of {', '.join(map(repr, SEATS))}, not {seats!r}")
     layout = _Layout(_names(actions, "actions"), _names(rewards, "rewards"), winner, group)
     layout.check(constant_sum)
     if winner is not None:
@@ -58,32 +69,54 @@ def read_log(
         [1] * len(layout.actions),
         reward_range,
         constant_sum=constant_sum,
-        symmetric=symmetric,
+        symmetric=symmetric or seats in SEATS[1:],
         deterministic=reward_range is None,  # only so that the range may be left out
         players=layout.actions,
     )
-    table = open_table(source, layout.columns)
+    if hasattr(source, "read_all"):  # a stream of Arrow's can be read only once
+        source = source.read_all()
     limits = declared.reward_range
+    # Copies can only harm a bound, which needs a range; and a group makes one match of them.
+    watched = limits is not None and group is None
     if limits is None:
-        limits = _span(_batches(open_table(source, layout.columns), layout, declared), declared)
-    totals = Totals(limits, declared.symmetric, group)
+        limits = _span(_batches(open_log(source, layout.columns), layout, declared), declared)
+    ids = likeliest_ids(other_columns(source, layout.columns)) if watched else []
+    table = open_log(source, layout.columns, ids)
+    totals, repeats, ahead, behind = Totals(limits, declared.symmetric, group), Repeats(ids), 0, 0
     for batch in _batches(table, layout, declared):
-        totals.add(*batch)
+        totals.add(batch.actions, batch.rewards, batch.groups)
+        if watched:
+            repeats.add(batch.actions, batch.rewards, batch.others)
+        lead = batch.rewards[0] - batch.rewards[-1]
+        ahead, behind = ahead + int((lead > 0).sum()), behind + int((lead < 0).sum())
     if not totals.rows:
         raise InputError(f"{table.name} has no matches below its header")
-    action_sets, counts, means, variances = totals.summary()
-    return MatchLog(
-        action_sets,
-        declared.players,
-        counts,
-        means,
-        variances,
-        totals.rows,
-        declared.reward_range,
-        declared.constant_sum,
-        declared.symmetric,
-        group,
-    )
+    totals.finish()
+    if watched:
+        repeats.check(table.place)
+
+    def summary(pooled: bool) -> MatchLog:
+        action_sets, counts, means, variances = totals.summary(pooled)
+        return MatchLog(
+            action_sets,
+            declared.players,
+            counts,
+            means,
+            variances,
+            totals.rows,
+            declared.reward_range,
+            declared.constant_sum,
+            declared.symmetric,
+            group,
+            seats,
+        )
+
+    log = summary(pooled=False)
+    if declared.symmetric:
+        return seated(log, summary(pooled=True))
+    if seats is None and declared.reward_range is not None and ahead + behind:
+        check_unsorted(log, (ahead, behind))
+    return log
 
 
 @dataclass(frozen=True)
@@ -127,6 +160,7 @@ class _Batch(NamedTuple):
     actions: list[Column]
     rewards: list[pl.Series]
     groups: pl.Series | None
+    others: list[Column]
 
 
 def _names(given: str | Sequence[str] | None, what: str) -> list[str]:
@@ -141,13 +175,14 @@ def _names(given: str | Sequence[str] | None, what: str) -> list[str]:
 def _batches(table: Table, layout: _Layout, declared: SampledGame) -> Iterator[_Batch]:
     reader, players = NumberReader(table.separator), len(layout.actions)
     for columns in table:
+        columns, others = columns[: len(layout.columns)], columns[len(layout.columns) :]
         actions = [column._replace(values=column.text()) for column in columns[:players]]
         groups = None if layout.group is None else columns.pop().text()
         if layout.winner is None:
             rewards = _rewards(columns[players:], reader, declared)
         else:
             rewards = rewards_of_winners(columns[-1], actions, declared.symmetric)
-        yield _Batch(actions, rewards, groups)
+        yield _Batch(actions, rewards, groups, others)
     reader.finish()
 
 
@@ -172,7 +207,7 @@ def _rewards(columns: list[Column], reader: NumberReader, declared: SampledGame)
 def _span(batches: Iterator[_Batch], declared: SampledGame) -> Floats:
     """(K, 2): limits that hold the rewards in the table, where no range is declared."""
     largest = max(
-        (np.abs(own.to_numpy()).max() for _, part, _ in batches for own in part), default=0
+        (np.abs(own.to_numpy()).max() for batch in batches for own in batch.rewards), default=0
     )
     # A power of two keeps whole rewards exact.
     end = 2.0 ** np.frexp(largest)[1]

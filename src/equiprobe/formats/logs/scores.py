@@ -5,24 +5,9 @@ import polars as pl
 from equiprobe.certificates.logs.series import refuse_series
 
 
-def count_scores(groups: pl.DataFrame, symmetric: bool) -> pl.DataFrame:
-    """How many groups have each score, from the first seat's `won` and `lost` in each pairing."""
+def count_scores(groups: pl.DataFrame) -> pl.DataFrame:
+    """How many groups have each score, from the first agent's `won` and `lost` in each pairing."""
     won, lost = pl.col("won"), pl.col("lost")
-    if symmetric:
-        # The agents of a series may take turns in the first seat.
-        first, second = pl.col("action0"), pl.col("action1")
-        groups = (
-            groups.filter(first != second)
-            .select(
-                "group",
-                action0=pl.min_horizontal(first, second),
-                action1=pl.max_horizontal(first, second),
-                won=pl.when(first < second).then(won).otherwise(lost),
-                lost=pl.when(first < second).then(lost).otherwise(won),
-            )
-            .group_by("group", first, second)
-            .sum()
-        )
     scores = groups.select(
         ahead=pl.max_horizontal(won, lost),
         behind=pl.min_horizontal(won, lost),

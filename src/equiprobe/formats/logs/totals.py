@@ -10,6 +10,7 @@ from equiprobe.arrays import Floats, Ints
 from equiprobe.errors import InputError
 from equiprobe.formats.logs.names import as_actions
 from equiprobe.formats.logs.scores import check_scores, count_scores
+from equiprobe.formats.logs.selection import check_selection
 from equiprobe.formats.tables import Column
 from equiprobe.games import ActionSets
 from equiprobe.games.logs import MAX_PAIRINGS
@@ -21,6 +22,8 @@ MAX_ACTIONS = 1_000
 _WAITING_ROWS = 500_000
 # A group's rows may lie anywhere, so groups wait to the end, in piles that are added one by one.
 _PILES = 32
+# Piles are tested for a biased choice of groups until they have this many.
+_TESTED_GROUPS = 500_000
 _ONE = pl.lit(1, pl.Int64)
 
 _ACTIONS, _SUMS, _SQUARES = (pl.col(f"^{kind}\\d+$") for kind in ("action", "sum", "square"))
@@ -43,7 +46,9 @@ class Totals:
         self._codes = [shared if symmetric else {} for _ in limits]
         self._first_cells: dict[str, str] = {}
         self._parts: list[pl.DataFrame] = []
-        self._piles: dict[object, list[pl.DataFrame]] = {}
+        # In a symmetric log, the totals of groups that take in both orders of seats.
+        self._pooled_parts: list[pl.DataFrame] = []
+        self._piles: dict[tuple[Any, ...], list[pl.DataFrame]] = {}
 
     def add(
         self, actions: list[Column], rewards: list[pl.Series], groups: pl.Series | None
@@ -56,7 +61,7 @@ class Totals:
         matches = pl.DataFrame(columns).with_columns(count=_ONE)
         self.rows += len(matches)
         if groups is None:
-            self._count(matches)
+            self._count(matches, self._parts)
             return
         won, lost = ((pl.col("sum0") == end).cast(pl.UInt32) for end in (STEPS, 0))
         matches = matches.with_columns(won=won, lost=lost)
@@ -66,19 +71,39 @@ class Totals:
         for key, pile in piles.partition_by("pile", as_dict=True, include_key=False).items():
             self._piles.setdefault(key, []).append(pile)
 
-    def summary(self) -> tuple[ActionSets, Ints, Floats, Floats]:
-        """The actions, and each pairing's count, mean rewards and variances."""
-        scores = []
-        while self._piles:
-            groups = _added(self._piles.popitem()[1])
-            self._count(groups.select(_ACTIONS, _SUMS // pl.col("count"), count=_ONE))
-            scores.append(count_scores(groups, self._symmetric))
-        if self._group is not None:
-            check_scores(scores, self._group)
-        totals = _added(self._parts)
+    def finish(self) -> None:
+        """Add up the groups, and refuse those whose results shaped them."""
+        if self._group is None:
+            return
+        scores, tested = [], list[pl.DataFrame]()
+        averages = _ACTIONS, _SUMS // pl.col("count")
+        for key in sorted(self._piles):
+            groups = _added(self._piles.pop(key))
+            if sum(map(len, tested)) < _TESTED_GROUPS:
+                tested.append(groups.select(*averages, "count", "group"))
+            self._count(groups.select(*averages, count=_ONE), self._parts)
+            if self._symmetric:
+                groups = _added([_folded(groups)])
+                self._count(groups.select(*averages, count=_ONE), self._pooled_parts)
+                groups = groups.filter(pl.col("action0") != pl.col("action1"))
+            scores.append(count_scores(groups))
+        check_scores(scores, self._group)
+        check_selection(pl.concat(tested), self._symmetric, self._group)
+
+    def summary(self, pooled: bool = False) -> tuple[ActionSets, Ints, Floats, Floats]:
+        """The actions, and each pairing's count, mean rewards and variances.
+
+        If `pooled`, a pair's matches in both orders of seats go to its cell above the diagonal.
+        """
+        totals = _added(self._pooled_parts if pooled and self._pooled_parts else self._parts)
         action_sets, indices = zip(*map(self._sorted, self._codes), strict=True)
         actions = ActionSets(action_sets)
-        places = (own[codes] for own, codes in zip(indices, totals.select(_ACTIONS), strict=True))
+        totals = totals.with_columns(
+            pl.Series(codes.name, own[codes.to_numpy()])
+            for own, codes in zip(indices, totals.select(_ACTIONS), strict=True)
+        )
+        totals = _folded(totals) if pooled else totals
+        places = totals.select(_ACTIONS).to_numpy().T
         # Two spellings of one action, such as 1 and 1.0, meet only here.
         cells = pl.Series("action0", np.ravel_multi_index(tuple(places), actions.shape))
         totals = _added([totals.select(cells, "count", _SUMS, _SQUARES)])
@@ -122,7 +147,7 @@ class Totals:
                 f"check that each action column holds actions, and keep the rows that matter"
             )
 
-    def _count(self, matches: pl.DataFrame) -> None:
+    def _count(self, matches: pl.DataFrame, parts: list[pl.DataFrame]) -> None:
         if self._symmetric:
             # An agent that meets itself has played both seats in one match.
             both = (pl.col("sum0") + pl.col("sum1")) // 2
@@ -132,15 +157,26 @@ class Totals:
             )
         wide = _SUMS.cast(pl.Int128)
         squares = (wide * wide).name.map(lambda name: name.replace("sum", "square"))
-        self._parts.append(_added([matches.with_columns(wide, squares)]))
-        if sum(map(len, self._parts[1:])) > max(_WAITING_ROWS, len(self._parts[0])):
-            self._parts = [_added(self._parts)]
+        parts.append(_added([matches.with_columns(wide, squares)]))
+        if sum(map(len, parts[1:])) > max(_WAITING_ROWS, len(parts[0])):
+            parts[:] = [_added(parts)]
 
     def _sorted(self, codes: dict[str, int]) -> tuple[list[Any], Ints]:
         """One seat's actions in order, and where each code's action stands among them."""
         named = as_actions(codes, self._first_cells)
         positions = {action: at for at, action in enumerate(sorted(set(named.values())))}
         return list(positions), np.array([positions[named[text]] for text in codes])
+
+
+def _folded(totals: pl.DataFrame) -> pl.DataFrame:
+    """With the two seats swapped wherever the second agent comes before the first."""
+    pairs = ("action0", "action1"), ("sum0", "sum1"), ("square0", "square1"), ("won", "lost")
+    return totals.with_columns(
+        pl.when(pl.col("action0") > pl.col("action1")).then(other).otherwise(own).alias(own)
+        for pair in pairs
+        for own, other in (pair, pair[::-1])
+        if own in totals
+    )
 
 
 def _added(parts: list[pl.DataFrame]) -> pl.DataFrame:

@@ -24,6 +24,12 @@ def rewards_of_winners(winners: Column, actions: list[Column], symmetric: bool) 
         words = [name.strip().lower(), *([_SCORES[seat]] if len(seats) == 2 else [])]
         by_seat = reduce(or_, (said == word for word in words))
         won.append(by_seat | (said == _plain(own.values)))
+    if (unknown := ~reduce(or_, won, tie)).any():
+        # A column of whole numbers is often saved as 1.0 and 2.0.
+        won = [
+            own | unknown & (_whole(said) == _whole(column.values))
+            for own, column in zip(won, actions, strict=True)
+        ]
     meanings = sum((own.cast(pl.Int8) for own in won), tie.cast(pl.Int8))
     columns = " or ".join(map(repr, seats))
     winners.refuse(
@@ -40,6 +46,10 @@ def rewards_of_winners(winners: Column, actions: list[Column], symmetric: bool) 
         "name that no action has, or declare the contest symmetric if an agent met itself",
     )
     return [(own & ~tie).cast(pl.Float64) + tie.cast(pl.Float64) / len(seats) for own in won]
+
+
+def _whole(text: pl.Series) -> pl.Series:
+    return text.str.replace(r"^(-?\d+)[.,]0+$", "$1")
 
 
 def _plain(text: pl.Series) -> pl.Series:

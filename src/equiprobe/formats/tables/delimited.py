@@ -1,14 +1,23 @@
 """CSV, TSV and their kin."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from equiprobe.errors import InputError
-from equiprobe.formats.tables.table import FORMULA_START, HEADER_ROWS, Table, find_header, placing
+from equiprobe.formats.tables.table import (
+    FORMULA_START,
+    HEADER_ROWS,
+    Header,
+    Table,
+    find_header,
+    placing,
+)
 from equiprobe.formats.tables.text import Block, blocks, first_lines
 
 SEPARATORS = ("\t", ";", ",", "|")
@@ -16,21 +25,27 @@ MAX_COLUMNS = 20_000
 _ESCAPED = re.compile(f"^'({FORMULA_START})")
 
 
-def open_delimited(path: Path, wanted: Sequence[str]) -> Table:
-    """The header is the first line that, split at some separator, names every wanted column."""
+def delimited_header(path: Path, wanted: Sequence[str]) -> Header:
+    """The first line that, split at some separator, names every wanted column."""
     lines = first_lines(path, HEADER_ROWS)
     headers = (split(line, separator) for line in lines for separator in SEPARATORS)
-    index, header, positions = find_header(headers, wanted, str(path))
+    return find_header(headers, wanted, str(path))
+
+
+def open_delimited(path: Path, wanted: Sequence[str]) -> Table:
+    """The wanted columns, as text."""
+    index, header, positions = delimited_header(path, wanted)
     above, separator = index // len(SEPARATORS), SEPARATORS[index % len(SEPARATORS)]
     place, width = placing(str(path), "line"), len(header)
 
     def batches() -> Iterator[pl.DataFrame]:
         for block in blocks(path, above + 1, quoted=True):
+            # One field more than the header has shows up the rows that are too long.
+            read = partial(_read, separator=separator, width=width + 1, chosen=[*positions, width])
             try:
-                # One field more than the header has shows up the rows that are too long.
-                fields = _read(block, separator, width + 1, [*positions, width])
-            except pl.exceptions.PolarsError as error:
-                raise _misquoted(path, block, separator, error) from None
+                fields = read(block)
+            except pl.exceptions.PolarsError:
+                fields = read(_requoted(path, block, separator))
             too_long = fields.filter(pl.col(str(width)).str.strip_chars() != "")
             if len(too_long):
                 raise InputError(
@@ -94,16 +109,18 @@ def _unescaped(fields: pl.DataFrame) -> pl.DataFrame:
     return fields.with_columns(unquoted.str.replace(_ESCAPED.pattern, "$1"))
 
 
-def _misquoted(path: Path, block: Block, separator: str, error: Exception) -> InputError:
-    """Polars does not say which line it stumbled on, so look for that line."""
-    field = f'(?:"(?:[^"]|"")*+"|[^"\\n{separator}]*+)'
-    rows = re.compile(f"(?:{field}(?:[{separator}]{field})*+\\r?\\n)*+")
-    text = block.content.decode() + "\n"
-    sound = rows.match(text)
-    if sound is None or sound.end() == len(text):
-        return InputError(f"cannot read {path}: {str(error).splitlines()[0]}")
-    number = block.first + text.count("\n", 0, sound.end())
-    return InputError(
-        f"{path}, line {number}: a quotation mark is out of place; quotes go around a whole "
-        f"value, and one within it is written twice"
-    )
+def _requoted(path: Path, block: Block, separator: str) -> Block:
+    """Polars stumbles on a quotation mark within a bare value, such as 9" board."""
+    text, clean, lines = io.StringIO(block.content.decode()), io.StringIO(), 0
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    writer = csv.writer(clean, delimiter=separator, lineterminator="\n")
+    try:
+        for row in reader:
+            writer.writerow(row)
+            lines = reader.line_num
+    except csv.Error:
+        raise InputError(
+            f"{path}, line {block.first + lines}: a quotation mark is out of place; quotes go "
+            f"around a whole value, and one within it is written twice"
+        ) from None
+    return Block(block.first, clean.getvalue().encode())

@@ -27,21 +27,21 @@ class Block(NamedTuple):
 
 def blocks(path: Path, skipped: int = 0, *, quoted: bool = False) -> Iterator[Block]:
     """The lines after the `skipped` ones. If `quoted`, no block ends between quotation marks."""
-    with path.open("rb") as file:
+    # Latin-1 leaves each byte as it is, so this only turns every kind of line end into "\n".
+    with path.open(encoding="latin-1") as file:
         for _ in range(skipped):
             file.readline()
         first = skipped + 1
-        while content := file.read(BLOCK_BYTES):
+        while text := file.read(BLOCK_BYTES):
             rest = [file.readline(MAX_ROW_BYTES)]
             if len(rest[0]) == MAX_ROW_BYTES:
-                number = first + content.count(b"\n")
+                number = first + text.count("\n")
                 raise InputError(f"{path}, line {number} is over {MAX_ROW_BYTES:,} bytes long")
-            is_open = quoted and (content.count(b'"') + rest[0].count(b'"')) % 2
-            end = file.tell() + MAX_ROW_BYTES
-            while is_open and rest[-1] and file.tell() < end:
+            is_open, room = quoted and (text.count('"') + rest[0].count('"')) % 2, MAX_ROW_BYTES
+            while is_open and rest[-1] and room > 0:
                 rest.append(file.readline(MAX_ROW_BYTES))
-                is_open ^= rest[-1].count(b'"') % 2
-            content = b"".join([content.removeprefix(codecs.BOM_UTF8), *rest])
+                is_open, room = is_open ^ rest[-1].count('"') % 2, room - len(rest[-1])
+            content = "".join([text, *rest]).encode("latin-1").removeprefix(codecs.BOM_UTF8)
             _check_encoding(path, Block(first, content))
             yield Block(first, content)
             first += content.count(b"\n")
@@ -50,10 +50,7 @@ def blocks(path: Path, skipped: int = 0, *, quoted: bool = False) -> Iterator[Bl
 def first_lines(path: Path, count: int) -> list[str]:
     """The lines at the top of a text file."""
     every = (line for block in blocks(path) for line in block.lines()["line"].head(count))
-    lines = list(itertools.islice(every, count))
-    if len(lines) == 1 and "\r" in lines[0].strip():
-        raise InputError(f"{path} ends its lines with a bare carriage return; save it as CSV UTF-8")
-    return lines
+    return list(itertools.islice(every, count))
 
 
 def _check_encoding(path: Path, block: Block) -> None:

@@ -87,5 +87,7 @@ def _imagined(sources: Sources, guess: Estimate, counts: Ints) -> Sources:
             counts=counts.reshape(log.counts.shape),
             means=means.reshape(shape),
             variances=(width**2 * variances).reshape(shape),
+            pooled=None,
+            mirrored=False,
         )
     )

@@ -5,6 +5,7 @@ import numpy as np
 from equiprobe.arrays import Floats, Ints
 from equiprobe.certificates.logs import PayoffSet, PolicyBounds, Sources
 from equiprobe.certificates.logs.payoffs import LOWER, UPPER
+from equiprobe.certificates.logs.seats import seat_matters
 from equiprobe.concepts import NASH, Concept, PolicySpace
 from equiprobe.games import JointPolicy, Policy, ProductPolicy
 from equiprobe.games.logs import MatchLog
@@ -35,7 +36,11 @@ def judge_log(
         search = Search(sources, concept, table)
         aim = PolicyBounds(payoffs, concept, search.best_guess)
         blind = sources.width.max() * (1 - 1 / max(log.actions.shape))
-        bounds = _least_bound(payoffs, concept, search, aim, max(epsilon, THIN * blind))
+        # Where seats may follow the result, the least bound hedges against what is an artefact.
+        if log.pooled and seat_matters(log) and aim.gap(UPPER) <= epsilon:
+            bounds = aim
+        else:
+            bounds = _least_bound(payoffs, concept, search, aim, max(epsilon, THIN * blind))
     else:
         aim = bounds = PolicyBounds(payoffs, concept, policy)
     upper, lower = bounds.gap(UPPER), bounds.gap(LOWER)
@@ -48,9 +53,9 @@ def judge_log(
             status, reason = Status.UNDECIDED, "The log is too thin to tell."
         elif aim.deviations.slot_gains(_estimated_gains(aim, table)).sum() > epsilon:
             reason, missing = "The estimated payoffs have no such equilibrium.", None
-        elif sources.seats_differ and sources.unmet.any():
-            reason = "The seat matters in this log, so a pair needs matches in both orders."
-    joint, matches = bounds.policy.to_array(), int(log.counts.sum())
+        if log.symmetric and (note := _on_seats(log)):
+            reason = f"{reason or ''} {note}".strip()
+    joint, matches = bounds.policy.to_array(), int((log.pooled or log).counts.sum())
     values = table.reshape(len(table), -1) @ joint.ravel() + sources.low
     value_intervals = np.column_stack([bounds.values(LOWER), bounds.values(UPPER)])
     return Result(
@@ -97,6 +102,31 @@ def _least_bound(
     return best if best.gap(UPPER) <= useful else guess
 
 
+def _on_seats(log: MatchLog) -> str | None:
+    """What widens a symmetric log's bound, other than a lack of matches."""
+    if log.mirrored:
+        return (
+            "Each row has a mirror image, so the bound allows that the two are one match. If they "
+            "are not, give seats='assigned' (--seats assigned)."
+        )
+    if log.is_pooled:
+        return None
+    met, matters = log.counts > 0, seat_matters(log)
+    if matters and log.pooled is not None:
+        return (
+            "Either the seat matters or the order in a row follows the result, and the bound "
+            "allows for both. Say which: seats='assigned' or 'by-result' (--seats)."
+        )
+    if not (met & ~met.T).any():
+        return None
+    if matters:
+        return "The seat matters in this log, so a pair needs matches in both orders."
+    return (
+        "Some pairs met in only one order of seats, so the other may have any result. Play it or, "
+        "if the seat makes no difference, give seats='irrelevant' (--seats irrelevant)."
+    )
+
+
 def _in_space(policy: Policy, concept: Concept) -> Policy:
     if concept.space is PolicySpace.JOINT:
         return JointPolicy(policy.to_array(), policy.actions)
@@ -127,8 +157,7 @@ def _summary(sources: Sources) -> LogSummary:
         return LogSummary(log.rows, len(unmet), int(unmet.sum()))
     # A pair counts once for both orders of seats, and self-play only where its result is open.
     pairs = np.triu_indices(log.actions.shape[0], 0 if log.constant_sum is None else 1)
-    square = unmet.reshape(log.actions.shape)
-    return LogSummary(log.rows, len(pairs[0]), int((square & square.T)[pairs].sum()))
+    return LogSummary(log.rows, len(pairs[0]), int(((log.counts + log.counts.T) == 0)[pairs].sum()))
 
 
 def _ranking(payoffs: PayoffSet, bounds: PolicyBounds, table: Floats) -> tuple[Rank, ...]:

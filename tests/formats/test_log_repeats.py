@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import equiprobe as ep
+from equiprobe.formats.logs import repeats
+from equiprobe.formats.table_writing import write_table
+
+RNG = np.random.default_rng(0)
+
+
+def league(agents=4, rows=600, seed=0):
+    rng = np.random.default_rng(seed)
+    left = rng.integers(agents, size=rows)
+    right = (left + rng.integers(1, agents, rows)) % agents
+    return pl.DataFrame({"a": left, "b": right, "x": rng.choice([-1, 1], rows)})
+
+
+def mirror(table):
+    return table.with_columns(a="b", b="a", x=-pl.col("x"))
+
+
+def shuffled(*tables):
+    return pl.concat(tables).sample(fraction=1, shuffle=True, seed=0)
+
+
+def read(table, **options):
+    declared = {"constant_sum": 0, "reward_range": (-1, 1), "symmetric": True}
+    return ep.read_log(table, "a,b", rewards="x", **declared | options)
+
+
+@pytest.mark.parametrize(
+    ("name", "copies"), [("Match ID", 1), ("tstamp", 150), ("url", 150), ("partie", 600)]
+)
+@pytest.mark.parametrize("copy", [mirror, lambda table: table])
+def test_ids_show_copies_and_a_group_counts_them_once(name, copies, copy):
+    table = league().with_columns(pl.Series(name, RNG.random(600)), judge=pl.lit("j"))
+    table = shuffled(table, copy(table.head(copies))).with_row_index("line")
+    with pytest.raises(ep.AssumptionError, match=f"repeats the match of .* same '{name}'"):
+        read(table)
+    assert ep.certify(read(table, group=name)).calls == 600
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl", "xlsx", None])
+def test_ids_are_seen_in_every_format(tmp_path, suffix):
+    columns = league(rows=9).with_row_index("id")[[*range(9), 3]].to_dict(as_series=False)
+    source = tmp_path / f"log.{suffix}" if suffix else pd.DataFrame(columns)
+    if suffix:
+        write_table(source, columns)
+    with pytest.raises(ep.AssumptionError, match="same 'id'"):
+        read(source)
+
+
+def test_a_share_of_many_ids_is_enough(monkeypatch):
+    monkeypatch.setattr(repeats, "MAX_KEPT_IDS", 100)
+    table = league().with_row_index("id")
+    with pytest.raises(ep.AssumptionError, match="same 'id'"):
+        read(shuffled(table, table.head(200)))
+
+
+FEW, MANY = league(2, 200), league(10, 2000)
+MARGINS = FEW.with_columns(x=RNG.uniform(-1, 1, 200))
+COPIES = {
+    "joined with itself": pl.concat([FEW] * 3),
+    "joined with its mirror": pl.concat([FEW, mirror(FEW)]),
+    "each row twice": FEW[np.arange(400) // 2],
+    "a row for each player": pl.concat([FEW, mirror(FEW)])[np.arange(400).reshape(2, -1).T.ravel()],
+    "shuffled": shuffled(MANY, MANY),
+    "shuffled margins": shuffled(MARGINS, MARGINS),
+    "shuffled mirror": shuffled(MANY, mirror(MANY)),
+}
+
+
+@pytest.mark.parametrize("name", COPIES)
+def test_results_alone_show_copies(name):
+    with pytest.raises(ep.AssumptionError, match="chance cannot explain"):
+        read(COPIES[name])
+
+
+def test_mirrored_rows_that_may_be_chance_count_as_one_match():
+    policy = [[0.5, 0.5]] * 2
+    once = ep.certify(read(FEW, seats="irrelevant"), policy=policy)
+    twice = ep.certify(read(shuffled(FEW, mirror(FEW))), policy=policy)
+    assert twice.gap_bound == pytest.approx(once.gap_bound)
+    assert "mirror image" in twice.reason
+
+
+FIXED = MANY.with_columns(x=(pl.col("a") - pl.col("b")).sign())
+HONEST = {
+    "bare": MANY,
+    "sorted": MANY.sort("a", "b", "x"),
+    "no luck, played twice": pl.concat([FIXED] * 2),
+    "ids that start again": MANY.with_columns(id=np.arange(2000) % 1000),
+    "series": pl.concat([MANY, MANY.with_columns(x=RNG.choice([-1, 1], 2000))]).with_columns(
+        match_id=np.arange(4000) % 2000
+    ),
+    "columns that follow the result": MANY.with_columns(
+        margin=pl.col("x") * pl.Series(RNG.integers(1, 200, 2000)),
+        summary=pl.format("{} {} {}", "a", "b", "x"),
+        winner_id=pl.when(pl.col("x") > 0).then("a").otherwise("b"),
+        game_length=2 * pl.Series(RNG.integers(9, 40, 2000)) + (pl.col("x") > 0),
+        date=np.arange(2000) // 50,
+        time=RNG.integers(5000, size=2000),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_rows_that_repeat_by_chance_all_count(name):
+    assert read(HONEST[name]).counts.sum() == len(HONEST[name])

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -64,19 +65,51 @@ def test_calls_overlap_up_to_max_in_flight_and_no_further():
     assert 1 < most[0] <= 8
 
 
-def test_a_failure_keeps_the_calls_that_were_running(tmp_path):
-    started, all_running, store = itertools.count(), threading.Barrier(4), tmp_path / "run.db"
+def dask_threads(count):
+    return pytest.importorskip("distributed").Client(
+        processes=False,
+        n_workers=1,
+        threads_per_worker=count,
+        protocol="inproc://",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        worker_dashboard_address="127.0.0.1:0",
+    )
 
-    def fail_first():
-        turn = next(started)
-        all_running.wait(30)
+
+def failing_first(folder):
+    """The first call fails once four have begun. Files count them, as Dask copies a closure."""
+
+    def begin():
+        for turn in itertools.count():
+            with suppress(FileExistsError):
+                (folder / f"{turn}.begun").touch(exist_ok=False)
+                break
+        deadline = time.monotonic() + 30
+        while not (folder / "3.begun").exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
         if turn == 0:
             raise OSError("no licence")
-        time.sleep(0.1)
+        time.sleep(0.5)
 
-    options = OPTIONS | {"max_in_flight": 4, "budget": 4, "store": store}
+    return game_with(begin)
+
+
+@pytest.mark.filterwarnings("ignore:Setting `dashboard`")
+def test_a_failure_on_dask_keeps_the_running_calls_and_begins_no_more(tmp_path):
+    options = {"epsilon": 0.45, "seed": 0, "store": tmp_path / "run.db"}
+    assert len(ep.Learner(coins(PENNIES), epsilon=0.45, seed=0).ask()) > 8
+    with dask_threads(4) as client, pytest.raises(ep.SimulatorError, match="licence") as caught:
+        ep.learn(failing_first(tmp_path), **options, executor=client)
+    begun = len(list(tmp_path.glob("*.begun")))
+    assert 4 <= begun <= 8
+    assert caught.value.result.calls == begun - 1
+
+
+def test_a_failure_keeps_the_calls_that_were_running(tmp_path):
+    options = OPTIONS | {"max_in_flight": 4, "budget": 4, "store": tmp_path / "run.db"}
     with ThreadPoolExecutor(4) as pool, pytest.raises(ep.SimulatorError, match="licence") as caught:
-        ep.learn(game_with(fail_first), **options, executor=pool)
+        ep.learn(failing_first(tmp_path), **options, executor=pool)
     assert caught.value.result.calls == 3
     calls = []
     assert ep.learn(game_with(lambda: calls.append(1)), **options).calls == 4
@@ -121,12 +154,14 @@ def test_a_large_plan_is_sent_once():
     plan, shipper = {"table": np.ones(100_000)}, shipping.Shipper(lambda plan, rng: len(plan))
     messages = [pickle.dumps(shipper.job(Call(n, plan, n), False)) for n in range(3)]
     assert [len(message) > 100_000 for message in messages] == [True, False, False]
-    assert [shipping.perform(pickle.loads(message)) for message in messages] == [1, 1, 1]
+    assert [shipping.perform(pickle.loads(message)).returned for message in messages] == [1, 1, 1]
 
 
 def test_what_is_no_executor_is_refused():
     with pytest.raises(ep.InputError, match="executor must be"):
         ep.learn(coins(PENNIES), executor=4)
+    with pytest.raises(ep.InputError, match=r"the class .* `with ThreadPoolExecutor\(\) as pool"):
+        ep.learn(coins(PENNIES), executor=ThreadPoolExecutor)
 
 
 def test_processes_outlast_a_killed_worker_with_retries(tmp_path):

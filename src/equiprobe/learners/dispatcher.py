@@ -116,6 +116,19 @@ class Dispatcher:
         if first_id == self._schedule.unbroken and not self._failed:
             self._advance()
 
+    @property
+    def is_watching(self) -> bool:
+        """Whether the simulator has shown no luck so far, so that its use of `rng` is news."""
+        check = self._schedule.independence
+        return not (check.drew or check.varied)
+
+    def witness(self, first_id: int, drew: bool, turn: int | None = None) -> None:
+        """Note whether a call drew from its `rng`, and how many its worker made before it."""
+        check = self._schedule.independence
+        check.drew = check.drew or drew
+        if turn is not None:
+            self._schedule.turns[first_id] = turn
+
     def pending(self) -> list[Request]:
         """The requests that were asked and not yet told, to send again if they were lost."""
         requests: list[Request] = []
@@ -142,6 +155,10 @@ class Dispatcher:
     def result_if_stopped(self, status: Status) -> Result:
         """The result, for a run that ends now for this reason."""
         result = self._method.result(self._calls, status)
+        # A game that is declared deterministic assumes no independence, and needs no remark.
+        if any("independent" in each for each in result.assumptions):
+            remarks = self._schedule.independence.remarks
+            result = replace(result, assumptions=result.assumptions + remarks)
         if self._is_void:
             return result.without_bounds()
         settled = result.status in (Status.CERTIFIED, Status.REFUTED)

@@ -59,6 +59,7 @@ class Round:
     Attributes:
         gap_bound: The method's bound when it planned them.
         batch_size: Batches start at multiples of this, whichever of them are back already.
+        shuffle: If the first decisions were shuffled, the place at which the method planned each.
     """
 
     first_id: int
@@ -68,6 +69,7 @@ class Round:
     batch_size: int
     told: bytearray
     outcomes: NDArray[Any] | None = None
+    shuffle: Ints | None = None
 
     @property
     def stop(self) -> int:

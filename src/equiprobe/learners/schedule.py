@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from equiprobe.certificates.independence import IndependenceCheck, Stretch
 from equiprobe.learners.method import Adjustable, Goal, Method
 from equiprobe.learners.rounds import Round, Terms
 
@@ -13,6 +14,8 @@ SEED_LIMIT = 2**53
 SEED_STREAM = 0
 # Planning ahead is planning blind, so it never runs further than this share of the calls so far.
 LARGEST_LAG = 0.15
+# Smaller rounds are neither shuffled nor halved, as they could show little.
+SMALLEST_COMPARISON = 8
 
 
 class Schedule:
@@ -23,6 +26,8 @@ class Schedule:
     the order nor the time of arrival.
 
     Attributes:
+        independence: Tests all outcomes before the method sees them.
+        turns: By id, how many calls a request's worker had made before it.
         rounds: Those with outcomes still to absorb.
         steps: The steps taken.
         changes: New terms, by the step that they come before.
@@ -33,6 +38,8 @@ class Schedule:
 
     def __init__(self, method: Method, goal: Goal, changes: Mapping[int, Terms]) -> None:
         self._method, self._goal, self._terms = method, goal, goal.terms
+        self.independence = IndependenceCheck()
+        self.turns: dict[int, int] = {}
         self.rounds: deque[Round] = deque()
         self.changes = dict(changes)
         self.steps = self.planned = self.unbroken = self.forecast_at = self._absorbed = 0
@@ -64,11 +71,20 @@ class Schedule:
             if stop > self.unbroken or oldest.outcomes is None:
                 return
             self._begin_step()
-            span = slice(self._absorbed - oldest.first_id, stop - oldest.first_id)
-            self._method.absorb(oldest.outcomes[span])
+            self._absorb(oldest, slice(self._absorbed - oldest.first_id, stop - oldest.first_id))
             self._absorbed = stop
             if stop == oldest.stop:
                 self.rounds.popleft()
+
+    def _absorb(self, current: Round, span: slice) -> None:
+        assert current.outcomes is not None
+        outcomes, shuffle = current.outcomes[span], None if span.start else current.shuffle
+        rows = np.arange(span.start, span.stop) % current.batch_size
+        ids = range(current.first_id + span.start, current.first_id + span.stop)
+        turns = np.array([self.turns.pop(each, -1) for each in ids]) if self.turns else None
+        stretch = Stretch(current.decisions[span], outcomes, rows, turns, shuffle is not None)
+        self.independence.add(stretch, self._method.inputs)
+        self._method.absorb(outcomes if shuffle is None else outcomes[np.argsort(shuffle)])
 
     def _begin_step(self) -> None:
         if (terms := self.changes.get(self.steps)) is not None:
@@ -92,8 +108,22 @@ class Schedule:
             return
         rng = self._goal.rng(method.purpose, SEED_STREAM, self.planned)
         seeds, told = rng.integers(SEED_LIMIT, size=size), bytearray(size)
-        self.rounds.append(
-            Round(self.planned, decisions, seeds, method.gap_bound, terms.largest_batch, told)
-        )
+        batch_size = _batch_size(self.planned, size, terms.largest_batch)
+        current = Round(self.planned, decisions, seeds, method.gap_bound, batch_size, told)
+        self.rounds.append(current)
         self.planned += size
         self._plan_at = max(self.planned - lag, self._absorbed)
+        # The calls up to the next plan are absorbed together. If no two of them are alike, only
+        # a random order makes them comparable.
+        head = self._plan_at - current.first_id
+        if head >= SMALLEST_COMPARISON and len(np.unique(decisions[:head])) == head:
+            current.shuffle = rng.permutation(head)
+            current.decisions = np.concatenate([decisions[current.shuffle], decisions[head:]])
+
+
+def _batch_size(first_id: int, size: int, largest: int) -> int:
+    """Luck that a batch shares shows only beside another batch, so a round has two at least.
+
+    The first round stays whole: a store plays it again to see whether the simulator has changed.
+    """
+    return min(largest, (size + 1) // 2) if first_id and size >= SMALLEST_COMPARISON else largest

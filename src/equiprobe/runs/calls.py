@@ -34,6 +34,15 @@ def next_calls(dispatcher: Dispatcher, batched: bool, limit: int) -> list[Call]:
     return [] if batch is None else [Call(*batch, len(batch.profiles))]
 
 
+def play_watched(simulator: Simulator, played: Any, seed: int) -> tuple[Any, bool]:
+    """What a call returns, and whether it drew from its `rng` or spawned another."""
+    rng = np.random.default_rng(seed)
+    before = rng.bit_generator.state
+    returned = simulator(played, rng)
+    spawned = getattr(rng.bit_generator.seed_seq, "n_children_spawned", 0)
+    return returned, bool(spawned) or rng.bit_generator.state != before
+
+
 def deliver(dispatcher: Dispatcher, call: Call, returned: Any) -> None:
     """Pass on what a call returned, or raise the error that ends the run."""
     try:

@@ -8,7 +8,7 @@ import numpy as np
 
 from equiprobe.learners import Dispatcher
 from equiprobe.results import Progress, Result, Status
-from equiprobe.runs.calls import Call, Simulator, deliver, failure, next_calls
+from equiprobe.runs.calls import Call, Simulator, deliver, failure, next_calls, play_watched
 from equiprobe.runs.errors import StoreError
 from equiprobe.runs.spread import Spread
 
@@ -51,7 +51,11 @@ def _call_here(dispatcher: Dispatcher, simulator: Simulator, call: Call, retries
         # A simulator may have written over its batch before it failed.
         played = call.played.copy() if left and call.batch_size else call.played
         try:
-            returned = simulator(played, np.random.default_rng(call.seed))
+            if dispatcher.is_watching:
+                returned, drew = play_watched(simulator, played, call.seed)
+                dispatcher.witness(call.first_id, drew)
+            else:
+                returned = simulator(played, np.random.default_rng(call.seed))
         except (Exception, SystemExit) as error:
             if not left:
                 raise failure(dispatcher, call, error) from error

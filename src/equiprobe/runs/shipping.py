@@ -3,17 +3,21 @@
 An executor that runs jobs in this process never pickles them, and gets the objects themselves.
 """
 
+import itertools
+import os
 import pickle
 import threading
 import uuid
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
 
-from equiprobe.runs.calls import Call, Simulator
+from equiprobe.runs.calls import Call, Simulator, play_watched
+from equiprobe.runs.generators import Generators
 
 # Bytes that cost less to send with every call than to have a worker ask for.
 SMALL = 8192
@@ -21,11 +25,58 @@ SMALL = 8192
 KEPT = 16
 
 _unpacked: OrderedDict[str | None, Any] = OrderedDict()
+_visits: OrderedDict[str, "_Visit"] = OrderedDict()
 _unpacking = threading.Lock()
+# A fork inherits this, and another computer may use the same process id, so it takes both.
+_IMPORT = uuid.uuid4().hex
 
 
 class Missing:
     """What a worker returns, without playing, if a job names something that it has not seen."""
+
+
+class Performance:
+    """What a call returned, whether it drew from `rng`, and how many its thread made before it."""
+
+    def __init__(self, returned: Any, drew: bool, turn: int) -> None:
+        self.returned, self.drew, self.turn = returned, drew, turn
+
+
+class _Visit:
+    """What one process keeps for one run. In the user's own, no generator is touched."""
+
+    def __init__(self, home: tuple[str, int]) -> None:
+        self.is_abandoned = False
+        self._turns: defaultdict[int, Iterator[int]] = defaultdict(itertools.count)
+        self._is_home = home == (_IMPORT, os.getpid())
+        self._generators: Generators | None = None
+
+    def play(self, simulator: Simulator, played: Any, seed: int) -> Performance:
+        def call() -> tuple[Any, bool]:
+            # A simulator may write over its batch, which another attempt would need again.
+            own = played.copy() if isinstance(played, np.ndarray) else played
+            return play_watched(simulator, own, seed)
+
+        with _unpacking:
+            if self._generators is None and not self._is_home:
+                self._generators = Generators()
+        returned, drew = call() if self._generators is None else self._generators.apart(call)
+        return Performance(returned, drew, next(self._turns[threading.get_ident()]))
+
+
+class Run(NamedTuple):
+    """Names a run, and the process that it is in."""
+
+    key: str
+    home: tuple[str, int]
+
+
+def _visit(run: Run) -> _Visit:
+    with _unpacking:
+        _visits[run.key] = visit = _visits.pop(run.key, None) or _Visit(run.home)
+        if len(_visits) > KEPT:
+            _visits.popitem(last=False)
+        return visit
 
 
 class _Parcel:
@@ -81,18 +132,25 @@ class _Enclosure:
 class Job:
     """One attempt at a call. It is no tuple, since Dask would look inside one."""
 
-    def __init__(self, simulator: _Enclosure, played: _Enclosure, seed: int) -> None:
-        self.simulator, self.played, self.seed = simulator, played, seed
+    def __init__(self, run: Run, simulator: _Enclosure, played: _Enclosure, seed: int) -> None:
+        self.run, self.simulator, self.played, self.seed = run, simulator, played, seed
         # Dask may answer a job that equals an earlier one from memory, failure and all.
         self.name = uuid.uuid4().int
 
 
-def perform(job: Job) -> Any:
-    """What the simulator returns, or `Missing`."""
+def perform(job: Job) -> Performance | Missing:
+    """Make the call, unless something is missing or the run has been abandoned."""
+    if (visit := _visit(job.run)).is_abandoned:
+        return Missing()
     simulator, played = job.simulator.open(), job.played.open()
     if isinstance(simulator, Missing) or isinstance(played, Missing):
         return Missing()
-    return simulator(played, np.random.default_rng(job.seed))
+    return visit.play(simulator, played, job.seed)
+
+
+def abandon(run: Run) -> None:
+    """Have this process begin no more of a run's calls."""
+    _visit(run).is_abandoned = True
 
 
 class Shipper:
@@ -100,14 +158,14 @@ class Shipper:
 
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = _Parcel(simulator)
+        self.run = Run(self._simulator.key, (_IMPORT, os.getpid()))
         self._plans: dict[int, _Parcel] = {}
 
     def job(self, call: Call, in_full: bool) -> Job:
         """A job that names large things by key, unless they are new or are wanted `in_full`."""
         played = call.played
         if isinstance(played, tuple | str | int | float | np.ndarray):
-            # A thread may write over its batch, which a retry would need again.
-            enclosure = _Enclosure(played.copy() if isinstance(played, np.ndarray) else played)
+            enclosure = _Enclosure(played)
         else:
             # Any other input, such as the plan of an episode, serves many calls.
             if id(played) not in self._plans:
@@ -115,7 +173,7 @@ class Shipper:
             enclosure = _enclose(self._plans[id(played)], in_full)
             if len(self._plans) > KEPT:
                 del self._plans[next(iter(self._plans))]
-        return Job(_enclose(self._simulator, in_full), enclosure, call.seed)
+        return Job(self.run, _enclose(self._simulator, in_full), enclosure, call.seed)
 
 
 def _enclose(parcel: _Parcel, in_full: bool) -> _Enclosure:

@@ -9,7 +9,7 @@ from equiprobe.errors import InputError
 from equiprobe.learners import Dispatcher
 from equiprobe.runs.calls import Call, Simulator, deliver, failure, next_calls
 from equiprobe.runs.errors import RewardError
-from equiprobe.runs.shipping import Missing, Shipper, perform
+from equiprobe.runs.shipping import Missing, Performance, Shipper, abandon, perform
 
 # A round may hold a million calls, and a future for each would only fill memory.
 MOST_SUBMITTED = 10_000
@@ -22,6 +22,12 @@ class _Attempt(NamedTuple):
 
 def as_executor(executor: Any) -> Executor | None:
     """A user's `executor`, which may also be a Dask client."""
+    if isinstance(executor, type):
+        name = executor.__name__
+        raise InputError(
+            f"executor is the class {name}, not an instance of it; "
+            f"write `with {name}() as pool:` and pass executor=pool"
+        )
     if hasattr(executor, "get_executor"):
         executor = executor.get_executor(pure=False)
     if executor is not None and not callable(getattr(executor, "submit", None)):
@@ -77,10 +83,15 @@ class Spread:
             self._submit(attempt, in_full=True)
             return
         try:
-            deliver(self._dispatcher, call, returned)
+            self._deliver(call, returned)
         except RewardError:
             self._save_the_rest()
             raise
+
+    def _deliver(self, call: Call, made: Performance) -> None:
+        turn = None if self._batched else made.turn
+        self._dispatcher.witness(call.first_id, made.drew, turn)
+        deliver(self._dispatcher, call, made.returned)
 
     def _submit(self, attempt: _Attempt, in_full: bool = False) -> None:
         try:
@@ -97,7 +108,8 @@ class Spread:
 
     def _save_the_rest(self) -> None:
         """Wait for the calls that have begun, which may take hours, and keep their samples."""
-        self._cancel()
+        if not self._abandon_on_dask():
+            self._cancel()
         while self._open:
             future = self._finished.get()
             attempt = self._open.pop(future, None)
@@ -105,4 +117,11 @@ class Spread:
                 continue
             if not isinstance(future.result(), Missing):
                 with suppress(RewardError):
-                    deliver(self._dispatcher, attempt.call, future.result())
+                    self._deliver(attempt.call, future.result())
+
+    def _abandon_on_dask(self) -> bool:
+        """Dask cancels running calls too, so its workers are told to pass over the others."""
+        client = getattr(self._executor, "_client", None)
+        with suppress(Exception):  # there is no cluster, or none that answers
+            return bool(client is not None and client.run(abandon, self._shipper.run))
+        return False

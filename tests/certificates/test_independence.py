@@ -1,0 +1,127 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import equiprobe as ep
+from benchmarks import independence as cases
+from equiprobe.api.methods import as_problem
+from equiprobe.certificates import independence
+from equiprobe.certificates.independence import IndependenceCheck, Stretch
+from tests.runs.kinds import KINDS
+
+
+def never_varied(game, **options):
+    try:
+        result = ep.learn(game, seed=0, **options)
+    except ep.AssumptionError as error:  # a class may have no model for a frozen outcome
+        result = error.result
+    return any("never varied" in each and "ignored rng" in each for each in result.assumptions)
+
+
+def stretch(decisions, outcomes, turns=None):
+    rows = np.arange(len(decisions)) % 3
+    return Stretch(np.array(decisions), np.array(outcomes, dtype=float), rows, turns, False)
+
+
+def test_each_bet_on_pairs_is_fair():
+    """Over all orders of the outcomes within each decision, the mean wealth is exactly 1."""
+    wealths = []
+    for first in itertools.permutations([0.0, 0.1, 0.1, 0.9]):
+        for second in itertools.permutations([0.2, 0.5, 0.6]):
+            check = IndependenceCheck()
+            outcomes = [first[0], second[0], first[1], second[1], *first[2:], second[2]]
+            check.add(stretch([0, 1, 0, 1, 0, 0, 1], outcomes, np.arange(7) // 2), list)
+            wealths.append(np.exp(np.vstack(list(check._pairs._log_wealth.values()))))
+    assert np.mean(wealths, axis=0) == pytest.approx(1, abs=1e-5)
+    assert np.max(wealths) > 2
+
+
+def test_the_bet_on_drift_is_at_best_fair_when_sampling_follows_the_outcomes():
+    mean = 0.0
+    for outcomes in itertools.product([0, 1], repeat=7):
+        check = IndependenceCheck()
+        check.add(stretch([0, 0], [0, 1]), list)
+        check.add(stretch([0] * 3, outcomes[:3]), list)
+        if sum(outcomes[:3]) < 2:
+            check.add(stretch([0] * 4, outcomes[3:]), list)
+        chance = np.prod(np.where(outcomes, 0.3, 0.7))
+        mean += chance * np.exp(check._drift._log_wealth[0].sum())
+    assert 7 / 8 < mean <= 1
+
+
+@pytest.mark.parametrize("name", cases.BATCHED)
+@pytest.mark.parametrize("luck", [cases.one_draw, cases.constant_seed])
+def test_a_batch_that_shares_its_luck_is_refused_in_every_family(name, luck):
+    game, _ = cases.BATCHED[name](luck, 0)
+    with pytest.raises(ep.AssumptionError, match=r"not independent.*rng") as caught:
+        ep.learn(game, seed=0)
+    assert caught.value.result.gap_bound == np.inf
+
+
+def one_draw_a_profile(profiles, rng):
+    won = rng.random((2, 2))[*profiles.T] < 0.5
+    return np.column_stack([won, ~won])
+
+
+def common_shock(profiles, rng):
+    return rng.normal(size=profiles.shape) + 0.5 * rng.normal()
+
+
+@pytest.mark.parametrize("play", [one_draw_a_profile, common_shock])
+def test_luck_that_is_shared_in_part_is_refused(play):
+    game = ep.SampledGame(play, [2, 2], noise_scale=2, batched=True)
+    with pytest.raises(ep.AssumptionError, match=r"rng.random\(len\(profiles\)\)"):
+        ep.learn(game, epsilon=0.1, seed=0)
+
+
+@pytest.mark.parametrize("luck", [cases.Sticky, cases.Drifting, cases.Switching])
+def test_state_between_calls_is_refused(luck):
+    game, _ = cases.table(luck(), 0, batched=False)
+    with pytest.raises(ep.AssumptionError, match=r"[Kk]eep no state"):
+        ep.learn(game, seed=0)
+
+
+def test_a_store_refuses_again_without_a_call(tmp_path):
+    options = {"seed": 0, "store": tmp_path / "run.db"}
+    with pytest.raises(ep.AssumptionError, match="share their luck"):
+        ep.learn(cases.table(cases.one_draw, 0)[0], **options)
+    with pytest.raises(ep.AssumptionError, match="share their luck"):
+        ep.Learner(cases.table(None, 0)[0], **options)
+
+
+@pytest.mark.parametrize("name", ["4 x 4", "30 players", "roles", "linear"])
+def test_honest_luck_passes_even_a_far_stricter_test(name, monkeypatch):
+    monkeypatch.setattr(independence, "FALSE_ALARM", 0.01)
+    result = ep.learn(cases.BATCHED[name](cases.honest, 0)[0], seed=0)
+    assert result.certified
+
+
+def test_rounding_that_depends_on_the_batch_is_no_luck():
+    def play(profiles, rng):
+        won = (profiles[:, 0] == profiles[:, 1]) * (0.7 + 1e-7 * rng.random())
+        return np.column_stack([won, 1 - won])
+
+    assert ep.learn(ep.SampledGame(play, [2, 2], (0, 1), batched=True), seed=0).certified
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_simulator_that_ignores_rng_is_said_never_to_vary(name):
+    game, epsilon = KINDS[name].make(), KINDS[name].epsilon
+    assert not never_varied(game, epsilon=epsilon)
+    own = next(own for own in ("step", "observe", "play") if hasattr(game, own))
+    honest = getattr(game, own)
+
+    def frozen(*played):
+        return honest(*played[:-1], np.random.default_rng(42))
+
+    def frozen_rows(rows, rng):
+        return np.vstack([frozen(row[None], rng) for row in rows])
+
+    vars(getattr(game, "declared", game))[own] = frozen_rows if as_problem(game).batched else frozen
+    assert never_varied(game, epsilon=epsilon)
+
+
+def test_a_game_that_is_declared_deterministic_needs_no_such_remark():
+    game = ep.SampledGame(lambda profile, rng: profile, [2, 2], deterministic=True)
+    assert not never_varied(game, epsilon=0.1)

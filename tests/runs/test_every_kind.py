@@ -67,12 +67,18 @@ def test_a_run_is_broken_resumed_on_workers_refined_and_exported(name, tmp_path)
 
 
 @each_kind
-def test_a_finished_store_of_an_earlier_release_needs_no_call(name, tmp_path):
+def test_a_finished_store_of_an_earlier_release_keeps_its_verdict_if_that_is_sound(name, tmp_path):
     make, epsilon, differs = KINDS[name]
     store = shutil.copy(STORES / f"{name}.db", tmp_path)
-    query(store, "UPDATE legs SET release = '0.0.1'")
-    result = ep.learn(make(), epsilon=epsilon, store=store, executor=Distant(0))
+    stored = ep.export_samples(store, tmp_path / "calls.jsonl")
+    result = ep.learn(make(), epsilon=epsilon, store=store, executor=Distant())
     assert result.certified
+    if name in ("markov", "linear_mixture"):
+        assert (result.calls > stored, result.store_note) == (True, None)
+    else:
+        assert result.calls == stored
+        assert "taken from the store" in result.store_note
+        assert "with the same outcomes" in result.store_note
     assert result.calls == ep.export_samples(store, tmp_path / "calls.jsonl")
     with pytest.raises(ep.StoreError, match=f"another game: its {differs} was"):
         ep.Learner(make(True), store=store)
@@ -85,10 +91,11 @@ def test_a_finished_store_of_an_earlier_release_needs_no_call(name, tmp_path):
 def test_a_pilot_claims_no_end_and_its_samples_count(name, tmp_path):
     make, epsilon, _ = KINDS[name]
     options = {"epsilon": epsilon, "seed": 0, "store": tmp_path / "run.db"}
-    pilot, rest = ep.learn(make(), **options, budget=5), Distant()
+    pilot = ep.learn(make(), **options, budget=5)
     assert (pilot.status, pilot.calls_left != 0) == ("budget", True)
-    result = ep.learn(make(), **options, budget=10, executor=rest, batch_size=1)
-    assert result.calls == pilot.calls + rest.jobs > pilot.calls
+    result = ep.learn(make(), **options, budget=10, executor=Distant(), batch_size=1)
+    stored = query(options["store"], "SELECT count(*) FROM samples")
+    assert [(result.calls,)] == stored > [(pilot.calls,)]
 
 
 def test_a_pilot_that_spends_its_budget_on_one_audit_still_forecasts():

@@ -10,6 +10,8 @@ import pytest
 import equiprobe as ep
 from benchmarks.long_runs import killed_run
 from equiprobe.certificates import Allowance
+from equiprobe.runs.store import revisions
+from equiprobe.runs.store.changes import Finding
 from tests.runs.kinds import query
 from tests.simulators import PENNIES, assert_honest, random_means, same_result
 
@@ -37,6 +39,12 @@ class Counted:
 @pytest.fixture
 def store(tmp_path):
     return tmp_path / "run.db"
+
+
+@pytest.fixture(autouse=True)
+def no_repeats(monkeypatch):
+    """These tests count calls. Those that a store makes again are in `test_changes`."""
+    monkeypatch.setattr(revisions, "compare", lambda *_: Finding(False, True, 0))
 
 
 def legs(store):

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.parts import postings, within
+from equiprobe.catalog.parts import postings, with_origin, within
 from equiprobe.errors import InputError
 from equiprobe.games import SampledGame
 from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_count
 
 
+@with_origin
 def blotto(soldiers: int = 5, fields: int = 3, noise: float = 0.5) -> SampledGame:
     """Two colonels split their soldiers over battlefields; whoever takes more fields wins.
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.parts import count_within, within
+from equiprobe.catalog.parts import count_within, with_origin, within
 from equiprobe.errors import InputError
 from equiprobe.games import (
     FiniteClass,
@@ -23,6 +23,7 @@ from equiprobe.games.monitoring import MAX_ACTIONS
 from equiprobe.games.validation import as_distribution
 
 
+@with_origin
 def needle_bandit(arms: int = 10, levels: int = 4, truth: int = 0) -> SampledClass:
     """Fair coins, of which one is better by an unknown margin (the paper's Proposition 3.2).
 
@@ -38,6 +39,7 @@ def needle_bandit(arms: int = 10, levels: int = 4, truth: int = 0) -> SampledCla
     return following(ModelClass.bernoulli(means, names=names), truth)
 
 
+@with_origin
 def revealing_action(doors: int = 8, accuracy: float = 0.3, truth: int = 0) -> SampledClass:
     """A prize lies behind one door; opening shows nothing, but a worthless question gives a hint.
 
@@ -55,6 +57,7 @@ def revealing_action(doors: int = 8, accuracy: float = 0.3, truth: int = 0) -> S
     return following(ModelClass(laws, values, decisions, names=names, outcomes=outcomes), truth)
 
 
+@with_origin
 def hidden_edge(moves: int = 4, edge: float = 0.2, truth: int = 0) -> SampledClass:
     """A class of games: an even contest, but for one move that wins or loses more against one.
 
@@ -71,6 +74,7 @@ def hidden_edge(moves: int = 4, edge: float = 0.2, truth: int = 0) -> SampledCla
     return following(GameClass(laws, payoffs, names=names, outcomes=["loss", "win"]), truth)
 
 
+@with_origin
 def dynamic_pricing(
     demand: ArrayLike = (0.1, 0.15, 0.4, 0.25, 0.1), no_sale: float = 2.0
 ) -> SampledMonitoring:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.parts import numbered, positions, within
+from equiprobe.catalog.parts import numbered, positions, with_origin, within
 from equiprobe.games import SampledGame
 
 
+@with_origin
 def chicken(slip: float = 0.1) -> SampledGame:
     """Two drivers swerve or dare; a correlated equilibrium can pay more in all than any Nash.
 
@@ -23,6 +24,7 @@ def chicken(slip: float = 0.1) -> SampledGame:
     return _slippery_game({"swerve": [6, 2], "dare": [7, 0]}, slip, "driver")
 
 
+@with_origin
 def rock_paper_scissors(slip: float = 0.1, tie: float = 0.5) -> SampledGame:
     """Rock, paper, scissors with slips of the hand; the only Nash equilibrium is uniform.
 

@@ -5,12 +5,14 @@ from functools import partial
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints
+from equiprobe.catalog.parts import with_origin
 from equiprobe.games.symmetric import SampledSymmetricGame
 from equiprobe.games.validation import as_count
 
 SHADINGS = np.array([0.0, 0.1, 0.2, 0.4])
 
 
+@with_origin
 def call_market(buyers: int = 6, sellers: int = 4) -> SampledSymmetricGame:
     """Buyers and sellers trade at one price; each picks how far to shade their private value.
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from equiprobe.catalog.parts import numbered, within
+from equiprobe.catalog.parts import numbered, with_origin, within
 from equiprobe.games.actions import Profile
 from equiprobe.games.enumerable import Dynamics, EnumerableMarkovGame, Move
 from equiprobe.games.validation import as_count
@@ -18,6 +18,7 @@ HEADINGS = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
 CATCH_CHANCES = {"light": 0.6, "heavy": 0.9}
 
 
+@with_origin
 def pursuit(size: int = 3, horizon: int = 3, slip: float = 0.2) -> EnumerableMarkovGame:
     """A pursuer chases an evader on a slippery grid, from opposite corners.
 
@@ -44,6 +45,7 @@ def pursuit(size: int = 3, horizon: int = 3, slip: float = 0.2) -> EnumerableMar
     )
 
 
+@with_origin
 def fishery(
     boats: int = 3, seasons: int = 3, stock: int = 3, regrowth: float = 0.3
 ) -> EnumerableMarkovGame:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.parts import numbered, positions, within
+from equiprobe.catalog.parts import numbered, positions, with_origin, within
 from equiprobe.errors import InputError
 from equiprobe.games import SampledGame
 from equiprobe.games.validation import as_count
@@ -16,6 +16,7 @@ from equiprobe.games.validation import as_count
 STAY_OUT = "stay out"
 
 
+@with_origin
 def auction(bidders: int = 2, shares: Iterable[float] = (0.1, 0.3, 0.5, 0.7, 0.9)) -> SampledGame:
     """A first-price sealed-bid auction; each bidder picks what share of a private value to bid.
 
@@ -41,6 +42,7 @@ def auction(bidders: int = 2, shares: Iterable[float] = (0.1, 0.3, 0.5, 0.7, 0.9
     )
 
 
+@with_origin
 def market_entry(
     firms: int = 3, markets: Mapping[str, float] | None = None, cost: float = 2.0
 ) -> SampledGame:

@@ -1,8 +1,11 @@
 """What the catalog's simulators have in common."""
 
+import inspect
 import itertools
-from collections.abc import Sequence
-from typing import Any
+import json
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +13,30 @@ from numpy.typing import NDArray
 from equiprobe.arrays import Ints
 from equiprobe.errors import InputError
 from equiprobe.games.validation import as_count, as_number
+
+P = ParamSpec("P")
+Game = TypeVar("Game")
+
+
+def with_origin(make: Callable[P, Game]) -> Callable[P, Game]:
+    """Have a game keep its name and parameters, by which a store tells it from others."""
+
+    @wraps(make)
+    def made(*given: P.args, **named: P.kwargs) -> Game:
+        game, parameters = make(*given, **named), inspect.signature(make).bind(*given, **named)
+        parameters.apply_defaults()
+        # Read back as floats and lists, 1 is the same as 1.0, and a tuple as an array.
+        text = json.dumps(parameters.arguments, default=_as_plain, skipkeys=True)
+        vars(game)["origin"] = f"{make.__name__}({json.loads(text, parse_int=float)})"
+        return game
+
+    return made
+
+
+def _as_plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return list(value) if isinstance(value, Iterable) else repr(value)
 
 
 def within(value: float, what: str, low: float, high: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.parts import numbered, positions, within
+from equiprobe.catalog.parts import numbered, positions, with_origin, within
 from equiprobe.games import SampledGame
 from equiprobe.games.validation import as_count
 
@@ -30,6 +30,7 @@ _EMPTY, _CROWDING = np.array(list(ROADS.values()), dtype=float).T
 _USES = np.array([[road in route for road in ROADS] for route in ROUTES.values()], dtype=float)
 
 
+@with_origin
 def traffic(drivers: int = 40, noise: float = 0.1) -> SampledGame:
     """Forty drivers each pick a route across town; a road slows down as more of them take it.
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.arrays import Floats
-from equiprobe.catalog.parts import numbered, postings, within
+from equiprobe.catalog.parts import numbered, postings, with_origin, within
 from equiprobe.errors import InputError
 from equiprobe.games import Box, SampledConcaveGame, SampledLinearGame
 from equiprobe.games.validation import as_count
@@ -17,6 +17,7 @@ SITES = {"airport": 10, "harbour": 8, "station": 7, "stadium": 5, "market": 4, "
 MAX_POSTINGS = 200_000
 
 
+@with_origin
 def security(guards: int = 8, sites: Mapping[str, float] | None = None) -> SampledLinearGame:
     """A defender posts guards at six sites, and an attacker strikes one; rewards are linear.
 
@@ -55,6 +56,7 @@ def security(guards: int = 8, sites: Mapping[str, float] | None = None) -> Sampl
     )
 
 
+@with_origin
 def cournot(
     firms: int = 3, cost: float = 2.0, capacity: float = 4.0, noise: float = 2.0
 ) -> SampledConcaveGame:

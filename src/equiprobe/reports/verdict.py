@@ -73,6 +73,8 @@ def guarantee(result: Result | Solution) -> str:
     if result.calls_left and not result.certified:
         unit = call_unit(result)
         sentences.append(f"A verdict would take about {result.calls_left:,} more {unit}.")
+    if result.store_note:
+        sentences.append(printable(result.store_note))
     return " ".join(sentences)
 
 

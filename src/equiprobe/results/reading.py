@@ -100,6 +100,7 @@ class _Result(Struct):
     log: _Log | None = None
     ranking: list[_Rank] | None = None
     next_matches: list[_NextMatch] | None = None
+    store_note: str | None = None
 
 
 def load(path: PathLike) -> Result | Solution | Policy:

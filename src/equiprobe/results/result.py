@@ -102,6 +102,7 @@ class Result:
         log: The size of the log, if the result came from one.
         ranking: For a symmetric log, the agents by their score against the policy, best first.
         next_matches: For a log without a verdict, the pairings most worth playing, in that order.
+        store_note: Says if the verdict was taken from a store, and what was checked there.
     """
 
     _format: ClassVar[str] = RESULT_FORMAT
@@ -130,6 +131,7 @@ class Result:
     log: LogSummary | None = field(default=None, repr=False)
     ranking: tuple[Rank, ...] = field(default=(), repr=False)
     next_matches: tuple[NextMatch, ...] = field(default=(), repr=False)
+    store_note: str | None = None
 
     def without_bounds(self) -> Self:
         """The same estimates with no guarantee, for when the samples contradict an assumption."""

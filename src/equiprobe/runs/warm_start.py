@@ -49,7 +49,7 @@ def warm_samples(
                 raise InputError(
                     f"the warm start {source} holds {held}, and the game needs {wanted}"
                 )
-        return stored_samples(database, game, actions, database.calls)
+        return stored_samples(database, game, actions, database.calls, database.legs())
 
 
 def _form(episodes: bool, counts: bool) -> str:

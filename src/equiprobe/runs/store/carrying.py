@@ -11,17 +11,18 @@ from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.encoding import Codec
 from equiprobe.runs.store.identity import strategy_labels
 from equiprobe.runs.store.names import action_names, listed_actions
+from equiprobe.runs.store.records import Leg
 
 # The position of an action that the other list lacks. As an index, it picks the padding at the end.
 GONE = -1
 
 
 def stored_samples(
-    database: Database, game: object, actions: ActionSets, calls: int
+    database: Database, game: object, actions: ActionSets, calls: int, legs: Sequence[Leg]
 ) -> list[Sample]:
-    """The first `calls` samples to arrive in a store."""
+    """What some legs have among the first `calls` samples to arrive in a store."""
     listed, codec, carried = listed_actions(actions), Codec(actions), []
-    for leg in database.legs() if calls else ():
+    for leg in legs if calls else ():
         samples = codec.samples(database.distinct(leg.number, calls))
         if isinstance(game, SampledSymmetricGame):
             samples = list(_counts(samples, leg.game["strategies"], strategy_labels(game)))

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
 from typing import Any, Self
@@ -13,7 +13,7 @@ from equiprobe.learners.rounds import Terms
 from equiprobe.results.writing import PathLike, as_path
 from equiprobe.runs.errors import StoreError
 from equiprobe.runs.store.locking import connect
-from equiprobe.runs.store.records import Leg, Objection, Row
+from equiprobe.runs.store.records import LATER_FIELDS, Leg, Objection, Row
 
 APPLICATION_ID = int.from_bytes(b"EQPR")
 FORMAT_VERSION = 1
@@ -37,6 +37,8 @@ SYNC_SECONDS = 5.0
 # Each sample adds a page to the log, and folding the log into the file waits for the disk.
 PAGE_BYTES, LOG_PAGES = 1024, 16_384
 SMALLEST_DATABASE = 512
+# Reading a sample takes about ten of SQLite's instructions.
+INSTRUCTIONS_A_BEAT = 500
 
 
 class Database:
@@ -81,11 +83,40 @@ class Database:
         with self._explained():
             return [_leg(*row) for row in self._connection.execute("SELECT * FROM legs ORDER BY 1")]
 
-    def rows(self, leg: int) -> Iterator[Row]:
+    def rows(self, leg: int, first_id: int = 0, most: int = -1) -> Iterator[Row]:
         """The samples of a leg, in the order asked."""
-        query = "SELECT * FROM samples WHERE leg = ? ORDER BY id"
+        query = "SELECT * FROM samples WHERE leg = ? AND id >= ? ORDER BY id LIMIT ?"
         with self._explained():
-            yield from map(Row._make, self._connection.execute(query, (leg,)))
+            yield from map(Row._make, self._connection.execute(query, (leg, first_id, most)))
+
+    def count(self, leg: int) -> int:
+        """The samples of a leg."""
+        with self._explained():
+            return int(self._value("SELECT count(*) FROM samples WHERE leg = ?", leg))
+
+    @contextmanager
+    def beating(self, beat: Callable[[], object]) -> Iterator[None]:
+        """Call `beat` again and again while samples are read or sorted."""
+        raised: list[BaseException] = []
+
+        def handler() -> int:
+            try:
+                beat()
+            except BaseException as error:
+                raised.append(error)
+            return len(raised)
+
+        self._connection.set_progress_handler(handler, INSTRUCTIONS_A_BEAT)
+        try:
+            yield
+        except StoreError as error:
+            # SQLite drops what a handler raises, and a Ctrl-C may land before its first line.
+            if getattr(error.__cause__, "sqlite_errorname", "") == "SQLITE_INTERRUPT":
+                raise (raised[0] if raised else KeyboardInterrupt) from None
+            raise
+        finally:
+            if self.close.alive:
+                self._connection.set_progress_handler(None, 0)
 
     def distinct(self, leg: int, calls: int) -> Iterator[tuple[str | None, str, int]]:
         """What a leg played and observed among the store's first `calls`, and how often."""
@@ -120,7 +151,8 @@ class Database:
     def save(self, leg: Leg) -> None:
         """Write a leg's record through to the disk."""
         terms = [{"step": step, **own._asdict()} for step, own in leg.terms.items()]
-        row = (leg.number, leg.release, json.dumps(leg.game), json.dumps(leg.options))
+        game = leg.game | {name: getattr(leg, name) for name in LATER_FIELDS}
+        row = (leg.number, leg.release, json.dumps(game), json.dumps(leg.options))
         row_end = (str(leg.seed), leg.calls_before, json.dumps(terms), leg.audits, leg.scouts)
         objection = leg.objection and json.dumps(leg.objection._asdict())
         with self._explained():
@@ -172,8 +204,8 @@ class Database:
             self.close.detach()
             self.close = weakref.finalize(self, _close, self._connection, self._lock, True)
 
-    def _value(self, query: str) -> Any:
-        return self._connection.execute(query).fetchone()[0]
+    def _value(self, query: str, *values: int) -> Any:
+        return self._connection.execute(query, values).fetchone()[0]
 
     def _sync(self) -> None:
         self._synced = time.monotonic()
@@ -206,9 +238,9 @@ def _leg(number: int, release: str, game: str, options: str, seed: str, *rest: A
     objection = objected and Objection(**json.loads(objected))
     terms = {own.pop("step"): Terms(**own) for own in json.loads(listed)}
     described = json.loads(game), json.loads(options)
-    return Leg(
-        number, release, *described, int(seed), calls_before, terms, audits, scouts, objection
-    )
+    later = {name: described[0].pop(name) for name in LATER_FIELDS if name in described[0]}
+    spent = audits, scouts, objection
+    return Leg(number, release, *described, int(seed), calls_before, terms, *spent, **later)
 
 
 def _close(connection: sqlite3.Connection, lock: FileIO | None, as_one_file: bool) -> None:

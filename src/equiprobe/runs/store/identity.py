@@ -17,6 +17,7 @@ from equiprobe.games import ActionSets, SampledClass, SampledMonitoring
 from equiprobe.games.features import StepFeatures
 from equiprobe.games.symmetric import SampledSymmetricGame
 from equiprobe.results import Result
+from equiprobe.runs.command import CommandSimulator
 from equiprobe.runs.errors import StoreError
 from equiprobe.runs.store.encoding import checksum
 from equiprobe.runs.store.names import action_names, is_plain, listed_actions, name_of
@@ -29,6 +30,7 @@ DECLARATIONS = (
 )
 # These grow with the actions.
 TABLES = ("observations", "payoffs", "loss", "feedback", "features")
+SIMULATORS = ("play", "observe", "reset", "step")
 LONGEST_SHOWN = 8
 
 
@@ -49,6 +51,14 @@ def describe_game(game: object, actions: ActionSets, untouched: Result) -> dict[
     if isinstance(game, SampledSymmetricGame):
         described["strategies"] = strategy_labels(game)
     return described
+
+
+def origin_of(game: object) -> str | None:
+    """A checksum of the simulator's parameters or command line, which may hold a password."""
+    owners = (getattr(getattr(game, name, None), "__self__", None) for name in SIMULATORS)
+    commands = [owner._words for owner in owners if isinstance(owner, CommandSimulator)]
+    origin = commands or getattr(game, "origin", None)
+    return checksum(origin) if origin else None
 
 
 def check_same_game(store: str, legs: list[Leg], new: Leg) -> None:

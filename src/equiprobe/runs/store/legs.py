@@ -1,27 +1,32 @@
 """Chooses the leg of a store that a run goes on with, or begins a new one."""
 
 import hashlib
+import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
 
 from equiprobe.concepts import Concept
 from equiprobe.errors import AssumptionError
-from equiprobe.games import ActionSets
+from equiprobe.games import ActionSets, SampledGame
 from equiprobe.games.samples import Sample
 from equiprobe.learners import Dispatcher, Goal, Method
 from equiprobe.learners.method import Adjustable, Past
-from equiprobe.results import Status
+from equiprobe.results import Progress, Result, Status
 from equiprobe.results.writing import PathLike
+from equiprobe.runs.loop import PROGRESS_SECONDS
 from equiprobe.runs.plain import to_text
 from equiprobe.runs.store.carrying import stored_samples
-from equiprobe.runs.store.certified import recall
+from equiprobe.runs.store.certified import Settled, recall
 from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.encoding import Codec
-from equiprobe.runs.store.identity import check_same_game, describe_game, rules_checksum
-from equiprobe.runs.store.records import Leg, Objection
-from equiprobe.runs.store.repeating import Calling
+from equiprobe.runs.store.identity import check_same_game, describe_game, origin_of, rules_checksum
+from equiprobe.runs.store.records import EDITION, Leg, Objection, stream_of
+from equiprobe.runs.store.repeating import Calling, Repeater
+from equiprobe.runs.store.revisions import Revision
 from equiprobe.runs.store.sitting import Sitting
 
 
@@ -52,7 +57,7 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
     codec = Codec(task.actions)
     checksum = _checksum(task.warm_start, codec)
     if store is None:
-        goal = replace(task.goal, past=Past(stream=_stream(0, checksum)))
+        goal = replace(task.goal, past=Past(stream=stream_of(0, checksum)))
         return Dispatcher(_warmed(task, goal), goal)
     # Bad options are refused before a file is made.
     probe = task.make(replace(task.goal))
@@ -68,41 +73,82 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
     if not task.concept.is_nash_on_products:
         options["rules"] = rules_checksum(task.concept, task.actions)
     new = Leg(0, version("equiprobe"), game, options, task.goal.seed, 0, {}, 0, 0)
+    new = new._replace(edition=EDITION, origin=origin_of(task.game))
     database = Database(store, writing=True)
+    blank = replace(untouched.without_bounds(), calls=database.calls)
     try:
-        return _choose(task, new, isinstance(probe, Adjustable), database, codec)
+        check_same_game(database.name, database.legs(), new)
+        repeater = task.calling and Repeater(
+            task.game, task.actions, task.calling, task.goal, blank
+        )
+        deterministic = isinstance(task.game, SampledGame) and task.game.deterministic
+        with database.beating(_heartbeat(task, blank)):
+            revision = Revision(database, new.origin, repeater, deterministic)
+            return _choose(task, new, isinstance(probe, Adjustable), database, codec, revision)
+    except KeyboardInterrupt:
+        database.close()
+        if task.calling is None:
+            raise
+        return Settled(replace(blank, status=Status.INTERRUPTED), task.goal)
     except BaseException:
         database.close()
         raise
 
 
-def _choose(task: Task, new: Leg, adjustable: bool, database: Database, codec: Codec) -> Dispatcher:
+def _heartbeat(task: Task, blank: Result) -> Callable[[], None]:
+    """Reports progress now and then, while a large store is read."""
+    progress, due = task.calling and task.calling.progress, time.monotonic() + PROGRESS_SECONDS
+
+    def beat() -> None:
+        nonlocal due
+        if progress and time.monotonic() >= due:
+            progress(Progress(blank.calls, math.inf, blank.epsilon, None))
+            due = time.monotonic() + PROGRESS_SECONDS
+
+    return beat
+
+
+def _choose(
+    task: Task, new: Leg, adjustable: bool, database: Database, codec: Codec, revision: Revision
+) -> Dispatcher:
     legs = database.legs()
-    check_same_game(database.name, legs, new)
     audits = max((leg.audits for leg in legs), default=0)
     scouts = max((leg.scouts for leg in legs), default=0)
     wanted = task.goal.terms._replace(audits=audits, scouts=scouts)
-    objectors = list(filter(database.is_contradicted, legs))
+    objectors = list(filter(database.is_contradicted, revision.legs))
     mendable = [leg for leg in objectors if leg.objection and leg.objection.refused]
-    for leg in reversed(mendable if objectors else legs):
+    for leg in reversed(mendable if objectors else revision.legs):
         aims = {terms.epsilon for terms in leg.terms.values()}
         could_serve = adjustable or (len(aims) == 1 and min(aims) <= wanted.epsilon)
         # Another release may bet otherwise on the same samples, and so use a share twice.
-        same_code = leg.release == new.release and leg.game == new.game
-        if could_serve and same_code and _asks_the_same(leg, new, task.any_seed):
-            sitting = _sit(task, leg, database, codec)
+        same_code = (leg.release, leg.edition, leg.game) == (new.release, new.edition, new.game)
+        is_alike = could_serve and same_code and _asks_the_same(leg, new, task.any_seed)
+        if is_alike and revision.vouches_for(leg):
+            sitting = _sit(task, leg, database, codec, revision)
             if sitting.replay(task.batched) and sitting.go_on(wanted):
                 return sitting
-    if objectors and (objection := objectors[0].objection):
-        raise _contradicted(database.name, objection)
-    alike = [leg for leg in legs if _asks_the_same(leg, new, task.any_seed)]
-    for leg in reversed(alike):
-        if "rules" not in new.options and (done := recall(database, leg, task.game, task.goal)):
-            return done
+    for leg in objectors:
+        # What another simulator contradicted is no objection to this one.
+        can_repeat = leg.game["actions"] == new.game["actions"]
+        if leg.objection and (revision.vouches_for(leg) if can_repeat else leg in revision.legs):
+            raise _contradicted(database.name, leg.objection)
+    for leg in reversed(revision.legs):
+        is_alike = "rules" not in new.options and _asks_the_same(leg, new, task.any_seed)
+        kept = recall(database, leg, task.game, task.goal.epsilon) if is_alike else None
+        if kept and revision.vouches_for(leg) and revision.is_independent(leg):
+            database.close()
+            return Settled(replace(kept, store_note=revision.note(leg, True)), task.goal)
     budget = None if wanted.budget is None else max(wanted.budget - database.calls, 0)
-    terms = {0: wanted._replace(budget=budget)}
-    new = new._replace(number=len(legs), calls_before=database.calls, terms=terms)
-    sitting = _sit(task, new._replace(audits=audits, scouts=scouts), database, codec)
+    new = new._replace(
+        number=len(legs),
+        calls_before=database.calls,
+        terms={0: wanted._replace(budget=budget)},
+        audits=audits,
+        scouts=scouts,
+        batch_sizes=[(0, wanted.largest_batch)],
+    )
+    revision.vouches_for(new._replace(revision=revision.number))
+    sitting = _sit(task, new._replace(revision=revision.number), database, codec, revision)
     sitting.go_on(wanted)
     return sitting
 
@@ -121,18 +167,20 @@ def _asks_the_same(leg: Leg, new: Leg, any_seed: bool) -> bool:
     return same_actions and leg.options == new.options and (any_seed or leg.seed == new.seed)
 
 
-def _sit(task: Task, leg: Leg, database: Database, codec: Codec) -> Sitting:
+def _sit(task: Task, leg: Leg, database: Database, codec: Codec, revision: Revision) -> Sitting:
     """The leg as it was when it began."""
-    earlier = stored_samples(database, task.game, task.actions, leg.calls_before)
+    read = partial(stored_samples, database, task.game, task.actions, leg.calls_before)
+    outdated = read([own for own in database.legs() if own.revision != leg.revision])
     epsilon, budget, max_in_flight, batch_size, audits, scouts = leg.terms[0]
-    past = Past(leg.number, audits, scouts, earlier, _stream(leg.number, leg.options["warm_start"]))
+    past = Past(leg.number, audits, scouts, read(revision.legs), leg.stream)
     goal = Goal(epsilon, task.goal.delta, leg.seed, budget, max_in_flight, batch_size, past)
-    return Sitting(_warmed(task, goal), goal, leg, database, codec)
+    method = _warmed(task, goal, outdated)
+    return Sitting(method, goal, leg, database, codec, partial(revision.note, leg))
 
 
-def _warmed(task: Task, goal: Goal) -> Method:
+def _warmed(task: Task, goal: Goal, outdated: Sequence[Sample] = ()) -> Method:
     method = task.make(goal)
-    if samples := [*goal.past.samples, *task.warm_start]:
+    if samples := [*outdated, *goal.past.samples, *task.warm_start]:
         method.warm_start(samples)
     return method
 
@@ -144,10 +192,3 @@ def _checksum(samples: Sequence[Sample], codec: Codec) -> str | None:
     for played, observed, calls in samples:
         digest.update(f"{codec.played(played)} {to_text(observed)} {calls}\n".encode())
     return digest.hexdigest()
-
-
-def _stream(leg: int, checksum: str | None) -> tuple[int, ...]:
-    """Even under one seed, a run must not draw again the luck of the samples that guide it."""
-    if not leg and checksum is None:
-        return ()
-    return (int.from_bytes(hashlib.sha256(f"{leg} {checksum}".encode()).digest()[:16]),)

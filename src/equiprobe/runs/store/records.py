@@ -1,8 +1,15 @@
 """What a store holds: legs, and their samples."""
 
+import hashlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from equiprobe.learners.rounds import Terms
+
+# Raised whenever a release mends a certificate, or adds a check that its kept results must pass.
+EDITION = 1
+# The fields of a leg that are kept among the keys of its game.
+LATER_FIELDS = ("edition", "origin", "revision", "batch_sizes")
 
 
 class Objection(NamedTuple):
@@ -28,6 +35,10 @@ class Leg(NamedTuple):
         audits: No audit beyond this count has had a sample asked for.
         scouts: Likewise.
         objection: The last one, which may have been met since.
+        edition: Of the rules that it ran under.
+        origin: A checksum of the simulator's command line or parameters, if it has any.
+        revision: Legs share it if their simulator is taken to be the same.
+        batch_sizes: Pairs of an id and the size of the batches in the rounds from there on.
     """
 
     number: int
@@ -40,6 +51,15 @@ class Leg(NamedTuple):
     audits: int
     scouts: int
     objection: Objection | None = None
+    edition: int = 0
+    origin: str | None = None
+    revision: int = 0
+    batch_sizes: Sequence[Sequence[int]] = ()
+
+    @property
+    def stream(self) -> tuple[int, ...]:
+        """Sets its random streams apart."""
+        return stream_of(self.number, self.options["warm_start"])
 
 
 class Row(NamedTuple):
@@ -52,3 +72,10 @@ class Row(NamedTuple):
     played: str | None
     observed: str
     gap_bound: float
+
+
+def stream_of(leg: int, checksum: str | None) -> tuple[int, ...]:
+    """Even under one seed, a run must not draw again the luck of the samples that guide it."""
+    if not leg and checksum is None:
+        return ()
+    return (int.from_bytes(hashlib.sha256(f"{leg} {checksum}".encode()).digest()[:16]),)

@@ -1,7 +1,7 @@
 """A dispatcher for one leg of a store: it replays what is there, and keeps what comes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -25,14 +25,21 @@ SCOUTS_AT_A_TIME = 16
 # Two computers may round a bound differently by this share.
 ROUNDING = 1e-6
 
+Note = Callable[[bool], str | None]
+
 
 class Sitting(Dispatcher):
-    """Writes nothing but a contradiction until `go_on` has said that this leg is to run."""
+    """Writes nothing but a contradiction until `go_on` has said that this leg is to run.
+
+    Args:
+        note: Gives the `store_note`, from whether this sitting has added no sample.
+    """
 
     def __init__(
-        self, method: Method, goal: Goal, leg: Leg, database: Database, codec: Codec
+        self, method: Method, goal: Goal, leg: Leg, database: Database, codec: Codec, note: Note
     ) -> None:
         self._leg, self._database, self._codec = leg, database, codec
+        self._note, self._calls_at_first = note, database.calls
         self._allowance = goal.allowance
         self._is_live = self._is_saved = False
         self._certified: Result | None = None
@@ -87,7 +94,9 @@ class Sitting(Dispatcher):
             scouts=wanted.scouts if wanted.scouts > leg.scouts else old.scouts,
         )
         if wanted != old:
-            self._leg = leg._replace(terms=leg.terms | {self._schedule.steps: wanted})
+            terms = leg.terms | {self._schedule.steps: wanted}
+            sizes = [*leg.batch_sizes, (self._schedule.planned, wanted.largest_batch)]
+            self._leg = leg._replace(terms=terms, batch_sizes=sizes)
             self._schedule.changes[self._schedule.steps] = wanted
             self._advance()
         self._is_live = True
@@ -124,6 +133,9 @@ class Sitting(Dispatcher):
             result = replace(result, reason=result.reason or reason)
         history = tuple((calls + others, bound) for calls, bound in result.history)
         result = replace(result, epsilon=epsilon, calls=result.calls + others, history=history)
+        result = replace(
+            result, store_note=self._note(self._database.calls == self._calls_at_first)
+        )
         if result.certified and self._schedule.finished:
             self._certified = result
         return result

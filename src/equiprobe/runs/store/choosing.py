@@ -1,0 +1,115 @@
+"""Which of a store's calls to make again, and in what order."""
+
+import json
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.arrays import Floats, Ints
+from equiprobe.learners import Goal
+from equiprobe.learners.method import Past
+from equiprobe.learners.rounds import LARGEST_BATCH
+from equiprobe.learners.schedule import SEED_LIMIT, SEED_STREAM
+from equiprobe.runs.store.database import Database
+from equiprobe.runs.store.records import Leg
+from equiprobe.runs.store.repeating import Repeater
+
+# A profile with n samples is known to about 1 / sqrt(n) of its range, so an edit that matters
+# changes several times that share of its calls. This many times sqrt(n) of them will show it.
+REPEATS_PER_ROOT = 2
+# In all they are at most this share of the samples, or else this many.
+LARGEST_SHARE, FEW = 0.1, 100
+# A batch is played whole, so it must have a wanted sample among this many.
+ROWS_PER_WANTED = 8
+
+
+class Span(NamedTuple):
+    """The samples of one call: a single one, or a batch."""
+
+    leg: int
+    first_id: int
+    size: int
+
+
+def choose_calls(
+    database: Database, legs: Sequence[Leg], repeater: Repeater, noisy: bool
+) -> tuple[list[Span], Iterator[Span]]:
+    """The calls to make first, and the others in the order of their worth."""
+    texts: dict[str | None, int] = {}
+    columns = array("q")
+    for leg in legs:
+        for row in database.rows(leg.number):
+            columns.extend((row.leg, row.id, row.seed, texts.setdefault(row.played, len(texts))))
+    numbers, ids, seeds, profiles = np.frombuffer(columns, np.int64).reshape(-1, 4).T
+    weights = np.bincount(profiles) if noisy else _crowding(list(texts))
+    weights = weights * np.array(list(map(repeater.can_play, texts)), dtype=float)
+    order, wanted = _by_worth(profiles, weights)
+    # The size of the call that starts at each sample.
+    sizes = np.ones(len(ids), dtype=np.int64)
+    starts = order
+    # With noise there is one leg. The first stores did not record whether it was batched.
+    if noisy and repeater.batched and legs[0].game.get("batched", True):
+        sizes[:] = 0
+        for start, size in batches(legs[0], ids, seeds):
+            sizes[start] = size * weights[profiles[start : start + size]].all()
+        quotas = np.bincount(profiles[order[:wanted]], minlength=len(weights))
+        starts, wanted = _batches_by_worth(sizes, profiles, quotas)
+    spans = (Span(int(numbers[n]), int(ids[n]), int(sizes[n])) for n in starts)
+    return [next(spans) for _ in range(wanted)], spans
+
+
+def _crowding(played: list[str | None]) -> Floats:
+    """Without noise each profile is read once, and most often beside the policy's own actions."""
+    profiles = [list(enumerate(map(str, json.loads(text or "")))) for text in played]
+    uses = Counter(action for profile in profiles for action in profile)
+    return 1 + np.array([max(map(uses.__getitem__, own)) for own in profiles]) / len(profiles)
+
+
+def _by_worth(profiles: Ints, weights: Floats) -> tuple[Ints, int]:
+    """The samples in an order that serves each profile by the root of its weight; and how many."""
+    shuffled = np.random.default_rng(0).permutation(len(profiles))
+    shuffled = shuffled[weights[profiles[shuffled]] > 0]
+    grouped = shuffled[np.argsort(profiles[shuffled], kind="stable")]
+    own = profiles[grouped]
+    turns = (np.arange(len(own)) - own.searchsorted(own) + 0.5) / np.sqrt(weights[own])
+    wanted = min(np.sum(turns <= REPEATS_PER_ROOT), max(FEW, LARGEST_SHARE * len(own)))
+    return grouped[np.argsort(turns, kind="stable")], int(wanted)
+
+
+def _batches_by_worth(sizes: Ints, profiles: Ints, quotas: Ints) -> tuple[Ints, int]:
+    """The batches' starts, led by the small ones that fill the quotas; and how many lead."""
+    starts = np.flatnonzero(sizes)
+    starts = starts[np.argsort(sizes[starts], kind="stable")]
+    chosen = np.zeros(len(starts), dtype=bool)
+    for place, start in enumerate(starts):
+        held, counts = np.unique(profiles[start : start + sizes[start]], return_counts=True)
+        useful = np.minimum(counts, quotas[held])
+        if not place or ROWS_PER_WANTED * useful.sum() >= sizes[start]:
+            chosen[place] = True
+            quotas[held] -= useful
+    return np.concatenate([starts[chosen], starts[~chosen]]), int(chosen.sum())
+
+
+def batches(leg: Leg, ids: Ints, seeds: Ints) -> Iterator[tuple[int, int]]:
+    """The first id and the size of each. A round is known by its seeds, which share a stream."""
+    goal = Goal(1.0, 0.5, leg.seed, None, None, past=Past(stream=leg.stream))
+    seeds, start = seeds[ids == np.arange(len(ids))], 0
+    sizes = {terms.largest_batch for terms in leg.terms.values()}
+    while start < len(seeds):
+        rng, stop = goal.rng(int(leg.options["purpose"]), SEED_STREAM, start), start
+        while len(part := seeds[stop : stop + LARGEST_BATCH]):
+            same = part == rng.integers(SEED_LIMIT, size=len(part))
+            stop += int(np.logical_and.accumulate(same).sum())
+            if not same.all():
+                break
+        if stop == start:
+            return
+        known = [size for first_id, size in leg.batch_sizes if first_id <= start]
+        # Release 0.2.0 did not record the round from which a new size held.
+        if known or len(sizes) == 1 or stop - start <= min(sizes):
+            size = known[-1] if known else min(sizes)
+            yield from ((first, min(size, stop - first)) for first in range(start, stop, size))
+        start = stop

@@ -1,0 +1,77 @@
+"""Which of a store's legs had today's simulator, and what a result should say of that."""
+
+from equiprobe.runs.store.changes import Finding, compare
+from equiprobe.runs.store.database import Database
+from equiprobe.runs.store.records import Leg
+from equiprobe.runs.store.repeating import Repeater
+
+UNCHECKED = (
+    "With ask and tell, it was not checked that the simulator is the one that filled the store."
+)
+
+
+class Revision:
+    """The legs that share today's simulator, as far as is known. The others are only a guide.
+
+    Args:
+        repeater: None for ask and tell.
+        deterministic: Whether a leg takes the payoffs of earlier ones as known.
+    """
+
+    def __init__(
+        self, database: Database, origin: str | None, repeater: Repeater | None, deterministic: bool
+    ) -> None:
+        self._database, self._repeater, self._deterministic = database, repeater, deterministic
+        self._all = database.legs()
+        self._counts = [database.count(leg.number) for leg in self._all]
+        self._findings: dict[tuple[int, ...], Finding] = {}
+        # A leg whose first call failed must not displace the legs before it.
+        used = [leg for leg in self._all if self._counts[leg.number] or leg.objection]
+        foreign = {leg.revision for leg in used if origin and leg.origin not in (None, origin)}
+        possible = [leg.revision for leg in used if leg.revision not in foreign]
+        self._unused = 1 + max((leg.revision for leg in used), default=-1)
+        self.number = possible[-1] if possible else self._unused
+
+    @property
+    def legs(self) -> list[Leg]:
+        """Those of this revision, in the order begun."""
+        return [leg for leg in self._all if leg.revision == self.number]
+
+    def vouches_for(self, leg: Leg) -> bool:
+        """Whether all that a leg's bounds rest on may be today's. If not, a revision begins."""
+        if leg.revision != self.number:
+            return False
+        relied_on = self._relied_on(leg)
+        if self._repeater and relied_on and relied_on not in self._findings:
+            legs = [self._all[number] for number in relied_on]
+            finding = compare(self._database, legs, self._repeater, self._deterministic)
+            self._findings[relied_on] = finding
+            if finding.changed:
+                self.number = self._unused
+        return leg.revision == self.number
+
+    def is_independent(self, leg: Leg) -> bool:
+        """Release 0.2.0 did not test whether workers shared draws, which seeded calls cannot."""
+        finding = self._findings.get(self._relied_on(leg))
+        return leg.edition > 0 or finding is None or finding.exact
+
+    def note(self, leg: Leg, is_all_stored: bool) -> str | None:
+        """A result's `store_note`. A run that went on has none, if every check was exact."""
+        sentences = []
+        earlier = self._all[: leg.number]
+        if outdated := sum(self._counts[n.number] for n in earlier if n.revision != leg.revision):
+            sentences.append(
+                f"The simulator has changed, so {outdated:,} earlier samples in the store were "
+                f"only a guide."
+            )
+        finding = self._findings.get(self._relied_on(leg))
+        if self._relied_on(leg):
+            if is_all_stored:
+                sentences.append("This verdict was taken from the store.")
+            if is_all_stored or finding is None or not finding.exact:
+                sentences.append(str(finding or UNCHECKED))
+        return " ".join(sentences) or None
+
+    def _relied_on(self, leg: Leg) -> tuple[int, ...]:
+        legs = self.legs if self._deterministic else self._all[leg.number : leg.number + 1]
+        return tuple(own.number for own in legs if self._counts[own.number])

@@ -1,0 +1,209 @@
+import copy
+import dataclasses
+import itertools
+import math
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import equiprobe as ep
+from equiprobe.reports.verdict import guarantee
+from equiprobe.runs.store import changes, legs
+from equiprobe.runs.store.choosing import Span
+from equiprobe.runs.store.repeating import Step
+from tests.runs.kinds import KINDS, query
+
+SADDLE = np.array([[0.8, 0.6], [0.4, 0.2]])
+TURNED = SADDLE[::-1, ::-1]
+OPTIONS = {"epsilon": 0.1, "seed": 0}
+CHANGED, RECALLED = "simulator has changed", "taken from the store"
+
+
+class Duel:
+    """With its own `luck`, it ignores its seeds."""
+
+    def __init__(self, chances, luck=None, **declared):
+        self.chances, self.luck, self.calls = chances, luck, 0
+        self.game = ep.SampledGame(self, chances.shape, (0, 1), constant_sum=1, **declared)
+
+    def __call__(self, played, rng):
+        chance = self.chances[*np.transpose(played)]
+        self.calls += chance.size
+        won = (
+            chance if self.game.deterministic else (self.luck or rng).random(chance.shape) < chance
+        )
+        return np.stack([won, 1 - won], axis=-1)
+
+    def learn(self, store, **options):
+        result = ep.learn(self.game, **OPTIONS | options, store=store)
+        true = ep.gap(ep.NormalFormGame([self.chances, 1 - self.chances]), result.policy)
+        assert true <= result.gap_bound + 1e-9
+        return result
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "run.db"
+
+
+@pytest.mark.parametrize("declared", [{}, {"batched": True}, {"deterministic": True}])
+@pytest.mark.parametrize("leg", ["finished", "unfinished", "of another release"])
+def test_an_edited_simulator_gets_a_certificate_of_its_own(store, declared, leg):
+    half = 2 if "deterministic" in declared else 100
+    old = Duel(SADDLE, **declared).learn(store, budget=half if leg == "unfinished" else None)
+    if leg == "of another release":
+        query(store, "UPDATE legs SET release = '0.0.1'")
+    new = Duel(TURNED, **declared).learn(store)
+    assert new.certified
+    assert f"{CHANGED}, so {old.calls} earlier" in guarantee(new)
+    assert RECALLED not in new.store_note
+    again = Duel(TURNED, **declared).learn(store)
+    assert (again.calls, RECALLED in again.store_note) == (new.calls, True)
+
+
+def edited(game):
+    """The same game, whose calls take other draws."""
+
+    def shifted(function):
+        return lambda *given: function(*given[:-1], given[-1].spawn(1)[0])
+
+    if dataclasses.is_dataclass(game):
+        return dataclasses.replace(game, observe=shifted(game.observe))
+    game = copy.copy(game)
+    if hasattr(game, "step"):
+        game.step = shifted(game.step)
+    else:
+        game.play = getattr(game, "declared", game).play = shifted(game.play)
+    return game
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_an_edit_is_noticed_in_every_kind_of_game(name, store):
+    make, epsilon, _ = KINDS[name]
+    options = {"epsilon": epsilon / 4, "seed": 0, "store": store, "budget": 80}
+    ep.learn(make(), **options)
+    assert "with the same outcomes" in ep.learn(make(), **options).store_note
+    assert CHANGED in ep.learn(edited(make()), **options).store_note
+
+
+def test_an_edit_as_small_as_epsilon_is_noticed_in_few_calls(store):
+    pennies = np.array([[0.7, 0.3], [0.3, 0.7]])
+    first, same = Duel(pennies).learn(store), Duel(pennies)
+    assert RECALLED in same.learn(store).store_note
+    assert 0 < same.calls <= max(100, first.calls / 10)
+    nudged = Duel(pennies + np.diag([0.2, 0]))
+    assert CHANGED in nudged.learn(store, budget=1).store_note
+
+
+def test_a_simulator_that_ignores_its_seeds_is_judged_by_its_means(store):
+    luck = np.random.default_rng(0)
+    first = Duel(SADDLE, luck).learn(store)
+    same = Duel(SADDLE, luck).learn(store)
+    assert (same.calls, "a small change to it would not show" in same.store_note) == (
+        first.calls,
+        True,
+    )
+    assert CHANGED in Duel(TURNED, luck).learn(store).store_note
+
+
+def test_the_evidence_against_an_unchanged_simulator_has_a_mean_of_at_most_one():
+    def pairs(signs):
+        for n, sign in enumerate(signs):
+            rewards = ((0.0, 1.0 + n), (1.0, 0.0))[::sign]
+            old, new = ([(Step((n % 2, 0), own, own[0]),)] for own in rewards)
+            yield changes._Pair(Span(0, n, 1), old, new)
+
+    flips = itertools.product((1, -1), repeat=8)
+    evidence = [math.exp(changes._evidence(list(pairs(signs)))) for signs in flips]
+    assert np.mean(evidence) <= 1 < 2 < max(evidence)
+
+
+def test_batches_are_made_again_as_they_were_cut(store):
+    for size, budget in (7, 60), (None, 150), (16, None):
+        result = Duel(SADDLE, batched=True).learn(store, batch_size=size, budget=budget)
+        assert result.store_note is None
+    assert "with the same outcomes" in Duel(SADDLE, batched=True).learn(store).store_note
+
+
+def test_a_simulator_that_now_fails_fails_the_run_and_costs_no_evidence(store):
+    first = Duel(SADDLE).learn(store)
+    broken = ep.SampledGame(lambda *_: 1 / 0, [2, 2], (0, 1), constant_sum=1)
+    with pytest.raises(ep.SimulatorError, match="ZeroDivisionError") as caught:
+        ep.learn(broken, **OPTIONS, store=store)
+    assert caught.value.result.gap_bound == np.inf
+    broken.play = lambda *_: "draw"
+    with pytest.raises(ep.RewardError):
+        ep.learn(broken, **OPTIONS, store=store)
+    assert Duel(SADDLE).learn(store).calls == first.calls
+
+
+def test_an_interrupted_check_gives_no_verdict(store):
+    def interrupted(profile, rng):
+        raise KeyboardInterrupt
+
+    Duel(SADDLE).learn(store)
+    game = ep.SampledGame(interrupted, [2, 2], (0, 1), constant_sum=1)
+    result = ep.learn(game, **OPTIONS, store=store)
+    assert (result.status, result.gap_bound) == ("interrupted", np.inf)
+
+
+def test_a_command_line_is_compared_and_not_kept(store):
+    code = """import json, sys
+for line in sys.stdin:
+    print(json.dumps({"id": json.loads(line)["id"], "rewards": [0, 0]}), flush=True)"""
+
+    def learn(*words):
+        with ep.CommandSimulator([sys.executable, "-c", *words]) as program:
+            return ep.learn(ep.SampledGame(program.play, [2, 2], deterministic=True), **options)
+
+    options = OPTIONS | {"store": store}
+    learn(code, "--password=hunter2")
+    with pytest.raises(ep.SimulatorError):
+        learn("exit(1)")
+    assert CHANGED in learn(code, "--fast").store_note
+    assert RECALLED in learn(code, "--password=hunter2").store_note
+    assert b"hunter2" not in store.read_bytes()
+
+
+def test_a_catalog_games_parameters_are_compared_without_a_call(store):
+    ep.learn(ep.catalog.blotto(noise=1), budget=20, store=store)
+    for game, changed in (
+        (ep.catalog.get("blotto", noise=1.0), False),
+        (ep.catalog.blotto(noise=0.99), True),
+    ):
+        with ep.Learner(game, store=store) as learner:
+            assert (CHANGED in learner.result().store_note) == changed
+
+
+def test_ask_and_tell_says_that_nothing_was_checked(store, tmp_path):
+    Duel(SADDLE).learn(store)
+    duel = Duel(TURNED)
+    ep.Learner(duel.game, **OPTIONS, store=store).result().save(tmp_path / "result.json")
+    note = ep.load(tmp_path / "result.json").store_note
+    assert (duel.calls, RECALLED in note, "was not checked" in note) == (0, True, True)
+
+
+def test_a_verdict_of_0_2_0_is_dropped_if_workers_could_have_shared_draws(store):
+    luck = np.random.default_rng(0)
+    first = Duel(SADDLE, luck).learn(store)
+    query(store, "UPDATE legs SET game = json_remove(game, '$.edition')")
+    assert Duel(SADDLE, luck).learn(store).calls > first.calls
+
+
+def test_a_stored_change_of_simulator_still_reads(store):
+    shutil.copy(Path(__file__).parent / "version_1" / "edited.db", store)
+    note = Duel(TURNED, batched=True).learn(store, epsilon=0.3).store_note
+    assert CHANGED in note
+    assert RECALLED in note
+
+
+def test_progress_is_reported_while_a_store_is_read(store, monkeypatch):
+    first, seen = Duel(SADDLE).learn(store), []
+    monkeypatch.setattr(legs, "PROGRESS_SECONDS", 0)
+    Duel(SADDLE).learn(store, progress=seen.append)
+    assert seen.count((first.calls, np.inf, 0.1, None)) > first.calls / 50
+    with pytest.raises(ZeroDivisionError):
+        Duel(SADDLE).learn(store, progress=lambda _: 1 / 0)

@@ -86,7 +86,7 @@ def compare(
         if surprise > -math.log(COINCIDENCE):
             return changed
 
-    least = max(4 * FEW, NOISY_SHARE * sum(database.count(leg.number) for leg in legs))
+    least = max(FEW, NOISY_SHARE * sum(database.count(leg.number) for leg in legs))
     while (evidence := _evidence(pairs)) < -math.log(FALSE_ALARM):
         made = _size(pairs)
         more = repeat(_take(others, made if evidence > 0 else min(made, least - made)))

@@ -1,6 +1,6 @@
 """`equiprobe export`."""
 
-import threading
+import time
 from typing import Annotated
 
 from typer import Argument
@@ -20,21 +20,13 @@ def export(
     """Write a store's samples as a table, with one row per call."""
     from equiprobe.runs.store.exporting import export_samples
 
-    line, finished = f"Opening {store}", threading.Event()
+    due = time.monotonic() + SECONDS_BETWEEN_LINES
 
-    def note(read: int, total: int) -> None:
-        nonlocal line
-        line = f"Read {read:,} of {total:,} samples" if read < total else f"Writing {table}"
+    def report(read: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            tell(f"Read {read:,} of {total:,} samples")
+            due = time.monotonic() + SECONDS_BETWEEN_LINES
 
-    def keep_telling() -> None:
-        while not finished.wait(SECONDS_BETWEEN_LINES):
-            tell(line)
-
-    # A thread, since a workbook is packed in one long call.
-    threading.Thread(target=keep_telling, daemon=True).start()
     with reporting_errors():
-        try:
-            count = export_samples(store, table, progress=note)
-        finally:
-            finished.set()
-    tell(f"Wrote {count:,} samples to {table}")
+        tell(f"Wrote {export_samples(store, table, progress=report):,} samples to {table}")

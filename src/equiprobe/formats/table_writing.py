@@ -109,13 +109,12 @@ def _write_json_lines(frames: Frames, file: IO[bytes]) -> None:
 
 
 def _write_parquet(frames: Frames, file: IO[bytes]) -> None:
-    from pyarrow.parquet import ParquetWriter
-
-    first = next(frames).to_arrow()
-    with ParquetWriter(file, first.schema, compression="zstd") as writer:
-        writer.write_table(first)
-        for frame in frames:
-            writer.write_table(frame.to_arrow())
+    with tempfile.TemporaryDirectory(dir=Path(file.name).parent) as folder:
+        parts = []
+        for number, frame in enumerate(frames):
+            parts.append(Path(folder, f"{number}.parquet"))
+            frame.write_parquet(parts[-1])
+        pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(file)
 
 
 def _check_fits_sheet(rows: int, columns: int) -> None:

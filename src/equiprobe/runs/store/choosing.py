@@ -42,8 +42,8 @@ def choose_calls(
     columns = array("q")
     for leg in legs:
         for row in database.rows(leg.number):
-            columns.extend((row.leg, row.id, row.seed, texts.setdefault(row.played, len(texts))))
-    numbers, ids, seeds, profiles = np.frombuffer(columns, np.int64).reshape(-1, 4).T
+            columns.extend((row.leg, row.id, texts.setdefault(row.played, len(texts))))
+    numbers, ids, profiles = np.frombuffer(columns, np.int64).reshape(-1, 3).T
     weights = np.bincount(profiles) if noisy else _crowding(list(texts))
     weights = weights * np.array(list(map(repeater.can_play, texts)), dtype=float)
     order, wanted = _by_worth(profiles, weights)
@@ -52,9 +52,11 @@ def choose_calls(
     starts = order
     # With noise there is one leg. The first stores did not record whether it was batched.
     if noisy and repeater.batched and legs[0].game.get("batched", True):
-        sizes[:] = 0
-        for start, size in batches(legs[0], ids, seeds):
-            sizes[start] = size * weights[profiles[start : start + size]].all()
+        sizes *= legs[0].edition > 0  # such a leg lists its batches, so the rest came alone
+        for first_id, size in batches(database, legs[0]):
+            start = ids.searchsorted(first_id)
+            sizes[start : start + size] = 0
+            sizes[start] = size
         quotas = np.bincount(profiles[order[:wanted]], minlength=len(weights))
         starts, wanted = _batches_by_worth(sizes, profiles, quotas)
     spans = (Span(int(numbers[n]), int(ids[n]), int(sizes[n])) for n in starts)
@@ -65,7 +67,7 @@ def _crowding(played: list[str | None]) -> Floats:
     """Without noise each profile is read once, and most often beside the policy's own actions."""
     profiles = [list(enumerate(map(str, json.loads(text or "")))) for text in played]
     uses = Counter(action for profile in profiles for action in profile)
-    return 1 + np.array([max(map(uses.__getitem__, own)) for own in profiles]) / len(profiles)
+    return np.array([1 + max(map(uses.__getitem__, own)) / len(profiles) for own in profiles])
 
 
 def _by_worth(profiles: Ints, weights: Floats) -> tuple[Ints, int]:
@@ -75,8 +77,8 @@ def _by_worth(profiles: Ints, weights: Floats) -> tuple[Ints, int]:
     grouped = shuffled[np.argsort(profiles[shuffled], kind="stable")]
     own = profiles[grouped]
     turns = (np.arange(len(own)) - own.searchsorted(own) + 0.5) / np.sqrt(weights[own])
-    wanted = min(np.sum(turns <= REPEATS_PER_ROOT), max(FEW, LARGEST_SHARE * len(own)))
-    return grouped[np.argsort(turns, kind="stable")], int(wanted)
+    wanted = min(int(np.sum(turns <= REPEATS_PER_ROOT)), max(FEW, int(LARGEST_SHARE * len(own))))
+    return grouped[np.argsort(turns, kind="stable")], wanted
 
 
 def _batches_by_worth(sizes: Ints, profiles: Ints, quotas: Ints) -> tuple[Ints, int]:
@@ -93,10 +95,15 @@ def _batches_by_worth(sizes: Ints, profiles: Ints, quotas: Ints) -> tuple[Ints, 
     return np.concatenate([starts[chosen], starts[~chosen]]), int(chosen.sum())
 
 
-def batches(leg: Leg, ids: Ints, seeds: Ints) -> Iterator[tuple[int, int]]:
-    """The first id and the size of each. A round is known by its seeds, which share a stream."""
+def batches(database: Database, leg: Leg) -> Iterator[tuple[int, int]]:
+    """The first id and the size of each of a batched leg's calls, as far as they are known."""
+    if leg.edition:
+        yield from database.batches(leg.number)
+        return
+    # Release 0.2.0 did not list them, but a round is known by its seeds, which share a stream.
     goal = Goal(1.0, 0.5, leg.seed, None, None, past=Past(stream=leg.stream))
-    seeds, start = seeds[ids == np.arange(len(ids))], 0
+    unbroken = (row.seed for place, row in enumerate(database.rows(leg.number)) if row.id == place)
+    seeds, start = np.fromiter(unbroken, np.int64), 0
     sizes = {terms.largest_batch for terms in leg.terms.values()}
     while start < len(seeds):
         rng, stop = goal.rng(int(leg.options["purpose"]), SEED_STREAM, start), start
@@ -107,9 +114,8 @@ def batches(leg: Leg, ids: Ints, seeds: Ints) -> Iterator[tuple[int, int]]:
                 break
         if stop == start:
             return
-        known = [size for first_id, size in leg.batch_sizes if first_id <= start]
-        # Release 0.2.0 did not record the round from which a new size held.
-        if known or len(sizes) == 1 or stop - start <= min(sizes):
-            size = known[-1] if known else min(sizes)
+        # If the size changed along the way, a long round could have been cut by either.
+        if len(sizes) == 1 or stop - start <= min(sizes):
+            size = min(sizes)
             yield from ((first, min(size, stop - first)) for first in range(start, stop, size))
         start = stop

@@ -30,8 +30,9 @@ SCHEMA = (
         played TEXT, observed TEXT NOT NULL, gap_bound REAL, PRIMARY KEY (leg, id)
     ) WITHOUT ROWID""",
 )
-# Made when it is first needed. A reader needs neither it nor any table that it does not know.
+# These are made when first needed. A reader ignores any table that it does not know.
 RESULTS = "CREATE TABLE IF NOT EXISTS results (leg INTEGER PRIMARY KEY, result TEXT NOT NULL)"
+BATCHES = "CREATE TABLE IF NOT EXISTS batches (leg INTEGER, id INTEGER, size INTEGER NOT NULL)"
 # A killed process loses nothing. A power cut can lose the samples of about this many seconds.
 SYNC_SECONDS = 5.0
 # Each sample adds a page to the log, and folding the log into the file waits for the disk.
@@ -137,10 +138,18 @@ class Database:
     def result(self, leg: int) -> str | None:
         """The JSON of a leg's last certified result, if it has one."""
         with self._explained():
-            if not self._value("SELECT count(*) FROM sqlite_master WHERE name = 'results'"):
+            if not self._has_table("results"):
                 return None
             found = self._connection.execute("SELECT result FROM results WHERE leg = ?", (leg,))
             return next((str(text) for (text,) in found), None)
+
+    def batches(self, leg: int) -> list[tuple[int, int]]:
+        """The first id and the size of each call of a leg that gave several samples."""
+        with self._explained():
+            query = "SELECT id, size FROM batches WHERE leg = ?"
+            return (
+                list(self._connection.execute(query, (leg,))) if self._has_table("batches") else []
+            )
 
     def save_result(self, leg: int, text: str) -> None:
         """Keep a leg's certified result, in place of an earlier one."""
@@ -161,7 +170,7 @@ class Database:
             self._sync()
 
     def add(self, rows: Sequence[tuple[Any, ...]]) -> None:
-        """Write all of these samples, each with the fields of a `Row`, or none."""
+        """Write all the samples of one call, each with the fields of a `Row`, or none."""
         connection, query = self._connection, "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?)"
         try:
             if len(rows) == 1:
@@ -170,6 +179,9 @@ class Database:
                 with connection:
                     connection.execute("BEGIN")
                     connection.executemany(query, rows)
+                    connection.execute(BATCHES)
+                    batch = (*rows[0][:2], len(rows))
+                    connection.execute("INSERT INTO batches VALUES (?, ?, ?)", batch)
         except sqlite3.Error as error:
             raise self._explain(error) from error
         self.calls += len(rows)
@@ -204,7 +216,10 @@ class Database:
             self.close.detach()
             self.close = weakref.finalize(self, _close, self._connection, self._lock, True)
 
-    def _value(self, query: str, *values: int) -> Any:
+    def _has_table(self, name: str) -> bool:
+        return bool(self._value("SELECT count(*) FROM sqlite_master WHERE name = ?", name))
+
+    def _value(self, query: str, *values: object) -> Any:
         return self._connection.execute(query, values).fetchone()[0]
 
     def _sync(self) -> None:
@@ -237,10 +252,10 @@ def _leg(number: int, release: str, game: str, options: str, seed: str, *rest: A
     calls_before, listed, audits, scouts, objected = rest
     objection = objected and Objection(**json.loads(objected))
     terms = {own.pop("step"): Terms(**own) for own in json.loads(listed)}
-    described = json.loads(game), json.loads(options)
-    later = {name: described[0].pop(name) for name in LATER_FIELDS if name in described[0]}
-    spent = audits, scouts, objection
-    return Leg(number, release, *described, int(seed), calls_before, terms, *spent, **later)
+    described = json.loads(game)
+    later = {name: described.pop(name) for name in LATER_FIELDS if name in described}
+    begun = number, release, described, json.loads(options), int(seed), calls_before
+    return Leg(*begun, terms, audits, scouts, objection, **later)
 
 
 def _close(connection: sqlite3.Connection, lock: FileIO | None, as_one_file: bool) -> None:

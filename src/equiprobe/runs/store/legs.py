@@ -145,7 +145,6 @@ def _choose(
         terms={0: wanted._replace(budget=budget)},
         audits=audits,
         scouts=scouts,
-        batch_sizes=[(0, wanted.largest_batch)],
     )
     revision.vouches_for(new._replace(revision=revision.number))
     sitting = _sit(task, new._replace(revision=revision.number), database, codec, revision)

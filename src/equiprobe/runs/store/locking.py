@@ -22,8 +22,10 @@ def connect(file: Path, *, writing: bool) -> tuple[sqlite3.Connection, FileIO | 
     """
     lock = _locked(file) if writing and sys.platform != "win32" else None
     address = file.as_uri() + ("?vfs=unix-none" if lock else "")
-    options = {"isolation_level": None, "check_same_thread": False, "uri": True}
-    return sqlite3.connect(address, LOCK_SECONDS, **options), lock  # type: ignore[call-overload]
+    connection = sqlite3.connect(
+        address, LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+    )
+    return connection, lock
 
 
 def _locked(file: Path) -> FileIO:

@@ -1,7 +1,6 @@
 """What a store holds: legs, and their samples."""
 
 import hashlib
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from equiprobe.learners.rounds import Terms
@@ -9,7 +8,7 @@ from equiprobe.learners.rounds import Terms
 # Raised whenever a release mends a certificate, or adds a check that its kept results must pass.
 EDITION = 1
 # The fields of a leg that are kept among the keys of its game.
-LATER_FIELDS = ("edition", "origin", "revision", "batch_sizes")
+LATER_FIELDS = ("edition", "origin", "revision")
 
 
 class Objection(NamedTuple):
@@ -38,7 +37,6 @@ class Leg(NamedTuple):
         edition: Of the rules that it ran under.
         origin: A checksum of the simulator's command line or parameters, if it has any.
         revision: Legs share it if their simulator is taken to be the same.
-        batch_sizes: Pairs of an id and the size of the batches in the rounds from there on.
     """
 
     number: int
@@ -54,7 +52,6 @@ class Leg(NamedTuple):
     edition: int = 0
     origin: str | None = None
     revision: int = 0
-    batch_sizes: Sequence[Sequence[int]] = ()
 
     @property
     def stream(self) -> tuple[int, ...]:

@@ -94,9 +94,7 @@ class Sitting(Dispatcher):
             scouts=wanted.scouts if wanted.scouts > leg.scouts else old.scouts,
         )
         if wanted != old:
-            terms = leg.terms | {self._schedule.steps: wanted}
-            sizes = [*leg.batch_sizes, (self._schedule.planned, wanted.largest_batch)]
-            self._leg = leg._replace(terms=terms, batch_sizes=sizes)
+            self._leg = leg._replace(terms=leg.terms | {self._schedule.steps: wanted})
             self._schedule.changes[self._schedule.steps] = wanted
             self._advance()
         self._is_live = True

@@ -1,4 +1,4 @@
-"""Simulator calls to a certified gap, and the true gap at a fixed budget, as Markdown tables.
+"""Mean simulator calls to a certified gap, and the true gap at a fixed budget, as Markdown tables.
 
 Run it as `python -m benchmarks.calls`.
 """
@@ -6,7 +6,7 @@ Run it as `python -m benchmarks.calls`.
 import argparse
 import sys
 from collections.abc import Callable, Sequence
-from statistics import geometric_mean, mean, median
+from statistics import geometric_mean, mean
 from typing import NamedTuple
 
 import numpy as np
@@ -47,9 +47,10 @@ def _calls(cases, seeds):
         result = ep.learn(case.game, case.concept, epsilon=case.epsilon, delta=DELTA, seed=seed)
         held += true_gap(case, result.policy) <= result.gap_bound <= case.epsilon
         runs.append((baseline_calls(case, seed), uniform_calls(case, DELTA, seed), result.calls))
-    baseline, uniform, own = map(median, zip(*runs, strict=True))
+    baseline, uniform, own = map(mean, zip(*runs, strict=True))
+    worst = max(calls for *_, calls in runs)
     cells = [f"{cases[0].epsilon}", f"{held} of {len(runs)}"]
-    cells += [f"{calls:,.0f}" for calls in (baseline, uniform, own)]
+    cells += [f"{calls:,.0f}" for calls in (baseline, uniform, own, worst)]
     return cells, [baseline / own, uniform / own]
 
 
@@ -63,9 +64,10 @@ def _gaps(cases, seeds):
     return [f"{budget:,}", *(f"{mean(column):.4f}" for column in zip(*runs, strict=True))], []
 
 
+MEANS = "Baseline", "Uniform", "`learn`"
 TABLES = {
     "calls": Table(
-        ["ε", "Certified and true", "Baseline", "Uniform", "`learn`", "Baseline ÷", "Uniform ÷"],
+        ["ε", "Certified and true", *MEANS, "Its worst run", "Baseline ÷", "Uniform ÷"],
         _calls,
     ),
     "budget": Table(["Budget", "Gap of sample, then solve", "Gap of `learn`", "Its bound"], _gaps),

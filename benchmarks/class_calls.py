@@ -26,6 +26,7 @@ class Row(NamedTuple):
     epsilon: float
     uniform: float
     adaptive: float
+    worst: int
     sound: int
     runs: int
 
@@ -50,7 +51,8 @@ def measure(name: str, seeds: int) -> Row:
                 result = false_alarm.result
             spent.append(result.calls)
             sound += result.certified and case.gap(result) <= result.gap_bound + 1e-12
-    return Row(name, epsilon, fmean(calls["uniform"]), fmean(calls["adaptive"]), sound, 2 * seeds)
+    uniform, adaptive = calls.values()
+    return Row(name, epsilon, fmean(uniform), fmean(adaptive), max(adaptive), sound, 2 * seeds)
 
 
 def mean_saving(rows: list[Row]) -> float:
@@ -66,14 +68,14 @@ def main() -> None:
         parser.error("--seeds must be at least 1")
     rows = [measure(name, seeds) for name in PROBLEMS]
     print(f"Mean calls over {seeds} truths drawn uniformly, at delta {DELTA}.\n")
-    print("| Problem | Epsilon | Uniform | Adaptive | Ratio | Certified, and true |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Problem | Epsilon | Uniform | Adaptive | Worst run | Ratio | Certified, and true |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for row in rows:
         print(
             f"| {row.name} | {row.epsilon} | {row.uniform:,.0f} | {row.adaptive:,.0f} "
-            f"| {row.uniform / row.adaptive:.1f} | {row.sound} of {row.runs} |"
+            f"| {row.worst:,} | {row.uniform / row.adaptive:.1f} | {row.sound} of {row.runs} |"
         )
-    print(f"| Geometric mean |  |  |  | {mean_saving(rows):.1f} |  |")
+    print(f"| Geometric mean |  |  |  |  | {mean_saving(rows):.1f} |  |")
 
 
 if __name__ == "__main__":

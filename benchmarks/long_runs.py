@@ -172,7 +172,7 @@ def catalog(seeds=range(10, 15)):
 
 
 def _print_forecasts(cases):
-    print("| Game | Median calls | Pilot's forecast / calls | Within a factor of 3 |")
+    print("| Game | Mean calls | Pilot's forecast / calls | Within a factor of 3 |")
     print("|---|--:|--:|--:|")
     for name, runs in cases:
         totals, ratios = [], []
@@ -185,11 +185,11 @@ def _print_forecasts(cases):
             totals.append(whole.calls)
         near = f"{sum(1 / 3 <= ratio <= 3 for ratio in ratios)} of {len(ratios)}"
         outcome = f"{min(ratios):.2f} to {max(ratios):.2f} | {near}" if ratios else "certified |"
-        print(f"| {name} | {statistics.median(totals):,} | {outcome} |", flush=True)
+        print(f"| {name} | {statistics.mean(totals):,.0f} | {outcome} |", flush=True)
 
 
 def reuse(seeds=range(3)):
-    """Median new calls for epsilon 0.05: from nothing, and after other runs."""
+    """Mean new calls for epsilon 0.05: from nothing, and after other runs."""
     print("| Game | Fresh | From a store at 0.1 | Warm start from that | From a pilot's store |")
     print("|---|--:|--:|--:|--:|")
     for name, games in _benchmarks(["soccer", "zero-sum-10x10", "competitive-5x5x5"], seeds):
@@ -209,7 +209,7 @@ def reuse(seeds=range(3)):
                 rows.append(
                     [calls(), calls(store=coarse) - first, warm, calls(store=pilot) - tried]
                 )
-        print(f"| {name} |", " | ".join(f"{m:,.0f}" for m in np.median(rows, axis=0)), "|")
+        print(f"| {name} |", " | ".join(f"{m:,.0f}" for m in np.mean(rows, axis=0)), "|")
 
 
 PARTS = {part.__name__: part for part in (workers, overhead, kills, forecast, catalog, reuse)}

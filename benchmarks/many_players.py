@@ -37,6 +37,10 @@ def _row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def _mean_and_worst(calls):
+    return f"{np.mean(calls):,.0f} ({max(calls):,.0f})"
+
+
 def _learn(players, concept, shared, seed):
     """The result, its seconds of processor time and its true gap."""
     truth, start = ring(players, ACTIONS, np.random.default_rng(seed), shared), time.process_time()
@@ -57,28 +61,25 @@ def _megabytes(players, concept, shared):
 
 
 def rings(sizes, seeds, kinds):
-    """Medians over seeds, on rings of 0/1 rewards."""
+    """Means over seeds, on rings of 0/1 rewards."""
     print(
-        "| Tables | Players | Concept | Calls | True gap / epsilon | µs/call | Peak MB | File MB |"
+        "| Tables | Players | Concept | Calls (worst) | True gap / epsilon | µs/call | Peak MB "
+        "| File MB |"
     )
     print("|---|--:|---|--:|--:|--:|--:|--:|")
     for kind in kinds:
         for players in sizes:
             for concept in ("cce", "ce"):
                 runs = [_learn(players, concept, kind == "shared", seed) for seed in range(seeds)]
-                calls, gap, pace = np.median(
-                    [
-                        (found.calls, gap / found.epsilon, took / found.calls)
-                        for found, took, gap in runs
-                    ],
-                    axis=0,
+                gap, pace = np.mean(
+                    [(gap / found.epsilon, took / found.calls) for found, took, gap in runs], axis=0
                 )
                 memory = _megabytes(players, concept, kind == "shared")
                 _row(
                     kind,
                     players,
                     concept,
-                    f"{calls:,.0f}",
+                    _mean_and_worst([found.calls for found, _, _ in runs]),
                     f"{gap:.2f}",
                     f"{1e6 * pace:.0f}",
                     *memory,
@@ -102,7 +103,7 @@ def _other_games(seed):
 
 
 def others(seeds):
-    """Median calls for each concept, and the largest true gap over its bound."""
+    """Mean and worst calls for each concept, and the largest true gap over its bound."""
     print("| Game | Epsilon per player | CCE | CE | Nash | Largest gap / bound |")
     print("|---|--:|--:|--:|--:|--:|")
     games = [_other_games(seed) for seed in range(seeds)]
@@ -114,8 +115,7 @@ def others(seeds):
             found = ep.learn(game, concept, method=method, epsilon=epsilon, seed=seed)
             calls[concept].append(found.calls if found.certified else np.inf)
             ratios.append(truth.truth(found.policy, concept == "ce")[0].sum() / found.gap_bound)
-        medians = (f"{np.median(own):,.0f}" for own in calls.values())
-        _row(name, each, *medians, f"{max(ratios):.2f}")
+        _row(name, each, *map(_mean_and_worst, calls.values()), f"{max(ratios):.2f}")
 
 
 def _cost(learners, shape, seed):
@@ -133,8 +133,8 @@ def crossover(seeds):
     for shape in SMALL_RINGS:
         cells = []
         for learners in table, many:
-            calls, seconds = np.median([_cost(learners, shape, seed) for seed in range(seeds)], 0)
-            cells += [f"{calls:,.0f}", f"{seconds:.1f}"]
+            calls, seconds = np.transpose([_cost(learners, shape, seed) for seed in range(seeds)])
+            cells += [_mean_and_worst(calls), f"{seconds.mean():.1f}"]
         _row(f"{shape[0]} players, {shape[1]} actions", shape[2], *cells)
 
 

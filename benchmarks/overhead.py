@@ -7,7 +7,7 @@ import math
 import subprocess
 import sys
 import time
-from statistics import median
+from statistics import mean, median
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class TimedGame:
 
 
 def measure(shape, zero_sum, concept, epsilon, batched):
-    """Median calls and seconds of `learn`, then of `certify` on its policy at twice epsilon."""
+    """Mean calls and seconds of `learn`, then of `certify` on its policy at twice epsilon."""
     rows = []
     repeats = next(count for cells, count in REPEATS.items() if math.prod(shape) <= cells)
     for seed in range(FIRST_SEED, FIRST_SEED + repeats):
@@ -74,7 +74,7 @@ def measure(shape, zero_sum, concept, epsilon, batched):
         options = {"policy": found.policy, "epsilon": 2 * epsilon, "seed": seed}
         judged, judging = timed.run(ep.certify, concept, **options)
         rows.append((found.calls, learning, 1e6 * learning / found.calls, judged.calls, judging))
-    return map(median, zip(*rows, strict=True))
+    return map(mean, zip(*rows, strict=True))
 
 
 def dense_policy_seconds(count=100, budget=200_000):

@@ -50,16 +50,16 @@ def row(name, concept, epsilon, make, seeds) -> tuple:
         seconds.append(time.process_time() - start)
         calls.append(result.calls if result.certified else np.inf)
         shares.append(known.truth(result.policy, concept).gaps.sum() / max(result.gap_bound, 1e-12))
-    figures = f"{np.median(calls):,.0f}", f"{np.median(seconds):.2f}", f"{max(shares):.2f}"
-    return name, concept, f"{result.epsilon:g}", *figures
+    figures = f"{np.mean(calls):,.0f}", f"{max(calls):,.0f}", f"{np.mean(seconds):.2f}"
+    return name, concept, f"{result.epsilon:g}", *figures, f"{max(shares):.2f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Calls and time in linear and concave games.")
     parser.add_argument("--seeds", type=int, default=7)
     seeds = parser.parse_args().seeds
-    print("| Game | Concept | ε | Median calls | Median CPU seconds | Largest gap / bound |")
-    print("|---|---|--:|--:|--:|--:|")
+    print("| Game | Concept | ε | Mean calls | Worst run | CPU seconds | Largest gap / bound |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     for case in *linear_cases(), *concave_cases():
         print("|", " | ".join(row(*case, seeds)), "|", flush=True)
 

@@ -14,6 +14,7 @@ import numpy as np
 import equiprobe as ep
 from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.crowds import call_market
+from equiprobe.certificates.symmetric.claims import role_stakes
 
 Means = Callable[[Ints], Floats]
 # The exact gap is computed where the table is no larger than this.
@@ -108,21 +109,22 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5, help="each draws a game of its own")
     parser.add_argument("--only", default="", help="the cases whose names contain this")
     arguments = parser.parse_args()
-    print("| Game | Profiles | Median calls | Most calls | Median seconds | Largest gap / bound |")
+    print("| Game | Profiles | Mean calls | Worst run | Mean seconds | Largest gap / bound |")
     print("|---|--:|--:|--:|--:|--:|")
     for name in filter(lambda name: arguments.only in name, CASES):
         calls, seconds, ratios = [], [], []
         for seed in range(arguments.seeds):
             case, start = CASES[name](np.random.default_rng(seed)), time.process_time()
-            result = ep.learn(case.game, seed=seed)
+            epsilon = 0.05 * role_stakes(case.game).sum()
+            result = ep.learn(case.game, epsilon=epsilon, seed=seed)
             seconds.append(time.process_time() - start)
             calls.append(result.calls)
             profiles = case.game.roles.profile_count
             if case.means is not None and profiles <= MAX_CHECKED_PROFILES:
                 ratios.append(ep.gap(known(case), result.policy) / result.gap_bound)
         print(
-            f"| {name} | {profiles:,.5g} | {np.median(calls):,.0f} | {max(calls):,} | "
-            f"{np.median(seconds):.2f} | {f'{max(ratios):.2f}' if ratios else ''} |",
+            f"| {name} | {profiles:,.5g} | {np.mean(calls):,.0f} | {max(calls):,} | "
+            f"{np.mean(seconds):.2f} | {f'{max(ratios):.2f}' if ratios else ''} |",
             flush=True,
         )
 

@@ -227,7 +227,7 @@ def test_a_mixture_is_not_audited_as_a_nash_equilibrium(learned):
 )
 def test_the_method_follows_the_size(players, concept, each, with_table):
     game = ring(players, 2, np.random.default_rng(0)).game()
-    assert as_problem(game).default_concept == "nash"
+    assert as_problem(game).default_concept == ("nash" if len(game.actions) < 13 else "cce")
     result = ep.Learner(game, concept, epsilon=each * players).result()
     assert (result.effort.columns == game.players) == with_table
 

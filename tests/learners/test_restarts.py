@@ -25,7 +25,7 @@ def league():
 
 def search_that_never_changes_its_mind(monkeypatch):
     propose, first = NashSearch.propose, {}
-    monkeypatch.setattr(NashSearch, "steers", False)
+    monkeypatch.setattr(NashSearch, "steer", lambda self, claim, model, policy, *_: policy)
     monkeypatch.setattr(
         NashSearch, "propose", lambda self, model: first.setdefault(self, propose(self, model))
     )

@@ -17,6 +17,7 @@ from equiprobe.games import (
 from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.learners import Goal, Method, many, table
 from equiprobe.learners.many.maexo import ClosedForms
+from equiprobe.learners.table.product_searches import plan_size
 
 # Where a table that fits stops paying (see `benchmarks.many_players --crossover`): from this
 # many players on, and this many profiles per action over the squared epsilon per player.
@@ -25,6 +26,12 @@ CROWD, CROSSOVER, SWAPS_CROSSOVER = 7, 15, 40
 NASH_CROWD = 14
 # An audit does without it from this many players on, for a policy over this many profiles.
 AUDIT_CROWD, WIDE_SUPPORT = 4, 4096
+# So it does for any number of players, if the policy's plan would take seconds a round.
+SLOW_AUDIT_PLAN = 2_000_000
+# A crowd does without it at any epsilon from this many payoffs on, since each round reads them all.
+SLOW_PAYOFFS = 2_000_000
+# A crowd's default concept is CCE once the plan for a fully mixed policy is this large.
+SLOW_NASH_PLAN = 1_000_000
 
 
 def problem(game: SampledGame) -> Problem:
@@ -34,7 +41,9 @@ def problem(game: SampledGame) -> Problem:
         "adaptive": _finding_method,
         "maexo": partial(many.finding_method, dynamics=ClosedForms),
     }
-    concept = "nash" if fits_table(game) else "cce"
+    shape = game.actions.shape
+    slow = len(shape) >= CROWD and plan_size(shape, shape) >= SLOW_NASH_PLAN
+    concept = "nash" if fits_table(game) and not slow else "cce"
     if width is not None and not fits_table(game):
         # A default epsilon shared among a crowd would take calls in proportion to its square.
         width *= len(game.actions)
@@ -72,16 +81,23 @@ def _judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: Pol
 
 
 def _has_a_choice(game: SampledGame, concept: Concept) -> bool:
-    """Whether doing without the table is possible, and gives up no exact answer."""
-    ranged = game.reward_range is not None and not game.deterministic
+    """Whether doing without the table is possible, and gives up no proof that there is none."""
+    ranged = game.reward_range is not None
     return ranged and concept.is_nash_on_products and concept.space is not PolicySpace.PURE
+
+
+def _is_slow(game: SampledGame) -> bool:
+    players = len(game.actions)
+    return players >= CROWD and players * game.actions.cell_count >= SLOW_PAYOFFS
 
 
 def _learns_faster_without(game: SampledGame, concept: Concept, epsilon: float) -> bool:
     """A table's calls grow with its profiles, and the others' as A / (epsilon per player)^2."""
     fewest = CROWD if concept.space is PolicySpace.JOINT else NASH_CROWD
-    if len(game.actions) < fewest or not _has_a_choice(game, concept):
+    if not _has_a_choice(game, concept):
         return False
+    if len(game.actions) < fewest or game.deterministic or _is_slow(game):
+        return _is_slow(game)
     each = epsilon / float(np.diff(game.limits).sum())
     crossover = SWAPS_CROSSOVER if concept.has_swaps else CROSSOVER
     return game.actions.cell_count * min(each, 1) ** 2 >= crossover * max(game.actions.shape)
@@ -92,5 +108,8 @@ def _judges_faster_without(game: SampledGame, concept: Concept, policy: Policy) 
     mixture = isinstance(policy, MixturePolicy) and concept.space is PolicySpace.JOINT
     if not (mixture or isinstance(policy, ProductPolicy)) or not _has_a_choice(game, concept):
         return False
-    support = math.prod(int(np.count_nonzero(own)) for own in policy.marginals())
-    return len(game.actions) >= AUDIT_CROWD and support >= WIDE_SUPPORT
+    supports = [int(np.count_nonzero(own)) for own in policy.marginals()]
+    if _is_slow(game) or plan_size(game.actions.shape, supports) >= SLOW_AUDIT_PLAN:
+        return True
+    wide = len(supports) >= AUDIT_CROWD and math.prod(supports) >= WIDE_SUPPORT
+    return wide and not game.deterministic

@@ -43,6 +43,8 @@ PATIENCE = 1.5
 HINTED_LEAD = 3
 # Planning takes time for each term, so a round has a call for this many, or doubles the calls.
 TERMS_A_CALL = 100
+# Likewise for the payoffs of the whole table, which each round fits and searches.
+PAYOFFS_A_CALL = 5_000
 NO_CELLS = np.zeros(0, dtype=np.intp)
 
 
@@ -143,10 +145,16 @@ class TableMethod(ABC):
         ranked: Ints = forms.cells[np.argsort(-weights, kind="stable")]
         return ranked[: np.count_nonzero(weights)]
 
-    def _fill(self, cells: Ints) -> Ints:
+    def _fill(self, cells: Ints, terms: int = 0) -> Ints:
         """A round that samples the first few of these cells, once each."""
         size = max(sum(self._game.actions.shape) // 2, self._samples.planned // 10, self._least)
+        size = max(size, int(self._worth_planning(terms)))
         return self._samples.send(cells[: min(size, self._most)])
+
+    def _worth_planning(self, terms: int) -> float:
+        """The smallest round that repays the time that it takes to plan."""
+        payoffs = len(self._game.actions) * self._game.actions.cell_count
+        return min(max(terms / TERMS_A_CALL, payoffs / PAYOFFS_A_CALL), self._samples.planned)
 
     def _fresh_planner(self, policy: Policy, model: Model, pessimism: float = 0.0) -> Planner:
         """A planner for an audit of a frozen policy, were it to start now."""
@@ -183,8 +191,7 @@ class TableMethod(ABC):
         return self._bet(audit, play, design, max(size, LEAST_AUDIT_GROWTH * planned))
 
     def _bet(self, audit: Audit, play: Play, design: Design, size: float) -> Ints:
-        terms = len(play.planner.stakes.forms.owner)
-        size = max(size, min(terms / TERMS_A_CALL, self._samples.planned))
+        size = max(size, self._worth_planning(len(play.planner.stakes.forms.owner)))
         size = min(max(size, self._least, SMALLEST_ROUND), self._most)
         if bet := audit.bet(play, design, size, self._most, self._rng):
             return self._samples.send(bet.stakes.forms.cells[bet.positions], audit)

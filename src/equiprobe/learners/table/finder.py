@@ -77,13 +77,12 @@ class Finder(TableMethod):
     def aim_at(self, epsilon: float) -> None:
         super().aim_at(epsilon)
         self._review_at = self._estimate_at = 0.0
-        self._restarts = Restarts(self._goal)
+        self._restarts, self._record.dead_end = Restarts(self._goal), None
 
     def _next_round(self) -> Ints:
-        known = self._samples.experience
+        model, known = self._model(), self._samples.experience
         if size := self._restarts.exploration(self, known, self._budget_left):
-            return self._restart(size)
-        model = self._model()
+            return self._restart(model, size)
         if self._audit is None:
             return self._search_round(self._best_candidate(model))
         audit, play = self._audit, self._next_play(self._audit, model)
@@ -98,8 +97,16 @@ class Finder(TableMethod):
         self._forecast(play)
         return self._advance(audit, play, design)
 
-    def _restart(self, size: int) -> Ints:
-        """Search afresh, after a round that samples every cell alike."""
+    def _restart(self, model: Model, size: int) -> Ints:
+        """Search afresh after a round that samples every cell alike, unless a limit is at fault."""
+        if self._searches[0].is_confined:
+            planner = self._fresh_planner(self._searches[0].propose(model), model)
+            if planner.gap > max(self._target, planner.gap_doubt / RESOLUTION):
+                self._record.dead_end = (
+                    "In a table this large only mixtures of some of the actions are tried, and "
+                    f'those have gaps of about {planner.gap:.3g}; try a larger epsilon or "cce".'
+                )
+                return NO_CELLS
         self._searches, self.calls_left = searches_for(self._gaps, self._goal.epsilon), None
         self._begin_attempt()
         cells = self._rng.permutation(self._game.actions.cell_count)

@@ -39,10 +39,11 @@ class Judge(TableMethod):
         model, epsilon, planned = self._model(), self._goal.epsilon, self._samples.planned
         if self._game.noise_scale is not None:
             bounds = self._cell_bounds()
-            unseen = self._unseen(self._bound_by_cells(self._policy, bounds), model)
+            forms = self._bound_by_cells(self._policy, bounds)
+            unseen = self._unseen(forms, model)
             self._rule_out(bounds, model)
             if self.verdict or len(unseen):
-                return self._fill(NO_CELLS if self.verdict else unseen)
+                return self._fill(NO_CELLS if self.verdict else unseen, len(forms.owner))
         planner = self._fresh_planner(self._policy, model)
         floor, ceiling = closing_targets(planner.gap, epsilon)
         errors = max(ERRORS_NOW, ERRORS_AT_THE_END * math.sqrt(planned / self._budget_left))

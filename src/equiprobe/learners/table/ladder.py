@@ -5,9 +5,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from equiprobe.arrays import Floats
-from equiprobe.solvers import payoff_ranges
+from equiprobe.concepts.deviations import own_actions, switched
+from equiprobe.solvers import payoff_ranges, pure_gaps
 
 RUNGS = 5
+# Only the profiles of least gap are priced: as many as have this number of deviations in all.
+PRICED_DEVIATIONS = 1_000_000
 
 
 class Ladder(NamedTuple):
@@ -27,12 +30,14 @@ class Ladder(NamedTuple):
 
     def cheapest_cell(self, payoffs: Floats) -> int:
         """The profile whose players are kept there most firmly."""
-        cost = np.zeros(payoffs.shape[1:])
+        shape, cells = payoffs.shape[1:], np.arange(payoffs[0].size)
+        if len(cells) > (count := PRICED_DEVIATIONS // sum(shape) + 1):
+            cells = np.argpartition(pure_gaps(payoffs), count, axis=None)[:count]
+        cost = np.zeros(len(cells))
         for player, table in enumerate(payoffs):
-            if table.shape[player] > 1:
-                ranked = np.partition(table, -2, axis=player)
-                second, best = (np.take(ranked, [place], axis=player) for place in (-2, -1))
-                gains = np.where(table == best, second, best) - table
-                for margin, weight in zip(self.margins, self.weights, strict=True):
-                    cost += weight * np.maximum(gains + margin, 0)
-        return int(cost.argmin())
+            if shape[player] > 1:
+                others = own_actions(cells, shape, player)[:, None] + np.arange(1, shape[player])
+                reached = switched(cells[:, None], shape, player, others % shape[player])
+                gains = table.take(reached).max(axis=1) - table.take(cells)
+                cost += np.maximum(gains[:, None] + self.margins, 0) @ self.weights
+        return int(cells[cost.argmin()])

@@ -1,11 +1,12 @@
 """Searches for independent mixtures, which an audit may go on to steer."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from equiprobe.arrays import Floats
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.certificates import Claim, Standing
 from equiprobe.concepts import action_values
 from equiprobe.errors import NoEquilibriumError
@@ -15,6 +16,7 @@ from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.product_steering import cheapest_mixtures
 from equiprobe.learners.table.search import HOPE, PureSearch, Search
 from equiprobe.solvers import nash_equilibrium, pure_gaps
+from equiprobe.solvers.scaling import as_mixture
 
 # By the number of players, the largest table in which a Nash equilibrium is quick to find.
 QUICK_NASH_CELLS = {1: np.inf, 2: 10_000, 3: 216}
@@ -26,6 +28,21 @@ SLOW_START_EVERY = 3
 EVEN_PROFILES = 4096
 EVEN_PASSES = 4
 EVEN_STANDARD_ERRORS = 2.0
+# The searches keep a product policy's `plan_size` within this, so that planning takes seconds.
+MAX_PLAN_SIZE = 2_000_000
+# In a larger table a proposal solves this many subgames, each among the best replies to the last.
+SUBGAME_PASSES = 2
+# The solver gets about a second. If that is too little, the last mixtures stand.
+SOLVER_WORK = 1e9
+
+
+def plan_size(shape: Sequence[int], supports: Sequence[int]) -> int:
+    """About the numbers in the plan for a product policy whose players use this many actions."""
+    players, played = len(shape), math.prod(supports)
+    reached = sum(
+        played // used * (count - used) for count, used in zip(shape, supports, strict=True)
+    )
+    return players * (players * played + reached)
 
 
 def nash_is_quick(game: SampledGame) -> bool:
@@ -36,7 +53,11 @@ def nash_is_quick(game: SampledGame) -> bool:
 class ProductSearch(Search):
     """A search whose policy is where an audit starts from."""
 
-    steers = True
+    def __init__(self, gaps: Gaps, epsilon: float) -> None:
+        super().__init__(gaps, epsilon)
+        self._shape = self._game.actions.shape
+        self._is_large = plan_size(self._shape, self._shape) > MAX_PLAN_SIZE
+        self.steers = not self._is_large  # steering may come to play every profile
 
     def steer(
         self, claim: Claim, model: Model, policy: Policy, standing: Standing, horizon: float
@@ -51,9 +72,12 @@ class NashSearch(ProductSearch):
 
     def __init__(self, gaps: Gaps, epsilon: float) -> None:
         super().__init__(gaps, epsilon)
-        self._mixtures = [np.full(count, 1 / count) for count in self._game.actions.shape]
+        self._mixtures = [np.full(count, 1 / count) for count in self._shape]
         self._start: list[Floats] | None = None
         self._proposals = 0
+        if self._is_large:
+            self._mixtures = ProductPolicy.pure(0, self._game.actions).marginals()
+            self.is_confined = True
 
     def propose(self, model: Model) -> Policy:
         payoffs = model.hopeful(0.0 if self._game.opposed else HOPE / 2)
@@ -61,14 +85,47 @@ class NashSearch(ProductSearch):
             # If the second player only wants to imitate, their mixture is a best reply to itself.
             payoffs[1] = np.eye(len(payoffs[1]))
         self._proposals += 1
+        for _ in range(SUBGAME_PASSES if self._is_large else 1):
+            self._solve(payoffs)
+        return ProductPolicy(self._mixtures, self._game.actions)
+
+    def _solve(self, payoffs: Floats) -> None:
         found = []
         for start in self._starts(payoffs):
             with suppress(NoEquilibriumError):  # more samples will change the model
-                found.append(nash_equilibrium(payoffs, start))
+                found.append(self._equilibrium(payoffs, start))
         self._start = min(found, key=lambda each: self._ties(payoffs, each), default=None)
         if self._start is not None:
             self._mixtures = self._start[1:] * 2 if self._game.symmetric else self._start
-        return ProductPolicy(self._mixtures, self._game.actions)
+
+    def _equilibrium(self, payoffs: Floats, start: list[Floats] | None) -> list[Floats]:
+        """An equilibrium of the table or, as in a double oracle, of its most promising part."""
+        if not self._is_large:
+            return nash_equilibrium(payoffs, start, SOLVER_WORK)
+        kept = self._promising_actions(payoffs)
+        if start is not None:
+            start = [as_mixture(own[actions]) for own, actions in zip(start, kept, strict=True)]
+        subgame = payoffs[np.ix_(np.arange(len(kept)), *kept)]
+        mixtures = nash_equilibrium(subgame, start, SOLVER_WORK / SUBGAME_PASSES)
+        return list(map(sum_by, kept, mixtures, self._shape))
+
+    def _promising_actions(self, payoffs: Floats) -> list[Ints]:
+        """Best replies to the last mixtures, then the actions in use, then the next best."""
+        regrets = _regrets(payoffs, self._mixtures)
+        regrets = regrets[:1] * 2 if self._game.symmetric else regrets
+        kept = [[int(own.argmin())] for own in regrets]
+        ranked = sorted(
+            (self._mixtures[player][action] == 0, regret, action, player)
+            for player, own in enumerate(regrets)
+            for action, regret in enumerate(own.tolist())
+            if action != kept[player][0]
+        )
+        for *_, action, player in ranked:
+            kept[player].append(action)
+            if plan_size(self._shape, list(map(len, kept))) > MAX_PLAN_SIZE:
+                kept[player].pop()
+                break
+        return [np.array(own) for own in (kept[1:] * 2 if self._game.symmetric else kept)]
 
     def _starts(self, payoffs: Floats) -> Iterator[list[Floats] | None]:
         """The last equilibrium, and one of the profiles that are nearest to being another."""
@@ -83,9 +140,14 @@ class NashSearch(ProductSearch):
 
     def _ties(self, payoffs: Floats, mixtures: list[Floats]) -> float:
         """About how many actions an audit of these mixtures would have to sample in earnest."""
-        values = (action_values(table, mixtures, [player]) for player, table in enumerate(payoffs))
-        behind = np.concatenate([each.max() - each for each in values])
+        behind = np.concatenate(_regrets(payoffs, mixtures))
         return float((1 / (1 + behind * len(mixtures) / self._epsilon)).sum())
+
+
+def _regrets(payoffs: Floats, mixtures: list[Floats]) -> list[Floats]:
+    """Per player, how much less each action earns than their best."""
+    values = (action_values(table, mixtures, [player]) for player, table in enumerate(payoffs))
+    return [each.max() - each for each in values]
 
 
 class SteeredPureSearch(ProductSearch):

@@ -19,6 +19,7 @@ class Record:
         best: The evidence for that policy.
         latest: The most recent policy, which is returned if no bound speaks for another.
         lower_bound: A gap that no policy that the run may return can beat.
+        dead_end: Why the search has given up, if it has.
     """
 
     def __init__(self, gaps: Gaps, goal: Goal, policy: Policy) -> None:
@@ -28,11 +29,14 @@ class Record:
         self.best = Evidence(policy, gaps.claim(policy), math.inf)
         self.latest = policy
         self.lower_bound = 0.0
+        self.dead_end: str | None = None
 
     @property
     def verdict(self) -> Status | None:
         """Why no more samples are needed, if that is so."""
         verdict = verdict_of(self.lower_bound, self.best.gap_bound, self.goal.epsilon)
+        if verdict is None and self.dead_end:
+            return Status.UNDECIDED
         # A deterministic game can always be read to the end.
         return None if verdict is Status.UNDECIDED and self._gaps.game.deterministic else verdict
 
@@ -57,4 +61,4 @@ class Record:
                 found = other
         lower = min(max(found.gap_lower_bound, self.lower_bound), found.gap_bound)
         found = found._replace(gap_lower_bound=lower)
-        return found.result(self.goal, calls, status, self._history)
+        return found.result(self.goal, calls, status, self._history, self.dead_end)

@@ -23,10 +23,12 @@ class Search(ABC):
     Attributes:
         steers: Whether an audit may go on improving the policy, rather than freeze it.
         may_fail: Whether the game may have no equilibrium of this kind.
+        is_confined: Whether the game is too large for the search to try every such policy.
     """
 
     steers = False
     may_fail = False
+    is_confined = False
 
     def __init__(self, gaps: Gaps, epsilon: float) -> None:
         self._gaps = gaps

@@ -8,6 +8,7 @@ from equiprobe.learners.table.claims import Gaps
 from equiprobe.learners.table.joint_steering import cheapest_joint, least_joint_gap
 from equiprobe.learners.table.model import Model
 from equiprobe.learners.table.product_searches import (
+    EVEN_PROFILES,
     EvenSearch,
     NashSearch,
     SteeredPureSearch,
@@ -60,4 +61,6 @@ def searches_for(gaps: Gaps, epsilon: float) -> list[Search]:
         kinds = [NashSearch, SteeredPureSearch, EvenSearch]
     else:
         kinds = [JointSearch, NashSearch if nash_is_quick(game) else PureSearch, EvenSearch]
+    if 2 ** len(game.actions) > EVEN_PROFILES:  # there is no room to spread
+        kinds = [kind for kind in kinds if kind is not EvenSearch]
     return [kind(gaps, epsilon) for kind in kinds]

@@ -12,6 +12,7 @@ from equiprobe.certificates.arm_ledger import ArmAccount, ArmBet
 from equiprobe.certificates.arms import Slot
 from equiprobe.certificates.estimation import e2d_schedule
 from equiprobe.certificates.likelihood import ClassEvidence
+from equiprobe.certificates.outcome_set import OutcomeSet
 from equiprobe.certificates.pooled import TO_CERTIFY, TO_JUDGE, PooledLedger
 from equiprobe.certificates.symmetric.claims import RoleClaim
 from equiprobe.certificates.symmetric.ledger import RoleBet, RoleLedger, Wager
@@ -174,6 +175,20 @@ def test_a_cover_is_confirmed_once_the_frequencies_are_near_enough():
         mixture = lgamma(tails + 0.5) + lgamma(heads + 0.5) - lgamma(5 * tails + 1) - log(np.pi)
         squares = tails * log(0.2) + heads * log(0.8) - mixture + log(10 / DELTA)
         assert fit(tails, heads, 0.01).confirmed == (squares <= 5 * tails * (0.01 + 0.1**0.5) ** 2)
+
+
+@pytest.mark.parametrize(("errors", "confirmed"), [(11, True), (14, False)])
+def test_a_certificate_waits_while_one_outcome_is_plainly_off(errors, confirmed):
+    """A count that is z standard errors off has a log likelihood ratio a little under z² / 2."""
+    assert (errors**2 / 2 < log(10 / 1e-30)) == confirmed
+    even = np.full(40, 25_000.0)
+    off = even + errors * sqrt(25_000 * 39 / 40) * (np.eye(40)[0] * 40 - 1) / 39
+    assert ClassEvidence(np.full((1, 1, 40), 1 / 40), 1e-30).weigh(off[None]).confirmed == confirmed
+    halves, counts = np.zeros((40, 40)), np.zeros(40)
+    halves[0, :20] = halves[1, 20:] = 1
+    counts[:2] = 5000 + 50 * errors, 5000 - 50 * errors
+    laws = OutcomeSet(np.array([np.eye(40), halves]), np.array([even, counts]), 1e-30)
+    assert laws.confirmed == confirmed
 
 
 def test_the_posteriors_error_and_the_radius_of_e2d():

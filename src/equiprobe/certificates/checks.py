@@ -139,7 +139,7 @@ def check_declarations(game: SampledGame, tally: Tally, cells: Ints, rewards: Fl
         _check_repeats(game, tally, cells, rewards)
     elif game.noise_scale is not None or game.symmetric:
         played = np.flatnonzero(tally.counts)
-        seen, at = tally.at(played), lambda place: _at(game, played[place])
+        seen, at = tally.at(played), lambda place: _at(game, int(played[place]))
         check_spread(game, seen, at)
         check_tails(game, seen, played.searchsorted(cells), rewards, at)
         if game.symmetric:

@@ -53,6 +53,14 @@ def _winner_stays_on(rng: Rng) -> Log:
     return pl.DataFrame(np.array(rows, int), ["a", "b", "x"], orient="row"), {"seats": "irrelevant"}
 
 
+def _series(rng: Rng) -> Log:
+    """Independent games, in series of the best of three that share an id."""
+    won = rng.random((1000, 3)) < rng.uniform(0.5, 0.9)
+    played = np.column_stack([np.ones((1000, 2), dtype=bool), won[:, 0] != won[:, 1]])
+    table = {"a": 0, "b": 1, "x": 1.0 * won[played], "match_id": np.nonzero(played)[0]}
+    return pl.DataFrame(table), {"symmetric": True}
+
+
 def _prompts_by_earlier_results(rng: Rng) -> Log:
     """A third agent plays a prompt only while the first is behind on the earlier ones."""
     easy = rng.random(500) < 0.5
@@ -66,6 +74,7 @@ FAMILIES: dict[str, Callable[[Rng], Log]] = {
     "agents and results only": _bare,
     "columns that repeat by chance": _other_columns,
     "winner stays on": _winner_stays_on,
+    "series that share an id": _series,
     "prompts by earlier results": _prompts_by_earlier_results,
 }
 

@@ -52,6 +52,14 @@ def test_ids_are_seen_in_every_format(tmp_path, suffix):
         read(source)
 
 
+def test_judges_of_one_match_need_a_group():
+    table = pl.concat([league().with_row_index("id")] * 5)
+    table = table.with_columns(x=pl.col("x") * pl.Series(RNG.choice([1, 1, 1, 1, 1, -1], 3000)))
+    with pytest.raises(ep.AssumptionError, match="same 'id' end alike"):
+        read(table)
+    assert read(table, group="id").counts.sum() == 600
+
+
 def test_a_share_of_many_ids_is_enough(monkeypatch):
     monkeypatch.setattr(repeats, "MAX_KEPT_IDS", 100)
     table = league().with_row_index("id")

@@ -82,7 +82,8 @@ def read_log(
         limits = _span(_batches(open_log(source, layout.columns), layout, declared), declared)
     ids = likeliest_ids(other_columns(source, layout.columns)) if watched else []
     table = open_log(source, layout.columns, ids)
-    totals, repeats, ahead, behind = Totals(limits, declared.symmetric, group), Repeats(ids), 0, 0
+    totals, repeats = Totals(limits, declared.symmetric, group), Repeats(ids, limits[0])
+    ahead = behind = 0
     for batch in _batches(table, layout, declared):
         totals.add(batch.actions, batch.rewards, batch.groups)
         if watched:

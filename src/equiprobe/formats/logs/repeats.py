@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from equiprobe.arrays import Ints
+from equiprobe.arrays import Floats, Ints
+from equiprobe.certificates.checks import FALSE_ALARM
 from equiprobe.errors import AssumptionError
 from equiprobe.formats.tables import Column
 
@@ -38,9 +39,15 @@ def likeliest_ids(names: Sequence[str]) -> list[str]:
 
 
 class Repeats:
-    """Watches a log's rows for copies, by the ids in its other columns and by the results alone."""
+    """Watches a log's rows for copies, by the ids in its other columns and by the results alone.
 
-    def __init__(self, others: Sequence[str]) -> None:
+    Args:
+        others: The columns that may hold ids.
+        limits: Between which the first player's rewards lie.
+    """
+
+    def __init__(self, others: Sequence[str], limits: Floats) -> None:
+        self._low, self._width = limits[0], limits[1] - limits[0]
         self._codes: list[Ints] = []
         self._rows = 0
         self._ids: dict[str, list[pl.DataFrame]] = {name: [] for name in others}
@@ -53,12 +60,13 @@ class Repeats:
         self._rows += len(codes)
         if self._rows <= MAX_TRACED_ROWS:
             self._codes.append(codes)
+        matches = pl.DataFrame({"code": codes, "x": (rewards[0] - self._low) / self._width})
         for column in others:
             if (name := str(column.name)) in self._ids:
-                rows = pl.DataFrame({"id": column.values.hash(), "code": codes, "row": column.rows})
+                rows = matches.with_columns(id=column.values.hash(), row=column.rows)
                 rows = rows.filter(column.values.is_not_null(), pl.col("id") % self._thinning == 0)
                 self._ids[name].append(rows)
-                if len(self._ids[name]) == 1 and _clashes(rows):
+                if len(self._ids[name]) == 1 and not _MATCH_ID.fullmatch(name) and _clashes(rows):
                     del self._ids[name]
         while sum(len(part) for parts in self._ids.values() for part in parts) > MAX_KEPT_IDS:
             self._thinning *= 2
@@ -73,6 +81,11 @@ class Repeats:
                     f"{place(rows[1])} repeats the match of {place(rows[0])}, with the same "
                     f"{name!r}, so matches would count twice. {_CURE}, or give group={name!r} "
                     f"(--group). If these are separate matches, remove that column"
+                )
+            if _MATCH_ID.fullmatch(name) and _agree_beyond_chance(pl.concat(parts)):
+                raise AssumptionError(
+                    f"rows with the same {name!r} end alike more often than chance allows, so "
+                    f"they are not independent matches. {_CURE}, or give group={name!r} (--group)"
                 )
         if self._rows > MAX_TRACED_ROWS:
             return
@@ -130,6 +143,20 @@ def _copied_rows(name: str, rows: pl.DataFrame) -> tuple[int, int] | None:
         is_own = len(matches) - values <= len(copied) / 10 and values >= 2 * kinds and pairings > 2
         is_id = is_own and coincidences >= COINCIDENCES
     return copied.sort("last").select("first", "last").row(0) if is_id else None
+
+
+def _agree_beyond_chance(rows: pl.DataFrame) -> bool:
+    """Whether the rewards of one id in one pairing are correlated, as those of its judges are."""
+    x, n, total = pl.col("x"), pl.col("len").cast(pl.Float64), pl.col("x")
+    ids = rows.group_by("id", _PAIRING, swapped=_CODE % 2).agg(pl.len(), x.sum(), own=(x * x).sum())
+    if (most := int(ids.select(n.max()).item() or 0)) < 2:
+        return False
+    # The sum of (x - m)(x' - m) over the pairs of rows of each id, at the m that makes it least.
+    least = (total**2 - pl.col("own")).sum() - (total * (n - 1)).sum() ** 2 / (n * (n - 1)).sum()
+    products = ids.filter(n > 1).group_by("pairing", "swapped").agg(least)["x"].sum()
+    pairs = most * (most - 1)
+    level = math.log(pairs / FALSE_ALARM)
+    return bool(products > math.sqrt(len(ids) * pairs * level / 4) + 2 / 3 * pairs * level)
 
 
 def _beside_commonest(codes: pl.Series) -> int:

@@ -19,7 +19,7 @@ from equiprobe.learners.table.searches import searches_for
 MAX_PAYOFFS = 20_000_000
 MAX_PLAYERS = 30
 # Planning takes about 250 bytes for each.
-MAX_COEFFICIENTS = 20_000_000
+MAX_COEFFICIENTS = 10_000_000
 
 
 def finding_method(game: SampledGame, concept: Concept, goal: Goal) -> Method:

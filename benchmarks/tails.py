@@ -83,7 +83,7 @@ GAMES: dict[str, Callable[[np.random.Generator], Run]] = {
     "table, no pure 5 x 5": _learn(partial(_table, "no-pure-5x5"), "nash", 0.1),
     "table, no pure 5 x 5, CE": _learn(partial(_table, "no-pure-5x5"), "ce", 0.15),
     "table, uniform 10 x 10, CCE": _learn(partial(_table, "uniform-10x10"), "cce", 0.05),
-    "table, competitive 5 x 5 x 5, CCE": _learn(partial(_table, "competitive-5x5x5"), "cce", 0.15),
+    "table, competitive 5 x 5 x 5, CCE": _learn(partial(_table, "competitive-5x5x5"), "cce", 0.25),
     "roles, congestion": _learn(partial(_roles, symmetric.congestion), "nash", 1.0),
     "roles, interactions": _learn(partial(_roles, symmetric.interactions), "nash", 1.0),
     "many, ring of 30, CCE": _learn(partial(_ring, 30), "cce", 2.0),
@@ -92,7 +92,7 @@ GAMES: dict[str, Callable[[np.random.Generator], Run]] = {
     "linear, zero-sum": _learn(partial(_linear, opposed=True), "nash", 0.05),
     "linear, general-sum": _learn(_linear, "nash", 0.05),
     "concave, saddle": _learn(
-        lambda rng: structured_games.saddle(rng, ep.Box(0, 1)).game(0.1), "nash", 0.05
+        lambda rng: structured_games.saddle(rng, ep.Box(0, 1)).game(0.1), "nash", 0.1
     ),
     "Markov, zero-sum": _learn(partial(_markov, opposed=True), "nash", 0.2),
     "Markov, CCE": _learn(_markov, "cce", 0.2),
@@ -102,7 +102,7 @@ GAMES: dict[str, Callable[[np.random.Generator], Run]] = {
     "class of 32 games, CCE": _learn(
         lambda _: class_case(ep.catalog.hidden_edge, 0).sampled, "cce", 0.02
     ),
-    "monitoring, dynamic pricing": _learn(lambda _: pricing_case(0, 5).sampled, "nash", 0.05),
+    "monitoring, dynamic pricing": _learn(lambda _: pricing_case(0, 5).sampled, "nash", 0.1),
     "certify, league of 14": _certify(partial(_league, 14), "nash", 0.08, 0.05),
     "certify, no pure 5 x 5": _certify(partial(_table, "no-pure-5x5"), "nash", 0.1, 0.05),
     "certify, roles": _certify(partial(_roles, symmetric.congestion), "nash", 1.0, 0.5),

@@ -60,3 +60,12 @@ def test_an_objective_picks_among_each_stages_equilibria():
         np.ones((3, 1, 2, 2, 1)), np.tile(chicken[:, None, None], (1, 3, 1, 1, 1)), [1]
     )
     assert ep.solve(game, "ce", objective="welfare").values == pytest.approx([15.75, 15.75])
+
+
+def test_a_solution_reads_states_by_the_games_state_key_or_says_what_it_needs():
+    game = ep.MarkovGame(np.ones((1, 1, 2, 1)), [[[[0, 1]]]], [1], states=["home"])
+    with pytest.raises(ep.InputError, match=r"given a dict; pass the state's key, or .*for_game"):
+        ep.solve(game).policy.act(0, {"at": "home"})
+    game.state_key = lambda state: state["at"]
+    policy = ep.solve(game).policy
+    assert policy.act(0, {"at": "home"}) == policy.act(0, "home") == (1,)

@@ -1,6 +1,6 @@
 """A Markov game whose transitions and mean rewards are known."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,10 @@ class MarkovGame:
 
     Attributes:
         transitions: Per step, a sparse matrix (S * A1 * ... * AK, S).
+        state_key: For a game listed from a simulator, turns that simulator's states into keys.
     """
+
+    state_key: Callable[[Any], Any] | None = None
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
 """Policies that depend on the step and the state."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from equiprobe.arrays import Bools, Floats, outer_rows
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionSets, ActionsLike, Profile
-from equiprobe.games.episodes import StateKey, as_key, legal_masks
+from equiprobe.games.episodes import EpisodeError, StateKey, as_key, legal_masks
 from equiprobe.games.markov import state_keys
 from equiprobe.games.matching import check_same_actions, matching_actions
 from equiprobe.games.outlines import Outline
@@ -43,12 +43,18 @@ class MarkovPolicy(Policy):
         layers: One for each step.
         needs_game: Whether it takes the game's `state_key` or `legal_actions` to tell what is
             played in a state that is not listed.
+        state_key: Reads any state that is not a key already.
     """
 
     def __init__(
-        self, layers: Sequence[Layer], actions: ActionSets, needs_game: bool = False
+        self,
+        layers: Sequence[Layer],
+        actions: ActionSets,
+        needs_game: bool = False,
+        state_key: Callable[[Any], Any] | None = None,
     ) -> None:
         self.layers, self.actions, self.needs_game = layers, actions, needs_game
+        self.state_key = state_key
         self._game: SampledMarkovGame | None = None
 
     @classmethod
@@ -121,7 +127,7 @@ class MarkovPolicy(Policy):
         if as_count(step, "step", least=0) >= self.horizon:
             raise InputError(f"step must be below the horizon of {self.horizon}, not {step}")
         key, legal = (
-            (as_key(state), None) if self._game is None else self._game.situation(step, state)
+            (self._key(state), None) if self._game is None else self._game.situation(step, state)
         )
         if key in self.layers[step].rows:
             return self._listed(step, key)
@@ -178,6 +184,18 @@ class MarkovPolicy(Policy):
 
     def _draw(self, count: int, rng: np.random.Generator) -> NoReturn:
         self.marginals()
+
+    def _key(self, state: Any) -> StateKey:
+        try:
+            return as_key(state)
+        except EpisodeError:
+            if self.state_key is not None:
+                return as_key(self.state_key(state))
+            raise InputError(
+                f"the policy knows states by their keys, which are integers, strings or tuples of "
+                f"them, and was given a {type(state).__name__}; pass the state's key, or first "
+                f"call policy.for_game(game) with the simulated game"
+            ) from None
 
     def _listed(self, step: int, key: StateKey) -> Policy:
         layer = self.layers[step]

@@ -24,4 +24,4 @@ def backward_induction(
         joint = Stages(payoffs, game.legal_at(step), concept).equilibria(objective)
         values = (payoffs * joint).sum(axis=2)
         layers.append(Layer(rows, as_factors(joint, game.actions.shape, independent)))
-    return MarkovPolicy(layers[::-1], game.actions)
+    return MarkovPolicy(layers[::-1], game.actions, state_key=game.state_key)

@@ -50,6 +50,13 @@ def test_a_budget_is_kept_and_the_bound_stays_honest(budget):
     assert budget == 1 or result.calls_left > budget
 
 
+def test_done_flags_that_are_all_false_do_not_end_an_episode():
+    game = played_by(step=lambda *arguments: (*GAME.step(*arguments)[:2], [False, False]))
+    assert to_json(ep.learn(game, epsilon=0.3, seed=0)) == to_json(
+        ep.learn(GAME, epsilon=0.3, seed=0)
+    )
+
+
 def test_an_interrupted_run_keeps_an_honest_bound():
     steps = iter(range(500))
 
@@ -87,7 +94,7 @@ def test_a_store_goes_on_to_a_smaller_epsilon_and_replays(tmp_path):
     fine = ep.learn(GAME, epsilon=0.15, **options)
     assert fine.history[: len(rough.history)] == rough.history
     assert ep.gap(TRUTH, fine.policy) <= fine.gap_bound <= 0.15 < rough.gap_bound
-    assert to_json(ep.learn(played_by(step=None), epsilon=0.15, **options)) == to_json(fine)
+    assert to_json(ep.learn(GAME, epsilon=0.15, **options)) == to_json(fine)
 
 
 def test_a_false_warm_start_enters_no_bound(tmp_path):

@@ -176,6 +176,15 @@ def test_a_policy_over_other_keys_is_not_taken_for_uniform_play():
         ep.certify(game, policy=[heads, heads], epsilon=0.3, seed=0)
 
 
+def test_a_prize_that_the_key_forgets_contradicts_the_return_range():
+    def step(h, taken, profile, rng):
+        return taken or profile[0], [float(profile[0] and not taken)], False
+
+    options = {"return_range": (0, 1), "state_key": lambda taken: 0}
+    with pytest.raises(ep.AssumptionError, match="too far apart"):
+        ep.learn(ep.SampledMarkovGame(lambda rng: 0, step, [2], 2, (0, 1), **options), seed=0)
+
+
 def test_returns_that_cannot_all_fit_the_range_end_the_run_with_its_result():
     def step(h, state, profile, rng):
         # The key hides the first reward, which the second one makes up for.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from equiprobe.arrays import Bools
 from equiprobe.errors import InputError
 from equiprobe.games.actions import ActionsLike, Profile
-from equiprobe.games.episodes import Episode, EpisodePlan
+from equiprobe.games.episodes import Episode, EpisodePlan, is_over
 from equiprobe.games.features import read_features
 from equiprobe.games.markov import state_keys
 from equiprobe.games.sampled_markov import Reset, SampledMarkovGame, Step
@@ -105,7 +105,7 @@ class SampledLinearMixtureGame(SampledMarkovGame):
             returned = self.step(h, state, profile, rng)
             try:
                 state, rewards, done = returned
-                over = bool(done)
+                over = is_over(done)
             except (TypeError, ValueError):
                 return returned  # the caller says what is wrong with it
             return state, rewards, False

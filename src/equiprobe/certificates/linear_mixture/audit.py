@@ -8,6 +8,7 @@ import numpy as np
 from equiprobe.arrays import Floats
 from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid, Moments, quadratic
 from equiprobe.certificates.linear_mixture.returns import Statement
+from equiprobe.solvers.heartbeat import beating
 
 # Directions that a round has not seen are left to the set, by a ridge of this times its shape.
 RIDGE = 0.05
@@ -42,7 +43,7 @@ class Ledger:
         """Take a whole round, with the sets from when it was planned and from now."""
         self.episodes += episodes
         for each, stake, sums in zip(self.statement.returns, self._stakes, self._sums, strict=True):
-            for h, ceilings in enumerate(each.ceilings(after)):
+            for h, ceilings in enumerate(beating(each.ceilings(after))):
                 base, slopes = each.forms[h][..., 0], each.forms[h][..., 1:]
                 ridge = RIDGE * before[h].shape
                 bets = slopes @ np.linalg.inv(moments[h].information + ridge)

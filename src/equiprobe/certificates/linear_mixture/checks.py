@@ -15,6 +15,7 @@ from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games.episodes import Episode
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
 from equiprobe.games.markov_policy import numbered
+from equiprobe.solvers.heartbeat import beating
 
 # About the chance that one test accuses a true declaration. No bound rests on these tests.
 FALSE_ALARM = 1e-12
@@ -94,7 +95,7 @@ class Fit:
             np.add.at(self._moved[h], moves, 1)
             np.add.at(self._paid[h].T, cells, rewards.T)
         self._check_starts()
-        for h, step in enumerate(self._game.features):
+        for h, step in enumerate(beating(self._game.features)):
             wide = Ellipsoid(moments[h], step.norm_bound, FALSE_ALARM)
             if wide.empty:
                 raise AssumptionError(

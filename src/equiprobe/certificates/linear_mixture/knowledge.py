@@ -7,6 +7,7 @@ from equiprobe.certificates.linear_mixture.checks import Fit
 from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid, Moments
 from equiprobe.certificates.linear_mixture.signals import Visits, Weights
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
+from equiprobe.solvers.heartbeat import beating
 
 
 class Knowledge:
@@ -26,7 +27,7 @@ class Knowledge:
 
     def add(self, visits: Sequence[Visits], weights: Sequence[Weights]) -> list[Moments]:
         """Take a whole round, with the weights from when it was planned. Returns its moments."""
-        fresh = list(map(Weights.moments, weights, visits))
+        fresh = list(map(Weights.moments, beating(weights), visits))
         self.moments = list(map(Moments.plus, self.moments, fresh))
         self.fit.check(visits, self.moments)
         self._update()
@@ -42,5 +43,5 @@ class Knowledge:
         ]
         self.weights = [
             Weights(step, known, limits)
-            for step, known in zip(game.features, self.sets, strict=True)
+            for step, known in zip(beating(game.features), self.sets, strict=True)
         ]

@@ -10,6 +10,7 @@ from equiprobe.arrays import Floats
 from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid
 from equiprobe.concepts.markov import Responses
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
+from equiprobe.solvers.heartbeat import beating
 
 
 class Trace(NamedTuple):
@@ -46,7 +47,7 @@ class Return:
         self._shifts = [np.zeros(step.dimension) for step in game.features]
         self._targets = [np.zeros(len(game.states))]
         low, self._high = sorted(sign * game.reward_range[player])
-        for h in reversed(range(game.horizon)):
+        for h in beating(reversed(range(game.horizon))):
             step = game.features[h]
             table = sign * step.rewards[player] + step.expected(self._targets[0])
             table = table.reshape(len(game.states), game.actions.cell_count, -1)
@@ -77,7 +78,7 @@ class Return:
         """The bound that follows from ceilings on the forms; by default those of the sets."""
         ceilings = self.ceilings(sets) if ceilings is None else ceilings
         values, options, onward = self._targets[-1], [], []
-        for h in reversed(range(self.game.horizon)):
+        for h in beating(reversed(range(self.game.horizon))):
             step, excess = self.game.features[h], values - self._targets[h + 1]
             onward.append(step.expected(excess))
             later = np.minimum(sets[h].upper(onward[-1]), step.largest(excess))

@@ -12,6 +12,7 @@ from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games import SampledMarkovGame
 from equiprobe.games.episodes import Episode, Situation, StateKey, legal_masks
 from equiprobe.games.sampled_markov import span_of_steps
+from equiprobe.solvers.heartbeat import beating
 
 # Per step. Each state is a Python key, and each of its cells an entry in several arrays.
 MAX_STATES = 250_000
@@ -52,6 +53,7 @@ class Atlas:
     def __init__(self, game: SampledMarkovGame) -> None:
         self._game = game
         self._layers = [_Layer(game, game.horizon) for _ in range(2)]
+        self._found = 1
         # Layer 0 has one state, in which each player has one action.
         start = self._layers[0]
         only = start.number([((), ((0,),) * len(game.players))], trusted=True)
@@ -59,7 +61,7 @@ class Atlas:
 
     def places(self) -> list[Places]:
         """What is known now. Later episodes do not change it."""
-        return [layer.places() for layer in self._layers]
+        return [layer.places() for layer in beating(self._layers)]
 
     def add(self, episodes: Sequence[Episode], trusted: bool = True) -> list[Steps]:
         """The episodes' steps, by layer. Those not `trusted` leave the limits as they are."""
@@ -70,10 +72,12 @@ class Atlas:
         ]
         cells = np.zeros(len(episodes), dtype=np.intp)
         rewards = earned = np.zeros((len(game.players) + 1, len(episodes)))
-        for h, layer in enumerate(self._layers[1:]):
+        for h, layer in enumerate(beating(self._layers[1:])):
             going = np.array([len(episode.states) > h for episode in episodes], dtype=bool)
             episodes = [episode for episode in episodes if len(episode.states) > h]
+            known = len(layer.rows)
             states = layer.number([(e.states[h], e.legal[h]) for e in episodes], trusted)
+            self._found += len(layer.rows) - known
             self._check_size(h, layer)
             successors = np.full(len(going), END)
             successors[going] = states
@@ -83,7 +87,19 @@ class Atlas:
                 layer.note_earnings(states, earned)
             cells, rewards = self._moves(episodes, h)
             cells += states * game.actions.cell_count
-        return [*steps, Steps.single(cells, np.full(len(cells), END), rewards)]
+        steps.append(Steps.single(cells, np.full(len(cells), END), rewards))
+        if trusted and game.return_range is not None:
+            self._check_ways_on(steps)
+        return steps
+
+    def _check_ways_on(self, steps: Sequence[Steps]) -> None:
+        later = np.zeros((len(self._game.players) + 1, 0))
+        for layer, (cells, successors, _, rewards, _) in zip(
+            self._layers[:0:-1], steps[:0:-1], strict=True
+        ):
+            returns = rewards.copy()
+            returns[:, successors != END] += later
+            layer.check_returns(cells // self._game.actions.cell_count, later := returns)
 
     def _moves(self, episodes: Sequence[Episode], h: int) -> tuple[Ints, Floats]:
         game, players = self._game, len(self._game.players)
@@ -99,7 +115,7 @@ class Atlas:
         most = min(MAX_STATES, MAX_CELLS // self._game.actions.cell_count)
         if layer.visits >= MAX_DISTINCT_VISITS and len(layer.rows) == layer.visits:
             found = f"no state has come up twice in {layer.visits:,} visits to step {h}"
-        elif sum(len(each.rows) for each in self._layers) > most:
+        elif self._found > most:
             found = f"the episodes have found over {most:,} pairs of step and state"
         else:
             return
@@ -121,6 +137,7 @@ class _Layer:
         if game.constant_sum is not None:
             one_step[-1] = game.constant_sum
         self._by_steps = span_of_steps(one_step, steps_left)
+        self._rounding = 1e-5 * game.horizon * np.abs(one_step).max()
         # Per channel and state, the least and the most that an episode had earned on arrival.
         self._earned = np.zeros((len(one_step), 2, 0))
 
@@ -147,8 +164,15 @@ class _Layer:
         for (least, most), amounts in zip(extremes, earned, strict=True):
             np.minimum.at(least, states, amounts)
             np.maximum.at(most, states, amounts)
-        self._check_limits(self._limits(extremes))
+        limits = self._limits(extremes)
+        self._refuse(np.nonzero(limits[:, 0] > limits[:, 1] + self._rounding)[1])
         self._earned = extremes
+
+    def check_returns(self, states: Ints, returns: Floats) -> None:
+        """What was earned from a state on must fit the range after every way into that state."""
+        low, high = self._limits(self._earned)[:-1, :, states].swapaxes(0, 1)
+        outside = np.maximum(low - returns[:-1], returns[:-1] - high) > self._rounding
+        self._refuse(states[outside.any(axis=0)])
 
     def places(self) -> Places:
         reached = np.isfinite(self._earned[0, 0])
@@ -163,10 +187,10 @@ class _Layer:
         limits: Floats = np.clip(left, low[:, None], high[:, None])
         return limits
 
-    def _check_limits(self, limits: Floats) -> None:
-        rounding = 1e-5 * np.abs(self._by_steps).max()
-        for _, state in np.argwhere(limits[:, 0] > limits[:, 1] + rounding)[:1]:
+    def _refuse(self, states: Ints) -> None:
+        for state in states[:1]:
             raise AssumptionError(
                 f"episodes reached state {list(self.rows)[state][0]!r} at step {self._step} with "
-                f"rewards too far apart for return_range; widen it, or add the score to the key"
+                f"rewards too far apart for return_range. Either it is too narrow, or the key is "
+                f"not the whole state; widen it, or add the score to the key"
             )

@@ -1,5 +1,6 @@
 """For each state, a bound on the flow that any response can steer into it."""
 
+from collections import deque
 from functools import reduce
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from equiprobe.concepts.markov import Responses
 
 # Targets are bounded in chunks of about this much work, to keep the dense arrays small.
 TARGETS_AT_A_TIME = 2_000_000
+# No backward pass covers more layers than this, which keeps the time linear in the horizon.
+LONGEST_PASS = 10
 
 
 class _Passage(NamedTuple):
@@ -31,7 +34,7 @@ class Reach:
     """Walks forward through the layers. Flows may add up to more than 1.
 
     The exact figure takes a backward pass for every state. Those passes stop once they have cost
-    `work` operations, and start from the bounds of the layer where they stopped.
+    `work` operations or gone far back, and start from the bounds of the layer where they stopped.
 
     Attributes:
         most: The bound for each state of the current layer.
@@ -41,7 +44,7 @@ class Reach:
         self.most: Floats = np.ones(1)
         self._total = 1.0
         self._work = work
-        self._passages: list[_Passage] = []
+        self._passages: deque[_Passage] = deque(maxlen=LONGEST_PASS)
 
     def flows(self, responses: Responses) -> Floats:
         """(states, profiles): the most flow through each cell of the current layer."""
@@ -74,7 +77,7 @@ class Reach:
     def _bounds(self, arrivals: Floats, depth: int) -> Floats:
         passage = self._passages[-1]
         values = passage.best(arrivals)
-        for passage in self._passages[-2 : -depth - 1 : -1]:
+        for passage in list(self._passages)[-2 : -depth - 1 : -1]:
             values = passage.best(passage.flows @ values)
         bounds: Floats = np.minimum(passage.most @ values, passage.total * values.max(axis=0))
         return bounds

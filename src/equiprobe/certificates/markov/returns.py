@@ -12,6 +12,7 @@ from equiprobe.certificates.markov.atlas import Places
 from equiprobe.certificates.markov.reach import Reach
 from equiprobe.certificates.markov.steps import END, Steps, with_end
 from equiprobe.concepts.markov import Deviation, Responses
+from equiprobe.solvers.heartbeat import beating
 
 # No sample can cost a bet more than this share of its capital.
 LARGEST_LOSS = 0.8
@@ -112,7 +113,7 @@ def optimistic_returns(
     """
     reaches = [Reach(reach_work(steps[0].counts.sum())) for _ in wagers]
     placed: list[list[_Bets]] = [[] for _ in wagers]
-    for layer, place in enumerate(places):
+    for layer, place in enumerate(beating(places)):
         choices = [wager.quantity.responses(layer, place) for wager in wagers]
         flows = [reach.flows(responses) for reach, responses in zip(reaches, choices, strict=True)]
         weights = shared_weights(flows, [wager.boldness for wager in wagers])
@@ -122,7 +123,7 @@ def optimistic_returns(
             placed[index].append(bets)
             if layer + 1 < len(places):
                 reaches[index].advance(choices[index], bets.flows(places[layer + 1]))
-    return [float(reduce(_back_up, reversed(layers), np.zeros(0))[0]) for layers in placed]
+    return [float(reduce(_back_up, beating(layers[::-1]), np.zeros(0))[0]) for layers in placed]
 
 
 def _back_up(later: Floats, bets: "_Bets") -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from equiprobe.arrays import Floats, Ints, sum_by
+from equiprobe.solvers.heartbeat import beating
 
 # The successor of a step that ends the episode. As an index, it finds the 0 of `with_end`.
 END = -1
@@ -72,5 +73,5 @@ def merged_layers(
     """`Steps.merged` for each layer. The later steps may go deeper."""
     return [
         Steps.merged([*earlier[layer : layer + 1], steps], keep_rewards)
-        for layer, steps in enumerate(later)
+        for layer, steps in enumerate(beating(later))
     ]

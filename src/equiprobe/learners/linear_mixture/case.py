@@ -9,6 +9,7 @@ from equiprobe.arrays import Floats
 from equiprobe.certificates.linear_mixture.returns import Return, Statement
 from equiprobe.concepts.markov import Deviation, Responses
 from equiprobe.learners.linear_mixture.model import Candidate, Model
+from equiprobe.solvers.heartbeat import beating
 
 
 class Case:
@@ -71,7 +72,7 @@ class Case:
     def flow(self, of: Return, options: Sequence[Floats]) -> Iterator[tuple[Floats, Floats]]:
         """Per step, the weights of the options (S, R, A) and cells, if the best ones are taken."""
         reach = self.game.initial
-        for h, values in enumerate(options):
+        for h, values in enumerate(beating(options)):
             shortfalls = (values.max(axis=2, keepdims=True) - values) / (of.masses[h] + 1e-100)
             choices = np.exp(-shortfalls / self._tolerance)
             choices /= choices.sum(axis=2, keepdims=True)

@@ -11,6 +11,7 @@ from equiprobe.certificates.linear_mixture.returns import Return, Statement
 from equiprobe.certificates.linear_mixture.signals import Weights
 from equiprobe.games.episodes import EpisodePlan, Situation
 from equiprobe.learners.linear_mixture.case import Case
+from equiprobe.solvers.heartbeat import beating
 
 # Steps of the search for a design. Uniform play keeps a share of 1 / (STEPS + 1).
 STEPS = 8
@@ -115,7 +116,7 @@ class Design:
         """Per step, (S, profiles): the policy that lowers the sum of the spreads fastest."""
         game = self._case.game
         values, tables = np.zeros(len(game.states)), []
-        for h in reversed(range(game.horizon)):
+        for h in beating(reversed(range(game.horizon))):
             need = sum(
                 (bets[h] + SET_COST * covered[h]) / spread
                 for (bets, covered), spread in zip(needs, spreads, strict=True)

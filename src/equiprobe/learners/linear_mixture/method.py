@@ -14,7 +14,7 @@ from equiprobe.certificates.linear_mixture.knowledge import Knowledge
 from equiprobe.certificates.linear_mixture.signals import Weights
 from equiprobe.concepts import Concept
 from equiprobe.games import Sample
-from equiprobe.games.episodes import Episode, EpisodePlan
+from equiprobe.games.episodes import Episode
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
 from equiprobe.learners.episodic import EpisodicMethod, fitting_episodes
 from equiprobe.learners.linear_mixture.case import Case
@@ -26,7 +26,7 @@ from equiprobe.results import Result, Status
 
 
 class LinearMixtureMethod(EpisodicMethod[Candidate]):
-    """The `Method` for a `SampledLinearMixtureGame`. A decision is the number of a round.
+    """The `Method` for a `SampledLinearMixtureGame`.
 
     Args:
         given: The policy to judge; without one, an equilibrium is sought.
@@ -46,7 +46,7 @@ class LinearMixtureMethod(EpisodicMethod[Candidate]):
         self._schedule = Schedule(goal, purpose, refutes=given is not None)
         self._earlier = [Moments.empty(step.dimension) for step in game.features]
         self._out: deque[Round] = deque()
-        self._rounds = self._inherited = 0
+        self._inherited = 0
         self._latest = self._review()
 
     @property
@@ -67,9 +67,15 @@ class LinearMixtureMethod(EpisodicMethod[Candidate]):
 
     def plan(self, least: int, most: int | None) -> Ints:
         seen, weights = self._absorbed + self._inherited, self._knowledge.weights
-        self._out.append(self._schedule.next_round(self._latest, weights, seen, least, most))
-        self._rounds += 1
-        return np.full(self._out[-1].size, self._rounds - 1)
+        if not self._is_settled:
+            plan, planned = self._schedule.next_round(self._latest, weights, seen, least, most)
+            self._out.append(planned)
+            return self._decisions([plan], np.zeros(planned.size, dtype=np.intp))
+        if self._out:
+            return np.zeros(0, dtype=np.intp)
+        decisions = self._replays(least, most)
+        self._out.append(Round(weights, len(decisions), None))
+        return decisions
 
     def absorb(self, outcomes: NDArray[Any]) -> None:
         oldest = self._out[0]
@@ -77,8 +83,8 @@ class LinearMixtureMethod(EpisodicMethod[Candidate]):
         if len(oldest.episodes) < oldest.size:
             return
         self._out.popleft()
-        self._absorbed += oldest.size
         moments = self._knowledge.add(self._reader.visits(oldest.episodes), oldest.weights)
+        self._take(oldest.episodes)
         if (audit := oldest.audit) is not None:
             sets, epsilon = self._knowledge.sets, self._goal.epsilon
             audit.ledger.add(oldest.size, moments, [each.known for each in oldest.weights], sets)
@@ -89,12 +95,8 @@ class LinearMixtureMethod(EpisodicMethod[Candidate]):
             goal = -epsilon if audit.refutes else epsilon
             if audit is self._schedule.audit and audit.is_hopeless(goal, bound, floor):
                 self._schedule.audit = None
-        if self._schedule.audit is None and self.verdict is None:
+        if self._schedule.audit is None and not self._is_settled:
             self._latest = self._review()
-
-    def inputs(self, decisions: Ints) -> list[EpisodePlan]:
-        finished = self._rounds - len(self._out)
-        return [self._out[number - finished].plan for number in decisions.tolist()]
 
     def result(self, calls: int, status: Status) -> Result:
         case = self._case(self._best or self._latest.policy)

@@ -11,6 +11,7 @@ from equiprobe.certificates.linear_mixture.ellipsoid import Moments, lengths
 from equiprobe.concepts import NASH, Concept, PolicySpace
 from equiprobe.games.features import StepFeatures
 from equiprobe.games.linear_mixture import SampledLinearMixtureGame
+from equiprobe.solvers.heartbeat import beating
 from equiprobe.solvers.stages import Stages
 
 # In standard errors: how far doubtful moves are believed in, and doubtful gains guarded against.
@@ -40,7 +41,9 @@ class Model:
         self.guesses: list[Floats] = []
         self.precisions: list[Floats] = []
         self.noises: list[Floats] = []
-        for step, (score, information, squares) in zip(game.features, moments, strict=True):
+        for step, (score, information, squares) in zip(
+            beating(game.features), moments, strict=True
+        ):
             prior = np.eye(step.dimension) * step.dimension / step.norm_bound**2
             self.precisions.append(information + prior)
             self.guesses.append(np.r_[1.0, np.linalg.solve(information + prior, score)])
@@ -57,7 +60,7 @@ class Model:
         game, tables = self.game, []
         independent = game.stage.opposed or concept.space is not PolicySpace.JOINT
         values = np.zeros((len(game.players), len(game.states)))
-        for h, step in reversed(list(enumerate(game.features))):
+        for h, step in beating(reversed(list(enumerate(game.features)))):
             forms = step.rewards + np.stack([step.expected(later) for later in values])
             forms = forms.reshape(*values.shape, game.actions.cell_count, -1)
             payoffs = forms @ self.guesses[h]

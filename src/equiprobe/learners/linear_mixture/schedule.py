@@ -44,7 +44,6 @@ class Audit:
 class Round:
     """Episodes that were planned together. They count only when all of them are in."""
 
-    plan: EpisodePlan
     weights: list[Weights]
     size: int
     audit: Audit | None
@@ -69,8 +68,8 @@ class Schedule:
 
     def next_round(
         self, case: Case, weights: list[Weights], seen: int, least: int, most: int | None
-    ) -> Round:
-        """The next round, for a case whose model rests on `seen` episodes."""
+    ) -> tuple[EpisodePlan, Round]:
+        """The next round and how to play it, for a case whose model rests on `seen` episodes."""
         # A round must be large enough to see every direction.
         least = max(least, 20 + 4 * max(each.features.dimension for each in weights))
         if self.audit is None:
@@ -85,7 +84,7 @@ class Schedule:
         self._planned += size
         if audit is not None:
             audit.planned += size
-        return Round(plan, weights, size, audit)
+        return plan, Round(weights, size, audit)
 
     def _decide(
         self, case: Case, weights: list[Weights], seen: int, least: int, most: int | None

@@ -3,13 +3,20 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from equiprobe.arrays import Ints
 from equiprobe.certificates.markov.atlas import Places
 from equiprobe.certificates.markov.audit import Look, bound_level
 from equiprobe.certificates.markov.steps import Steps, merged_layers
 from equiprobe.games.episodes import EpisodePlan
 from equiprobe.games.markov_policy import numbered
 from equiprobe.learners.markov.design import STAKE_GROWTH, Design, Designer
+from equiprobe.learners.markov.roles import split_plan
 from equiprobe.learners.markov.statements import Case
+
+# Its multiples, less their whole parts, spread evenly over [0, 1) in every stretch.
+GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Stop(NamedTuple):
@@ -36,6 +43,7 @@ class Audit:
         stops: The looks still to come.
         target: The bound that it aims at; None if it only explores.
         refutes: Whether it bounds minus some gains, rather than the gap.
+        plans: The ways to play its episodes.
         planned: The episodes asked for so far.
     """
 
@@ -54,7 +62,16 @@ class Audit:
         self._steps: list[Steps] = []
         rows = [numbered(model.places.situations) for model in case.models[1:]]
         shape = tuple(mask.shape[1] for mask in case.models[0].places.legal)
-        self.plan = EpisodePlan(rows, design.plan[1:], shape)
+        # Splitting a plan relies on the model, which is still rough while exploring.
+        whole = np.ones(1), [design.plan]
+        self._shares, plans = whole if target is None else split_plan(design.plan, case)
+        self.plans = [EpisodePlan(rows, plan[1:], shape) for plan in plans]
+
+    def deal(self, size: int) -> Ints:
+        """Which plan each of the next episodes follows. It depends on nothing that they show."""
+        draws = (self.planned + np.arange(size)) * GOLDEN_RATIO % 1
+        self.planned += size
+        return self._shares.cumsum()[:-1].searchsorted(draws)
 
     def absorb(self, steps: list[Steps], places: Sequence[Places]) -> Evidence | None:
         """Take the next episodes' steps. If they complete a look, what it shows."""

@@ -12,6 +12,7 @@ from equiprobe.certificates.markov.audit import is_known
 from equiprobe.certificates.markov.returns import Wager, shared_weights
 from equiprobe.learners.markov.forecast import TINY, Forecast, Prediction
 from equiprobe.learners.markov.model import LayerModel
+from equiprobe.solvers.heartbeat import beating
 
 # How often each part of a design is improved: plan and stake together, size, first plan, stake.
 ITERATIONS, RESIZINGS, COVERING_ITERATIONS, STAKE_ITERATIONS = 5, 3, 8, 3
@@ -124,7 +125,7 @@ class Designer:
 
     def _visits(self, plan: list[Floats], episodes: float, fresh: bool) -> list[Floats]:
         visits, arrivals = [], np.full(1, float(episodes))
-        for model, shares in zip(self._models, plan, strict=True):
+        for model, shares in zip(beating(self._models), plan, strict=True):
             planned = arrivals[:, None] * shares
             visits.append(planned if fresh else planned + model.visits)
             arrivals = model.arrivals(planned)
@@ -191,9 +192,9 @@ class Designer:
             worth = pressure + model.expected(later)
             later = (shares * worth).sum(axis=1)
             ratios = np.sqrt(worth / (later[:, None] + TINY))
-            moved = _normalised(shares * np.clip(ratios, 1 / LONGEST_STEP, LONGEST_STEP), shares)
+            moved = normalised(shares * np.clip(ratios, 1 / LONGEST_STEP, LONGEST_STEP), shares)
             steered.insert(0, np.maximum(moved, EVEN_SHARE * even))
-        return [_normalised(shares, shares) for shares in steered]
+        return [normalised(shares, shares) for shares in steered]
 
     def _interests(self, tolerance: float) -> list[Floats]:
         totals = [np.zeros(model.visits.shape) for model in self._models]
@@ -202,10 +203,11 @@ class Designer:
         return totals
 
     def _shares(self, weights: list[Floats]) -> list[Floats]:
-        return list(map(_normalised, weights, (model.places.uniform() for model in self._models)))
+        return list(map(normalised, weights, (model.places.uniform() for model in self._models)))
 
 
-def _normalised(weights: Floats, otherwise: Floats) -> Floats:
+def normalised(weights: Floats, otherwise: Floats) -> Floats:
+    """Each row over its sum or, if that is 0, the other table's row."""
     totals = weights.sum(axis=1, keepdims=True)
     shares: Floats = np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
     return shares

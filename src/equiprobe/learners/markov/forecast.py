@@ -21,6 +21,7 @@ from equiprobe.certificates.markov.returns import (
 from equiprobe.certificates.markov.steps import END
 from equiprobe.concepts.markov import Responses
 from equiprobe.learners.markov.model import Estimate, LayerModel
+from equiprobe.solvers.heartbeat import beating
 
 # What an audit is expected to lose in a state never seen, as a share of the most that it can.
 NEW_STATE_LOSS = 0.5
@@ -85,7 +86,7 @@ class Forecast:
         self.quantity = quantity
         self._layers: list[_Layer] = []
         values: Floats = np.zeros(0)
-        for layer, model in reversed(list(enumerate(models))):
+        for layer, model in beating(reversed(list(enumerate(models)))):
             responses = quantity.responses(layer, model.places)
             estimate = model.estimate(quantity.channel, quantity.sign, values)
             values = responses.best(estimate.means)
@@ -135,7 +136,7 @@ class Forecast:
         growths = self._growths(visits, weights)
         excess: Floats = np.zeros(0)
         locals_: list[_Local] = []
-        for index, layer in reversed(list(enumerate(self._layers))):
+        for index, layer in beating(reversed(list(enumerate(self._layers)))):
             excess, local = _back_up(
                 layer, growths[index] * weights[index], visits[index], excess, fresh
             )
@@ -166,7 +167,7 @@ class Forecast:
     def most_flows(self) -> list[Floats]:
         """Per layer and cell, the most flow that a response can send through it."""
         reach, flows = Reach(reach_work(self._layers[0].model.visits.sum())), []
-        for model, responses, *_ in self._layers:
+        for model, responses, *_ in beating(self._layers):
             flows.append(reach.flows(responses))
             if len(flows) < len(self._layers):
                 reach.advance(responses, model.transitions)

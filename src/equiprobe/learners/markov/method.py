@@ -13,7 +13,6 @@ from equiprobe.certificates.markov.atlas import Atlas
 from equiprobe.certificates.markov.steps import Steps, merged_layers
 from equiprobe.concepts import Concept
 from equiprobe.games import Sample, SampledMarkovGame
-from equiprobe.games.episodes import EpisodePlan
 from equiprobe.learners.episodic import STEPS_A_ROUND, EpisodicMethod, fitting_episodes
 from equiprobe.learners.markov.audit import Audit, Evidence
 from equiprobe.learners.markov.design import Designer, model_value
@@ -30,7 +29,7 @@ KEPT_GAP = 0.2
 
 
 class MarkovMethod(EpisodicMethod[Evidence]):
-    """The `Method` for a `SampledMarkovGame`. A decision is the number of an audit.
+    """The `Method` for a `SampledMarkovGame`.
 
     Args:
         propose: From a model to the policy to audit next.
@@ -51,9 +50,7 @@ class MarkovMethod(EpisodicMethod[Evidence]):
         self._schedule = Schedule(goal, refutes)
         self._steps = self._atlas.add([])
         self._audit: Audit | None = None
-        self._out: deque[tuple[Audit, int]] = deque()
-        self._plans: dict[int, EpisodePlan] = {}
-        self._audits = 0
+        self._out: deque[tuple[Audit | None, int]] = deque()
         self._incumbent: Candidate | None = None
 
     @property
@@ -69,20 +66,23 @@ class MarkovMethod(EpisodicMethod[Evidence]):
         self._learn_from(self._atlas.add(episodes, trusted=False))
 
     def plan(self, least: int, most: int | None) -> Ints:
+        if self._is_settled:
+            if self._out:
+                return np.zeros(0, dtype=np.intp)
+            decisions = self._replays(least, most)
+            self._out.append((None, len(decisions)))
+            return decisions
         audit = self._audit
         if audit is None or audit.planned == audit.stops[0].episodes:
             if audit is not None and audit.target is not None:
                 return np.zeros(0, dtype=np.intp)
             bounds = self._lower_bound, self.gap_bound
             audit = self._audit = self._schedule.next_audit(self._next_case(), bounds, least, most)
-            self._audits += 1
-            self._plans[self._audits] = audit.plan
         most_at_once = max(STEPS_A_ROUND // (len(self._steps) - 1), least)
         size = min(audit.stops[0].episodes - audit.planned, most_at_once)
         self._schedule.forecast(audit, size)
-        audit.planned += size
         self._out.append((audit, size))
-        return np.full(size, self._audits)
+        return self._decisions(audit.plans, audit.deal(size))
 
     def absorb(self, outcomes: NDArray[Any]) -> None:
         audit, size = self._out.popleft()
@@ -90,22 +90,16 @@ class MarkovMethod(EpisodicMethod[Evidence]):
             self._out.appendleft((audit, size - len(outcomes)))
         steps = self._atlas.add(outcomes.tolist())
         self._learn_from(steps)
-        self._absorbed += len(outcomes)
-        if (evidence := audit.absorb(steps, self._atlas.places())) is None:
+        self._take(outcomes.tolist())
+        if audit is None or (evidence := audit.absorb(steps, self._atlas.places())) is None:
             return
         if isinstance(audit.case.policy, Given):
             audit.case.policy.check_keys(evidence.look.places)
         self._note(evidence, evidence.bound, audit.refutes)
-        if self._schedule.goes_on(audit, evidence, self._case) and self.verdict is None:
+        if self._schedule.goes_on(audit, evidence, self._case) and not self._is_settled:
             return
-        self._plans = {
-            number: plan for number, plan in self._plans.items() if plan is not audit.plan
-        }
         if audit is self._audit:
             self._audit = None
-
-    def inputs(self, decisions: Ints) -> list[EpisodePlan]:
-        return [self._plans[number] for number in decisions.tolist()]
 
     def result(self, calls: int, status: Status) -> Result:
         case = self._case(None if self._best is None else self._best.case.policy)

@@ -13,6 +13,7 @@ from equiprobe.errors import InputError
 from equiprobe.games import MarkovPolicy, SampledMarkovGame
 from equiprobe.games.markov_policy import Layer, numbered
 from equiprobe.learners.markov.model import LayerModel
+from equiprobe.solvers.heartbeat import beating
 from equiprobe.solvers.stages import Stages, as_factors
 
 # Payoffs count as worse by this many standard errors, which favours what is well known.
@@ -101,7 +102,7 @@ def model_equilibrium(
     )
     independent = opposed or concept.space is not PolicySpace.JOINT
     values, tables = np.zeros((len(game.players), 0)), []
-    for model in reversed(models):
+    for model in beating(reversed(models)):
         estimates = [model.estimate(player, 1.0, later) for player, later in enumerate(values)]
         payoffs, _, doubts = np.swapaxes(estimates, 0, 1)
         joint = model.places.uniform()

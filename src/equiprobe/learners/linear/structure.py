@@ -84,7 +84,9 @@ class LinearStructure:
         # A Nash equilibrium serves every concept, and is often the cheapest to audit.
         if self._concept.space is PolicySpace.JOINT and len(self._features) <= QUICK_NASH_PLAYERS:
             concepts.insert(0, NASH)
-        return [equilibrium(model, each, previous, SEARCH_TOLERANCE * margin) for each in concepts]
+        found = [equilibrium(model, each, previous, SEARCH_TOLERANCE * margin) for each in concepts]
+        # The search may hop to another equilibrium, though the last is better known and will do.
+        return [*found, previous]
 
     def slots(self, policy: Lottery, model: LinearModel, margin: float) -> list[Slot]:
         share = margin / (2 * len(self._features))

@@ -1,6 +1,12 @@
 """Which of a store's legs had today's simulator, and what a result should say of that."""
 
+import numpy as np
+
+from equiprobe.certificates.independence import IndependenceCheck, Stretch
+from equiprobe.errors import AssumptionError
+from equiprobe.runs.plain import from_texts
 from equiprobe.runs.store.changes import Finding, compare
+from equiprobe.runs.store.choosing import batches
 from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.records import Leg
 from equiprobe.runs.store.repeating import Repeater
@@ -51,9 +57,13 @@ class Revision:
         return leg.revision == self.number
 
     def is_independent(self, leg: Leg) -> bool:
-        """Release 0.2.0 did not test whether workers shared draws, which seeded calls cannot."""
-        finding = self._findings.get(self._relied_on(leg))
-        return leg.edition > 0 or finding is None or finding.exact
+        """Release 0.2.0 did not test for draws shared between workers or within a batch."""
+        if leg.edition or self._deterministic:
+            return True
+        # Calls that follow their own seeds share nothing with other calls.
+        if (finding := self._findings.get(self._relied_on(leg))) and not finding.exact:
+            return False
+        return not (leg.game.get("batched") and _shares_draws(self._database, leg))
 
     def note(self, leg: Leg, is_all_stored: bool) -> str | None:
         """A result's `store_note`. A run that went on has none, if every check was exact."""
@@ -75,3 +85,18 @@ class Revision:
     def _relied_on(self, leg: Leg) -> tuple[int, ...]:
         legs = self.legs if self._deterministic else self._all[leg.number : leg.number + 1]
         return tuple(own.number for own in legs if self._counts[own.number])
+
+
+def _shares_draws(database: Database, leg: Leg) -> bool:
+    """Whether the stored batches fail the test that new ones get. It compares two at a time."""
+    check, listed = IndependenceCheck(), list(batches(database, leg))
+    for two in (listed[start : start + 2] for start in range(0, len(listed), 2)):
+        rows = [row for own in two for row in database.rows(leg.number, *own)]
+        played, decisions = np.unique([row.played or "" for row in rows], return_inverse=True)
+        outcomes = np.array(from_texts(row.observed for row in rows))
+        places = np.concatenate([np.arange(size) for _, size in two])
+        try:
+            check.add(Stretch(decisions, outcomes, places, None, False), played.take)
+        except AssumptionError:
+            return True
+    return False

@@ -18,6 +18,7 @@ from tests.runs.kinds import KINDS, query
 
 SADDLE = np.array([[0.8, 0.6], [0.4, 0.2]])
 TURNED = SADDLE[::-1, ::-1]
+PENNIES = np.array([[0.7, 0.3], [0.3, 0.7]])
 OPTIONS = {"epsilon": 0.1, "seed": 0}
 CHANGED, RECALLED = "simulator has changed", "taken from the store"
 
@@ -90,11 +91,10 @@ def test_an_edit_is_noticed_in_every_kind_of_game(name, store):
 
 
 def test_an_edit_as_small_as_epsilon_is_noticed_in_few_calls(store):
-    pennies = np.array([[0.7, 0.3], [0.3, 0.7]])
-    first, same = Duel(pennies).learn(store), Duel(pennies)
+    first, same = Duel(PENNIES).learn(store), Duel(PENNIES)
     assert RECALLED in same.learn(store).store_note
     assert 0 < same.calls <= max(100, first.calls / 10)
-    nudged = Duel(pennies + np.diag([0.2, 0]))
+    nudged = Duel(PENNIES + np.diag([0.2, 0]))
     assert CHANGED in nudged.learn(store, budget=1).store_note
 
 
@@ -191,6 +191,17 @@ def test_a_verdict_of_0_2_0_is_dropped_if_workers_could_have_shared_draws(store)
     first = Duel(SADDLE, luck).learn(store)
     query(store, "UPDATE legs SET game = json_remove(game, '$.edition')")
     assert Duel(SADDLE, luck).learn(store).calls > first.calls
+
+
+def test_a_verdict_of_0_2_0_is_dropped_if_its_batches_shared_a_draw(store):
+    def play(profiles, rng):
+        won = rng.random() < PENNIES[*profiles.T]
+        return np.column_stack([won, ~won])
+
+    shutil.copy(Path(__file__).parent / "version_1" / "shared_draw.db", store)
+    game = ep.SampledGame(play, [2, 2], (0, 1), constant_sum=1, batched=True)
+    assert query(store, "SELECT count(*) FROM results") == [(1,)]
+    assert not ep.learn(game, **OPTIONS, store=store, budget=1).certified
 
 
 def test_a_stored_change_of_simulator_still_reads(store):

@@ -70,3 +70,9 @@ def test_a_logs_text_names_the_games_actions():
 def test_a_bad_warm_start_is_named(start, cause):
     with pytest.raises(ep.InputError, match=cause):
         ep.Learner(coins(PENNIES), warm_start=start)
+
+
+def test_a_log_given_as_a_path_is_sent_to_read_log(tmp_path):
+    (tmp_path / "log.csv").write_text("a,b,winner\n")
+    with pytest.raises(ep.StoreError, match=r"not an equiprobe store.*read_log"):
+        ep.learn(ep.catalog.chicken(), warm_start=tmp_path / "log.csv")

@@ -13,9 +13,10 @@ from equiprobe.games import ActionSets, SampledConcaveGame, SampledMarkovGame
 from equiprobe.games.samples import Sample
 from equiprobe.games.symmetric import SampledSymmetricGame
 from equiprobe.results.writing import PathLike, is_same_file
+from equiprobe.runs.errors import StoreError
 from equiprobe.runs.plain import frozen, to_text
 from equiprobe.runs.store.carrying import stored_samples
-from equiprobe.runs.store.database import Database
+from equiprobe.runs.store.database import Database, NotAStoreError
 from equiprobe.runs.store.identity import has_episodes
 
 
@@ -43,7 +44,14 @@ def warm_samples(
             f"not a {type(source).__name__}"
         )
     wanted = _form(isinstance(game, SampledMarkovGame), isinstance(game, SampledSymmetricGame))
-    with Database(source, writing=False) as database:
+    try:
+        database = Database(source, writing=False)
+    except NotAStoreError as error:
+        raise StoreError(
+            f"{error}. If it is a log, name its columns, as in "
+            f'warm_start=read_log(path, "a,b", winner="winner")'
+        ) from None
+    with database:
         for leg in database.legs()[:1]:
             if (held := _form(has_episodes(leg.game), "strategies" in leg.game)) != wanted:
                 raise InputError(

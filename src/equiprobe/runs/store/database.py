@@ -42,6 +42,10 @@ SMALLEST_DATABASE = 512
 INSTRUCTIONS_A_BEAT = 500
 
 
+class NotAStoreError(StoreError):
+    """The file is something else."""
+
+
 class Database:
     """An open store. One that is opened for writing is made if need be, and locked until closed.
 
@@ -227,7 +231,7 @@ class Database:
         self._value("PRAGMA wal_checkpoint")
 
     def _foreign(self) -> StoreError:
-        return StoreError(f"{self.name} is not an equiprobe store; it was left as it is")
+        return NotAStoreError(f"{self.name} is not an equiprobe store; it was left as it is")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -90,13 +90,14 @@ class Revision:
 def _shares_draws(database: Database, leg: Leg) -> bool:
     """Whether the stored batches fail the test that new ones get. It compares two at a time."""
     check, listed = IndependenceCheck(), list(batches(database, leg))
+    profiles: dict[str | None, int] = {}
     for two in (listed[start : start + 2] for start in range(0, len(listed), 2)):
         rows = [row for own in two for row in database.rows(leg.number, *own)]
-        played, decisions = np.unique([row.played or "" for row in rows], return_inverse=True)
+        decisions = np.array([profiles.setdefault(row.played, len(profiles)) for row in rows])
         outcomes = np.array(from_texts(row.observed for row in rows))
         places = np.concatenate([np.arange(size) for _, size in two])
         try:
-            check.add(Stretch(decisions, outcomes, places, None, False), played.take)
+            check.add(Stretch(decisions, outcomes, places, None, False), list)
         except AssumptionError:
             return True
     return False

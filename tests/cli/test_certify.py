@@ -79,6 +79,8 @@ def test_a_bare_policy_is_checked():
         (["log.csv", "--actions", "a,b", "--rewards", "x,y"], "needs --range"),
         (["log.csv", "--actions", "a,c", "--winner", "w"], "no column 'c'"),
         ([*WINS, "--save", "./log.csv"], "would replace the input"),
+        ([*WINS, "--policy", "p.json", "--save", "./p.json"], "would replace the input"),
+        (["chicken", "--policy", "p.json", "--save", "p.json"], "would replace the input"),
         ([*WINS, "--budget", "5"], "is for a game"),
         ([*WINS, "--workers", "2"], "is for a game"),
         (["chicken", "--policy", "p.json", "--store", "s", "--save", "s"], "would replace"),

@@ -144,3 +144,22 @@ def test_a_save_never_replaces_the_program_or_its_files(learn, line):
     run = learn("--command", line, "--actions", "2", "--range", "0", "1", "--save", "sim")
     assert (run.exit_code, Path("sim").read_text()) == (2, "#!/bin/sh\n")
     assert "would replace the input" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("send", "number"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGHUP)]
+)
+def test_programs_that_workers_started_are_ended(write, send, number):
+    Path("sim.py").write_text(PROGRAM)
+    write("own.py", f"game = ep.SampledGame(ep.CommandSimulator({GAME[1]!r}).play, [3, 3], (0, 1))")
+    line = [sys.executable, "-m", "equiprobe", "learn", "own.py:game", "--workers", "1", "-q"]
+    run = subprocess.Popen(line, stderr=subprocess.PIPE, start_new_session=True)
+    try:
+        while run.poll() is None and not any(Path().glob("*.pid")):
+            time.sleep(0.02)
+        send(run.pid, number)
+        # The pipe stays open for as long as any of the run's processes lives.
+        assert run.communicate(timeout=60)[1] == b""
+        assert run.returncode == 3
+    finally:
+        Path("go").touch()

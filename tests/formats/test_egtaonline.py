@@ -90,7 +90,7 @@ def test_faulty_observations_are_named(tmp_path, observations, message):
         ({"bird": [["crow", 2, 0]]}, "'crow' is not among"),
         ({"bird": [["dove", 2, []]]}, "no payoff"),
         ({"bird": [["dove", 2, None]]}, "finite number"),
-        ({"bird": [["dove", 2]]}, "strategy, count, payoffs"),
+        ({"bird": [["dove", 2]]}, "bird.*length 3"),
         ({"fish": []}, "'fish' is not one of the roles"),
     ],
 )

@@ -1,19 +1,19 @@
 """The verb `certify`: a bound from a log of matches, or from a simulator."""
 
 import inspect
+import math
 import os
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from equiprobe.api.sampled import certify_by_sampling, learn
-from equiprobe.concepts import DEFAULT_EPSILON_SHARE, Concept, as_concept
+from equiprobe.concepts import Concept, as_concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike
 from equiprobe.games.logs import MatchLog, on_common_actions
 from equiprobe.learners import Goal
 from equiprobe.learners.logs import judge_log
+from equiprobe.learners.logs.estimates import scales_of
 from equiprobe.results import Result
 
 _RUNNING_OPTIONS = inspect.signature(learn).parameters.keys() - {"game", "method"}
@@ -37,7 +37,7 @@ def certify(
             what `learn` would take.
         policy: A `Policy`, one mixture per player, a table of joint probabilities, or
             `{profile: probability}`. A log needs none: it gives the policy with the least bound.
-        epsilon: The gap to certify, in reward units. By default 5% of the widest reward range.
+        epsilon: The gap to certify, in reward units. By default it follows what is at stake.
         delta: The chance allowed for a wrong bound.
         options: For a path or a data frame, those of `read_log`. For a game, those of `learn`.
 
@@ -54,16 +54,20 @@ def certify(
         )
     chosen = as_concept("nash" if concept is None else concept)
     # Bad options are refused before a long read.
-    goal = Goal.checked(
-        1.0 if epsilon is None else epsilon, delta, options.pop("seed", 0), None, None
-    )
+    goal = Goal.checked(epsilon, delta, options.pop("seed", 0), None, None)
     log = _as_log(game, options)
-    width = float(np.diff(log.limits()).max())
     if policy is not None:
         log, policy = on_common_actions(log, policy)
         policy = chosen.admit(policy, log.actions)
-    aim = DEFAULT_EPSILON_SHARE * width if epsilon is None else goal.epsilon
-    return judge_log(log, chosen, policy, aim, goal.delta)
+    if epsilon is not None:
+        return judge_log(log, chosen, policy, goal.epsilon, goal.delta)
+    scales = scales_of(log)
+    result = judge_log(log, chosen, policy, scales.epsilon(), goal.delta)
+    limits = scales.player_limits()
+    over = limits[result.player_gap_intervals[:, 1] > limits]
+    if result.certified and over.min(initial=math.inf) < result.gap_bound:
+        return judge_log(log, chosen, policy, float(over.min()), goal.delta)
+    return result
 
 
 def _check_options(options: dict[str, Any], known: set[str], taker: str) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, Self
 
-from equiprobe.api.families.problem import MethodLike, Problem
+from equiprobe.api.families.problem import MethodLike
 from equiprobe.api.methods import DEFAULT_METHOD, Sampled, as_problem
-from equiprobe.concepts import DEFAULT_EPSILON_SHARE, Concept, as_concept
+from equiprobe.concepts import Concept, as_concept
 from equiprobe.errors import InputError
 from equiprobe.games import PolicyLike
 from equiprobe.games.validation import as_count
@@ -57,8 +57,11 @@ class Learner:
         find = problem.maker(method)
         if isinstance(policy, Result | Solution):
             raise InputError(f"a {type(policy).__name__} is not a policy; give its .policy")
-        if epsilon is None:
-            epsilon = _default_epsilon(self._problem)
+        pilot = None
+        if isinstance(problem.pilot, float):
+            epsilon = problem.pilot if epsilon is None else epsilon
+        elif epsilon is None or store is not None:
+            pilot = problem.pilot()
         goal = Goal.checked(epsilon, delta, seed, budget, max_in_flight, batch_size)
         sought = as_concept(problem.default_concept if concept is None else concept)
 
@@ -76,9 +79,19 @@ class Learner:
         name = method.lower() if isinstance(method, str) else "e2d+ with an oracle"
         any_seed = seed is None
         task = Task(
-            game, problem.actions, problem.batched, make, name, goal, any_seed, sought, hints
+            game,
+            problem.actions,
+            problem.batched,
+            make,
+            name,
+            goal,
+            any_seed,
+            sought,
+            hints,
+            pilot,
+            self._calling,
         )
-        self._dispatcher = begin(task._replace(calling=self._calling), store)
+        self._dispatcher = begin(task, store)
         self._close_if_done()
 
     def __enter__(self) -> Self:
@@ -186,8 +199,8 @@ def learn(
             Nash is out of reach.
         method: "adaptive". A `SampledGame` also takes "maexo", classes and partial monitoring
             "uniform", and classes "maexo", "e2d+" and `E2DPlus(oracle)`.
-        epsilon: The gap to certify, in reward units. By default 5% of the widest reward range; for
-            roles, and for more players than a table can hold, that much per player.
+        epsilon: The gap to certify, in reward units. By default a short pilot sets it from what is
+            at stake: 0.05 for wins and losses. The result has the value.
         delta: The chance allowed for a wrong bound.
         seed: Makes the run repeatable. By default one is drawn, and kept in the result.
         budget: The most simulator calls to make.
@@ -234,9 +247,3 @@ def certify_by_sampling(
 ) -> Result:
     """Run a `Learner` that has a `policy` among its options, as `learn` runs one."""
     return _OwnRun(game, concept, executor, retries, progress, **options).run()
-
-
-def _default_epsilon(problem: Problem) -> float:
-    if problem.reward_width is None:
-        raise InputError("give epsilon: the game has no reward_range to take a default from")
-    return DEFAULT_EPSILON_SHARE * problem.reward_width

@@ -104,7 +104,7 @@ def certify(
         if not is_game:
             _check_log_options(source, columns, running)
         read = file_of(source) if is_game else source
-        output = Output(read, store, as_json=as_json, save=save, quiet=quiet)
+        output = Output(read, store, policy, as_json=as_json, save=save, quiet=quiet)
         given, its_concept = (None, None) if policy is None else _saved_policy(policy)
         goal = _given(policy=given, concept=concept or its_concept, epsilon=epsilon, delta=delta)
         if is_game:

@@ -29,7 +29,7 @@ def complexity(
         float | None,
         Option(
             metavar="GAP",
-            help="The gap aimed for, in reward units.  [default: 5% of the mean rewards' range]",
+            help="The gap aimed for, in reward units.  [default: as for learn]",
         ),
     ] = None,
     delta: Annotated[

@@ -7,7 +7,7 @@ from typer import Option
 Epsilon = Annotated[
     float | None,
     Option(
-        metavar="GAP", help="The gap to certify, in reward units.  [default: 5% of their range]"
+        metavar="GAP", help="The gap to certify, in reward units.  [default: from what is at stake]"
     ),
 ]
 Delta = Annotated[float, Option(metavar="CHANCE", help="The chance allowed for a wrong bound.")]

@@ -30,7 +30,7 @@ from equiprobe.complexity.separation import (
     pair_distances,
     separating_design,
 )
-from equiprobe.concepts import DEFAULT_EPSILON_SHARE
+from equiprobe.concepts import default_epsilon
 
 SMALLEST_RADIUS = 1e-6
 BISECTIONS = 12
@@ -104,11 +104,11 @@ def assess(
     delta: float,
     time_limit: float | None,
 ) -> Assessment:
-    """Assess a class. By default `epsilon` is 5% of the range of its mean rewards."""
+    """Assess a class. By default `epsilon` is that of `learn`."""
     deadline, delta = as_deadline(time_limit), as_small_chance(delta)
     instance = Instance(models, concept)
     if epsilon is None:
-        epsilon = DEFAULT_EPSILON_SHARE * (float(np.ptp(instance.models.payoffs)) or 1.0)
+        epsilon = default_epsilon(instance.models.payoffs)
     epsilon = as_positive(epsilon, "epsilon")
     floor = irreducible_gap(instance, deadline.share(0.3))
     ceiling = AnyReference(instance, deadline)

@@ -69,8 +69,10 @@ def risk_bounds(
 
 def as_small_chance(delta: float) -> float:
     """A delta for which Theorem 3.1 is stated."""
-    if not 0 < as_number(delta, "delta") < 0.1:
-        raise InputError(f"delta must be above 0 and below 0.1 for Theorem 3.1, not {delta:g}")
+    if not 1e-100 <= as_number(delta, "delta") < 0.1:
+        raise InputError(
+            f"delta must be at least 1e-100 and below 0.1 for Theorem 3.1, not {delta:g}"
+        )
     return float(delta)
 
 

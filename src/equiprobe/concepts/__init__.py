@@ -3,14 +3,13 @@
 from equiprobe.concepts.concept import NASH, Concept, PolicySpace, as_concept
 from equiprobe.concepts.deviations import Deviations, Flows
 from equiprobe.concepts.gap import (
-    DEFAULT_EPSILON_SHARE,
     action_values,
+    default_epsilon,
     exact_player_gaps,
     exact_values,
 )
 
 __all__ = [
-    "DEFAULT_EPSILON_SHARE",
     "NASH",
     "Concept",
     "Deviations",
@@ -18,6 +17,7 @@ __all__ = [
     "PolicySpace",
     "action_values",
     "as_concept",
+    "default_epsilon",
     "exact_player_gaps",
     "exact_values",
 ]

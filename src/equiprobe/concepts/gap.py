@@ -8,8 +8,20 @@ from equiprobe.arrays import Floats
 from equiprobe.concepts.concept import Concept
 from equiprobe.games import NormalFormGame, Policy
 
-# The gap aimed for where the user names none, as a share of the range of the rewards.
-DEFAULT_EPSILON_SHARE = 0.05
+# Where the user names no epsilon, it is this share of the spread of the rewards,
+SPREAD_SHARE = 0.05
+# or this share of what the players typically gain by a change of action, if that is less.
+GAIN_SHARE = 0.2
+
+
+def default_epsilon(tables: Floats) -> float:
+    """For a game that is one of these tables of mean rewards, (models, K, A1, ..., AK)."""
+    players = range(tables.shape[1])
+    spread = max(float(np.ptp(tables[:, player])) for player in players) or 1.0
+    changes = (np.ptp(tables[:, player], axis=1 + player) for player in players)
+    gains = np.sum([own.reshape(len(tables), -1).max(axis=1) for own in changes], axis=0)
+    typical = float(np.median(gains[gains > 0])) if gains.any() else np.inf
+    return min(SPREAD_SHARE * spread, GAIN_SHARE * typical)
 
 
 def exact_player_gaps(game: NormalFormGame, policy: Policy, concept: Concept) -> Floats:

@@ -8,22 +8,16 @@ from typing import Any
 from equiprobe.errors import InputError
 from equiprobe.games.roles import Roles
 from equiprobe.games.symmetric import Counts, SymmetricGame
-from equiprobe.games.validation import as_count, as_number
-from equiprobe.results.fields import (
-    list_of,
-    read_count,
-    read_field,
-    read_number,
-    read_object,
-    read_text,
-    refuse,
-)
+from equiprobe.games.validation import as_number
+from equiprobe.results.fields import Count, Number, validated
 from equiprobe.results.reading import read_json
 from equiprobe.results.writing import PathLike
 
 # In an observation: the list of payoffs, and in each of its entries the group and the payoff.
 GROUP_KEYS = "symmetry_groups", "id", "payoff"
 PLAYER_KEYS = "players", "sid", "p"
+
+Objects = list[dict[str, Any]]
 
 
 def read_egtaonline(path: PathLike) -> SymmetricGame:
@@ -40,7 +34,7 @@ def read_egtaonline(path: PathLike) -> SymmetricGame:
 
 
 def _game(record: Any) -> SymmetricGame:
-    if str(read_object(record).get("format")).startswith("equiprobe"):
+    if str(validated(record, dict[str, Any]).get("format")).startswith("equiprobe"):
         raise InputError(f"it holds an {record['format']}, not the payoffs of a game")
     downloaded = "roles" in record
     players, strategies = (_downloaded_roles if downloaded else _roles)(record)
@@ -48,7 +42,7 @@ def _game(record: Any) -> SymmetricGame:
     played = [(role, strategy) for role in names for strategy in strategies[role]]
     columns = {pair: column for column, pair in enumerate(played)}
     table: dict[Counts, list[float]] = {}
-    for number, profile in enumerate(read_field(record, "profiles", list_of(read_object)), 1):
+    for number, profile in enumerate(_field(record, "profiles", Objects), 1):
         try:
             groups = _downloaded_groups(profile) if downloaded else profile
             counts, payoffs = _profile(groups, columns, players)
@@ -60,45 +54,45 @@ def _game(record: Any) -> SymmetricGame:
     return SymmetricGame(table, players, strategies)
 
 
-def _roles(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, tuple[str, ...]]]:
-    players, listed = (read_field(record, key, read_object) for key in ("players", "strategies"))
-    return players, {role: read_field(listed, role, list_of(read_text)) for role in listed}
+def _roles(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, list[str]]]:
+    players, listed = (_field(record, key, dict[str, Any]) for key in ("players", "strategies"))
+    return players, {role: _field(listed, role, list[str]) for role in listed}
 
 
-def _downloaded_roles(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, tuple[str, ...]]]:
+def _downloaded_roles(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, list[str]]]:
     players, strategies = {}, {}
-    for role in read_field(record, "roles", list_of(read_object)):
-        if (name := read_field(role, "name", read_text)) in players:
+    for role in _field(record, "roles", Objects):
+        if (name := _field(role, "name", str)) in players:
             raise InputError(f"two roles are called {name!r}")
-        players[name] = read_field(role, "count", read_count)
-        strategies[name] = read_field(role, "strategies", list_of(read_text))
+        players[name] = _field(role, "count", Count)
+        strategies[name] = _field(role, "strategies", list[str])
     return players, strategies
 
 
 def _downloaded_groups(profile: dict[str, Any]) -> dict[str, Any]:
     """A profile's "symmetry_groups" as `{role: [[strategy, count, payoffs], ...]}`."""
-    groups = read_field(profile, "symmetry_groups", list_of(read_object))
+    groups = _field(profile, "symmetry_groups", Objects)
     if "observations" in profile:
-        samples = _samples(read_field(profile, "observations", list_of(read_object)))
-        payoffs = [samples.pop(read_field(group, "id", read_count), []) for group in groups]
+        samples = _samples(_field(profile, "observations", Objects))
+        payoffs = [samples.pop(_field(group, "id", Count), []) for group in groups]
         if samples:
             raise InputError(f"an observation names group {min(samples)}, which is not listed")
     else:
         payoffs = [group.get("payoff", []) for group in groups]
     by_role = defaultdict(list)
     for group, own in zip(groups, payoffs, strict=True):
-        role, strategy = (read_field(group, key, read_text) for key in ("role", "strategy"))
-        by_role[role].append([strategy, read_field(group, "count", read_count), own])
+        role, strategy = (_field(group, key, str) for key in ("role", "strategy"))
+        by_role[role].append([strategy, _field(group, "count", Count), own])
     return dict(by_role)
 
 
-def _samples(observations: tuple[dict[str, Any], ...]) -> dict[int, list[float]]:
+def _samples(observations: Objects) -> dict[int, list[float]]:
     """The payoffs by group. An observation has one for each group, or one for each player."""
     samples = defaultdict(list)
     for observation in observations:
         rows, group, payoff = GROUP_KEYS if GROUP_KEYS[0] in observation else PLAYER_KEYS
-        for row in read_field(observation, rows, list_of(read_object)):
-            samples[read_field(row, group, read_count)].append(read_field(row, payoff, read_number))
+        for row in _field(observation, rows, Objects):
+            samples[_field(row, group, Count)].append(_field(row, payoff, Number))
     return samples
 
 
@@ -110,7 +104,7 @@ def _profile(
     if strangers := profile.keys() - players.keys():
         raise InputError(f"{reprlib.repr(min(strangers))} is not one of the roles {list(players)}")
     for role, size in players.items():
-        groups = read_field(profile, role, list_of(_group))
+        groups = [_group(role, *own) for own in _field(profile, role, list[tuple[str, Count, Any]])]
         for strategy, count, payoff in groups:
             column = columns.get((role, strategy))
             if column is None:
@@ -123,14 +117,17 @@ def _profile(
     return tuple(counts), payoffs
 
 
-def _group(value: Any) -> tuple[str, int, float]:
-    if not isinstance(value, list) or len(value) != 3:
-        refuse(value, "[strategy, count, payoffs]")
-    strategy, count = read_text(value[0]), as_count(value[1], "a count", least=0)
+def _group(role: str, strategy: str, count: int, payoffs: Any) -> tuple[str, int, float]:
     if count == 0:
         return strategy, 0, 0.0
-    samples = value[2] if isinstance(value[2], list) else [value[2]]
+    samples = payoffs if isinstance(payoffs, list) else [payoffs]
     if not samples:
-        raise InputError(f"{strategy!r} has no payoff")
-    what = f"a payoff of {strategy!r}"
+        raise InputError(f"{role}: {strategy!r} has no payoff")
+    what = f"{role}: a payoff of {strategy!r}"
     return strategy, count, fmean([as_number(one, what) for one in samples])
+
+
+def _field(record: dict[str, Any], name: str, kind: Any) -> Any:
+    if name not in record:
+        raise InputError(f"{name} is missing")
+    return validated(record[name], kind, name)

@@ -1,6 +1,7 @@
 """Each player's actions, and the translation between actions and their indices."""
 
 import math
+import sys
 from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
 from typing import Any
@@ -155,6 +156,8 @@ def _action_set(entry: Any, player: int) -> Sequence[Any]:
         actions = tuple(item.item() if isinstance(item, np.generic) else item for item in entry)
     else:
         actions = range(as_count(entry, f"player {player}'s number of actions", least=0))
+        if actions.stop > sys.maxsize:
+            raise InputError(f"player {player} has more actions than can be numbered")
     if not actions:
         raise InputError(f"player {player} has no action")
     return actions

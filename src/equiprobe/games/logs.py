@@ -35,6 +35,7 @@ class MatchLog:
         group: The column whose rows were averaged, if there is one.
         seats: What was declared of the seats, if anything.
         pooled: For a symmetric log with no such declaration, the log with its seats pooled.
+        outcomes: (n, K), the distinct rewards or, if those are many, a grid between the extremes.
         mirrored: Whether each match may have two rows, one in each order of seats.
     """
 
@@ -51,6 +52,7 @@ class MatchLog:
     seats: str | None = None
     pooled: "MatchLog | None" = None
     mirrored: bool = False
+    outcomes: Floats | None = None
 
     @property
     def is_pooled(self) -> bool:

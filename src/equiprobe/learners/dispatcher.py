@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from equiprobe.arrays import Ints
 from equiprobe.errors import AssumptionError, InputError
 from equiprobe.games.validation import as_count
+from equiprobe.learners.default_epsilon.method import Piloted
 from equiprobe.learners.method import Goal, Method
 from equiprobe.learners.rounds import Batch, Request, Round, Terms
 from equiprobe.learners.schedule import Schedule
@@ -49,6 +50,11 @@ class Dispatcher:
         # A run that goes on under a smaller budget stops short of what it had planned.
         is_spent = budget is not None and schedule.unbroken >= budget
         return self._failed or schedule.finished or is_spent
+
+    @property
+    def epsilon(self) -> float:
+        """The gap sought now."""
+        return self._terms.epsilon or cast(Piloted, self._method).epsilon
 
     def ask(self, limit: int | None = None) -> list[Request]:
         """New requests, at most `limit`. The list is empty while earlier ones must come first."""
@@ -145,7 +151,7 @@ class Dispatcher:
         elif left is not None:
             left = max(left - (self._calls - self._schedule.forecast_at), owed)
         bound = math.inf if self._is_void else self._method.gap_bound
-        return Progress(self._calls, bound, self._terms.epsilon, left)
+        return Progress(self._calls, bound, self.epsilon, left)
 
     def result(self) -> Result:
         """The best policy so far, with an honest bound. It may be taken at any time."""
@@ -182,7 +188,7 @@ class Dispatcher:
 
     def _extrapolated(self, result: Result) -> int | None:
         """For a method that forecasts nothing past its budget: bounds fall as 1 / sqrt(calls)."""
-        excess = result.gap_bound / self._terms.epsilon
+        excess = result.gap_bound / result.epsilon
         left = self._calls * (excess * excess - 1)
         has_fallen = any(calls for calls, _ in result.history)
         return math.ceil(left) if has_fallen and 0 < left < math.inf else None

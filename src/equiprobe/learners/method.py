@@ -66,11 +66,13 @@ class Goal:
     max_in_flight: int | None
     batch_size: int | None = None
     past: Past = field(default_factory=Past)
+    # Whether `epsilon` only stands in for the default, which a pilot has yet to find.
+    is_default: bool = False
 
     @classmethod
     def checked(
         cls,
-        epsilon: float,
+        epsilon: float | None,
         delta: float,
         seed: int | None,
         budget: int | None,
@@ -78,7 +80,8 @@ class Goal:
         batch_size: int | None = None,
     ) -> Self:
         """A goal from a user's options. Without a seed, one is drawn."""
-        epsilon, delta = as_number(epsilon, "epsilon"), as_number(delta, "delta")
+        is_default, delta = epsilon is None, as_number(delta, "delta")
+        epsilon = 1.0 if epsilon is None else as_number(epsilon, "epsilon")
         if epsilon < SMALLEST_EPSILON:
             raise InputError(
                 f"epsilon, the gap to certify, must be above 0 and at least {SMALLEST_EPSILON:g}, "
@@ -98,12 +101,14 @@ class Goal:
             None if budget is None else as_count(budget, "budget"),
             None if max_in_flight is None else as_count(max_in_flight, "max_in_flight"),
             None if batch_size is None else as_count(batch_size, "batch_size"),
+            is_default=is_default,
         )
 
     @property
     def terms(self) -> Terms:
         """The options that the run starts with, of those that a store lets change."""
-        return Terms(self.epsilon, self.budget, self.max_in_flight, self.batch_size)
+        epsilon = None if self.is_default else self.epsilon
+        return Terms(epsilon, self.budget, self.max_in_flight, self.batch_size)
 
     @property
     def held_bound(self) -> float:
@@ -115,9 +120,10 @@ class Goal:
         """Hands out the run's delta, and counts what has been spent."""
         return Allowance(self.delta, self.past.audits, self.past.scouts, self.past.legs)
 
-    def aimed_at(self, epsilon: float) -> Self:
-        """The same goal with another epsilon. The two spend from one allowance."""
-        goal = replace(self, epsilon=epsilon)
+    def aimed_at(self, epsilon: float, samples: Sequence[Sample] = ()) -> Self:
+        """The same goal with another epsilon, and these samples in its past. They share delta."""
+        past = self.past._replace(samples=[*self.past.samples, *samples]) if samples else self.past
+        goal = replace(self, epsilon=epsilon, past=past)
         vars(goal)["allowance"] = self.allowance
         return goal
 
@@ -202,5 +208,5 @@ class Method(Protocol):
 class Adjustable(Protocol):
     """A method that keeps its evidence when epsilon changes. Others start a new leg of a store."""
 
-    def aim_at(self, epsilon: float) -> None:
-        """Seek this gap from the next round on, even if there has been a verdict."""
+    def aim_at(self, epsilon: Any) -> None:
+        """Seek this gap from the next round on, even after a verdict. `Piloted` also takes None."""

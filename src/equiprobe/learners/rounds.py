@@ -35,11 +35,12 @@ class Terms(NamedTuple):
     """The options that may change while a stored run goes on.
 
     Attributes:
+        epsilon: None for the default, which a pilot finds.
         audits: The run's allowance skips ahead to this count, past what other legs have spent.
         scouts: Likewise.
     """
 
-    epsilon: float
+    epsilon: float | None
     budget: int | None
     max_in_flight: int | None
     batch_size: int | None

@@ -1,17 +1,14 @@
 """The fields of a saved file: to JSON's types, and back with a message for each fault."""
 
 import math
-import reprlib
 import sys
-from collections.abc import Callable, Sequence, Sized
-from functools import partial
-from typing import Annotated, Any, NoReturn, TypeVar
+from collections.abc import Sequence, Sized
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import numpy as np
 
 from equiprobe.errors import InputError
-from equiprobe.games.validation import as_count, as_number
 
 T = TypeVar("T")
 
@@ -77,43 +74,3 @@ def check_lengths(length: int, **lists: Sized) -> None:
     for name, items in lists.items():
         if len(items) != length:
             raise InputError(f"{name}: expected a list of {length}, not of {len(items)}")
-
-
-def read_field(record: Any, name: str, read: Callable[[Any], T]) -> T:
-    if name not in read_object(record):
-        raise InputError(f"{name} is missing")
-    try:
-        return read(record[name])
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-
-
-def list_of(read: Callable[[Any], T], length: int | None = None) -> Callable[[Any], tuple[T, ...]]:
-    def read_list(value: Any) -> tuple[T, ...]:
-        if not isinstance(value, list) or length not in (None, len(value)):
-            refuse(value, "a list" if length is None else f"a list of {length}")
-        return tuple(map(read, value))
-
-    return read_list
-
-
-def read_count(value: Any) -> int:
-    # A tool that holds every number as a float has changed a large seed into another.
-    if isinstance(value, float) and value > 2**53:
-        refuse(value, "a whole number with all its digits")
-    return as_count(value, "it", least=0)
-
-
-def read_object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else refuse(value, "an object")
-
-
-def read_text(value: Any) -> str:
-    return value if isinstance(value, str) else refuse(value, "text")
-
-
-def refuse(value: Any, expected: str) -> NoReturn:
-    raise InputError(f"expected {expected}, not {reprlib.repr(value)}")
-
-
-read_number = partial(as_number, what="it")

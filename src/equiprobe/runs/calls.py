@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equiprobe.errors import AssumptionError, InputError
-from equiprobe.games.episodes import EpisodeError, EpisodePlan
+from equiprobe.games.episodes import EpisodeError, EpisodePlan, HiddenStateError
 from equiprobe.learners import Dispatcher
 from equiprobe.results import Status
 from equiprobe.runs.errors import ContradictionError, RewardError, SimulatorError, StoreError
@@ -59,6 +59,9 @@ def deliver(dispatcher: Dispatcher, call: Call, returned: Any) -> None:
 
 def failure(dispatcher: Dispatcher, call: Call, error: BaseException) -> Exception:
     """The error that ends a run whose simulator raised."""
+    if isinstance(error, HiddenStateError):
+        result = dispatcher.result_if_stopped(Status.FAILED).without_bounds()
+        return ContradictionError(str(error), call.played, result)
     if isinstance(error, EpisodeError):
         return RewardError(str(error), call.played, dispatcher.result_if_stopped(Status.FAILED))
     where = f"at profile {call.played}" if call.batch_size is None else _in_batch(call.played)

@@ -6,9 +6,10 @@ import signal
 import subprocess
 import sys
 import threading
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, ClassVar
 
 from equiprobe.runs.interrupts import uninterrupted
 from equiprobe.runs.plain import to_text
@@ -25,6 +26,8 @@ class ProgramError(RuntimeError):
 
 class Program:
     """Stopped after any fault, since its next line might be the answer to an earlier request."""
+
+    _started: ClassVar[weakref.WeakSet["Program"]] = weakref.WeakSet()
 
     def __init__(self, words: Sequence[str], timeout: float) -> None:
         # In a session of its own, a time-out can end whatever the program has started, too.
@@ -43,6 +46,14 @@ class Program:
         self._name, self._timeout, self._owner = words[0], timeout, os.getpid()
         self._requests = 0
         self._timed_out = self._is_busy = self.is_stopped = False
+        self._started.add(self)
+
+    @classmethod
+    def kill_busy(cls) -> None:
+        """For a worker that is about to end at once. Idle programs will see their input close."""
+        for program in list(cls._started):
+            if program._is_busy and not program.is_stopped:
+                program._kill()
 
     def ask(self, request: dict[str, Any], wanted: Sequence[str]) -> list[Any]:
         """Send a request, and return these fields of its answer."""

@@ -1,14 +1,15 @@
 """Games with state: `SampledMarkovGame`."""
 
-import numpy as np
+from functools import partial
 
 from equiprobe.api.families.problem import Maker, Problem
 from equiprobe.games import SampledMarkovGame
+from equiprobe.learners.default_epsilon.pilots import markov_pilot
 from equiprobe.learners.markov import finding_method, judging_method
 
 
 def problem(game: SampledMarkovGame) -> Problem:
     """How a `SampledMarkovGame` is learned."""
-    width = float(np.diff(game.return_limits).max())
+    pilot = partial(markov_pilot, game)
     methods: dict[str, Maker] = {"adaptive": finding_method}
-    return Problem("a Markov game", methods, game.actions, game.play, False, width, judging_method)
+    return Problem("a Markov game", methods, game.actions, game.play, False, pilot, judging_method)

@@ -7,6 +7,7 @@ from equiprobe.concepts import Concept
 from equiprobe.errors import InputError
 from equiprobe.games import ActionSets
 from equiprobe.learners import Goal, Method
+from equiprobe.learners.default_epsilon.pilots import Pilot
 from equiprobe.runs.calls import Simulator
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class Problem(NamedTuple):
         actions: Per player, the actions.
         simulator: None if the user runs it, by ask and tell.
         batched: Whether the simulator takes many decisions at once.
-        reward_width: The widest range of rewards, if it is known.
+        pilot: Makes the pilot that sets the default epsilon; or the default, if it is known.
         judge: The method that bounds a given policy's gap, if there is one.
         default_concept: The concept to use where the user names none.
     """
@@ -36,7 +37,7 @@ class Problem(NamedTuple):
     actions: ActionSets
     simulator: Simulator | None
     batched: bool
-    reward_width: float | None
+    pilot: Callable[[], Pilot] | float
     judge: Judge | None = None
     default_concept: str = "nash"
 

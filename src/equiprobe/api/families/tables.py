@@ -16,6 +16,7 @@ from equiprobe.games import (
 )
 from equiprobe.games.mixture_policy import MixturePolicy
 from equiprobe.learners import Goal, Method, many, table
+from equiprobe.learners.default_epsilon.pilots import listed_pilot
 from equiprobe.learners.many.maexo import ClosedForms
 from equiprobe.learners.table.product_searches import plan_size
 
@@ -36,7 +37,6 @@ SLOW_NASH_PLAN = 1_000_000
 
 def problem(game: SampledGame) -> Problem:
     """How a `SampledGame` is learned."""
-    width = None if game.reward_range is None else float(np.diff(game.reward_range).max())
     methods: dict[str, Maker] = {
         "adaptive": _finding_method,
         "maexo": partial(many.finding_method, dynamics=ClosedForms),
@@ -44,16 +44,13 @@ def problem(game: SampledGame) -> Problem:
     shape = game.actions.shape
     slow = len(shape) >= CROWD and plan_size(shape, shape) >= SLOW_NASH_PLAN
     concept = "nash" if fits_table(game) and not slow else "cce"
-    if width is not None and not fits_table(game):
-        # A default epsilon shared among a crowd would take calls in proportion to its square.
-        width *= len(game.actions)
     return Problem(
         "a SampledGame",
         methods,
         game.actions,
         game.play,
         game.batched,
-        width,
+        partial(listed_pilot, game.actions, game),
         _judging_method,
         concept,
     )

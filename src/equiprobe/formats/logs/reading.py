@@ -20,8 +20,12 @@ from equiprobe.formats.tables import Column, NumberReader, Table
 from equiprobe.formats.tables.table import plain_name
 from equiprobe.games import SampledGame
 from equiprobe.games.logs import SEATS, MatchLog
+from equiprobe.games.validation import with_rounding
 
 MAX_PLAYERS = 20
+
+# Up to this many distinct rewards are kept, to tell wins and losses from scores.
+FEW_OUTCOMES = 32
 
 
 def read_log(
@@ -84,10 +88,12 @@ def read_log(
     table = open_log(source, layout.columns, ids)
     totals, repeats = Totals(limits, declared.symmetric, group), Repeats(ids, limits[0])
     ahead = behind = 0
+    outcomes = np.zeros((0, len(limits)))
     for batch in _batches(table, layout, declared):
         totals.add(batch.actions, batch.rewards, batch.groups)
         if watched:
             repeats.add(batch.actions, batch.rewards, batch.others)
+        outcomes = _with_outcomes(outcomes, batch.rewards)
         lead = batch.rewards[0] - batch.rewards[-1]
         ahead, behind = ahead + int((lead > 0).sum()), behind + int((lead < 0).sum())
     if not totals.rows:
@@ -110,6 +116,7 @@ def read_log(
             declared.symmetric,
             group,
             seats,
+            outcomes=outcomes,
         )
 
     log = summary(pooled=False)
@@ -187,10 +194,22 @@ def _batches(table: Table, layout: _Layout, declared: SampledGame) -> Iterator[_
     reader.finish()
 
 
+def _with_outcomes(outcomes: Floats, rewards: list[pl.Series]) -> Floats:
+    """A log's `outcomes` after one more batch."""
+    frame = pl.DataFrame({str(seat): own for seat, own in enumerate(rewards)})
+    extremes = frame.min(), frame.max()
+    if len(outcomes) < FEW_OUTCOMES and len(distinct := frame.unique()) < FEW_OUTCOMES:
+        return np.unique(np.vstack([outcomes, distinct.to_numpy()]), axis=0)
+    rows = np.vstack([outcomes, *(each.to_numpy() for each in extremes)])
+    return np.linspace(rows.min(axis=0), rows.max(axis=0), FEW_OUTCOMES)
+
+
 def _rewards(columns: list[Column], reader: NumberReader, declared: SampledGame) -> list[pl.Series]:
     rewards = [reader.read(column) for column in columns]
-    for column, own, (low, high) in zip(columns, rewards, declared.limits, strict=False):
-        column.refuse(~own.is_between(low, high), f"is outside the range {low:.15g} to {high:.15g}")
+    for seat, (column, own) in enumerate(zip(columns, rewards, strict=True)):
+        (low, high), allowed = declared.limits[seat], with_rounding(declared.limits)[seat]
+        column.refuse(~own.is_between(*allowed), f"is outside the range {low:.15g} to {high:.15g}")
+        rewards[seat] = own.clip(low, high)
     if declared.constant_sum is None:
         return rewards
     rest = declared.constant_sum - sum(rewards[1:], rewards[0])

@@ -29,7 +29,7 @@ def pgn_tags(path: Path) -> list[str]:
 
 
 def _games(path: Path) -> Iterator[dict[str, str]]:
-    from pgn_read.core.tagpair_parser import PGNTagPair, TagPairGame  # type: ignore
+    from pgn_read.core.tagpair_parser import PGNTagPair, TagPairGame
 
     try:
         with path.open(encoding="utf-8-sig") as file:

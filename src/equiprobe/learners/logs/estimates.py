@@ -6,6 +6,8 @@ import numpy as np
 
 from equiprobe.arrays import Floats
 from equiprobe.certificates.logs import Sources
+from equiprobe.games.logs import MatchLog
+from equiprobe.learners.default_epsilon.rule import CROWD, Gains, RewardScales, is_win_or_loss
 
 # What the actions did elsewhere counts for at most this many matches of a pairing.
 MAX_PRIOR_MATCHES = 10
@@ -46,6 +48,32 @@ def estimate(sources: Sources) -> Estimate:
         np.where(np.isnan(sources.known), guess, sources.known),
         (own_counts * own_variances + 4 * noise) / (np.maximum(own_counts - 1, 0) + 4),
         np.isnan(sources.known) * noise / np.maximum(counts + prior, 1).ravel(),
+    )
+
+
+def scales_of(log: MatchLog) -> RewardScales:
+    """What is at stake in a log's game, for the default epsilon."""
+    limits, players, counts = log.limits(), len(log.players), log.counts
+    outcomes = limits.T if log.outcomes is None else log.outcomes
+    squares = np.nansum((counts * log.variances).reshape(players, -1), axis=1)
+    noise = squares / max(np.maximum(counts - 1, 0).sum(), 1)
+    differences, variances = np.zeros((2, counts.size, players))
+    for player, means in enumerate(log.means):
+        # Each action is compared with one far from it in the order, since neighbours may be alike.
+        shift = counts.shape[player] // 2
+        errors = noise[player] / np.maximum(counts, 1)
+        differences[:, player] = (means - np.roll(means, shift, player)).ravel()
+        variances[:, player] = (errors + np.roll(errors, shift, player)).ravel() * bool(shift)
+    # The log keeps its totals to a fixed share of the range, which is coarser than rounding.
+    differences[np.abs(differences) < 1e-9 * np.diff(limits)[:, 0]] = 0
+    return RewardScales(
+        seen=np.column_stack([outcomes.min(axis=0), outcomes.max(axis=0)]),
+        declared=limits,
+        noise=np.sqrt(noise),
+        gains=Gains.of(differences, variances),
+        is_win_or_loss=is_win_or_loss(outcomes, float(np.nanmean(log.means))),
+        adds_up=players >= CROWD,
+        weights=np.ones(players, dtype=np.intp),
     )
 
 

@@ -8,6 +8,7 @@ from typing import cast
 from equiprobe.errors import InputError
 from equiprobe.games import MarkovPolicy, SampledMarkovGame
 from equiprobe.learners import Dispatcher, Goal, Method
+from equiprobe.learners.method import LEARNING
 from equiprobe.results import Progress, Result, Status, to_json
 from equiprobe.results.reading import from_record
 from equiprobe.runs.store.database import Database
@@ -26,44 +27,50 @@ def keep_result(database: Database, leg: Leg, result: Result) -> None:
             database.save_result(leg.number, text)
 
 
-def recall(database: Database, leg: Leg, game: object, epsilon: float) -> Result | None:
-    """The leg's kept result, if it meets epsilon and its proof still stands."""
+def recall(database: Database, leg: Leg, game: object) -> Result | None:
+    """The leg's kept result, if its proof still stands."""
     text = database.result(leg.number)
     # Release 0.2.0 bounded too few deviations of a Markov CCE, and never tested a state's key.
     if text is None or (leg.edition < 1 and has_episodes(leg.game)):
         return None
-    if (result := _loaded(text, database)).gap_bound > epsilon:
-        return None
+    result = _loaded(text, database)
     if isinstance(result.policy, MarkovPolicy) and isinstance(game, SampledMarkovGame):
         result = replace(result, policy=result.policy.for_game(game))
-    return replace(result, epsilon=epsilon, calls=database.calls)
+    return replace(result, calls=database.calls)
 
 
 def _loaded(text: str, database: Database) -> Result:
     return cast(Result, from_record(json.loads(text), f"a result in the store {database.name}"))
 
 
-class _Verdict:
-    """As much of a method as is needed once there is a verdict."""
+class Kept:
+    """A result as a `Method` that makes no call."""
 
-    verdict, calls_left = Status.CERTIFIED, 0
+    purpose, calls_left = LEARNING, 0
 
-    def __init__(self, result: Result) -> None:
-        self._result, self.gap_bound = result, result.gap_bound
+    def __init__(self, result: Result, goal: Goal) -> None:
+        self._result, self._epsilon, self.gap_bound = result, goal.epsilon, result.gap_bound
+        self.verdict = Status.CERTIFIED if self.gap_bound <= goal.epsilon else Status.UNDECIDED
+
+    def warm_start(self, samples: object) -> None:
+        """It has no use for them."""
 
     def result(self, calls: int, status: Status) -> Result:
-        return self._result
+        return replace(
+            self._result, epsilon=self._epsilon, certified=self.verdict is Status.CERTIFIED
+        )
 
 
 class Settled(Dispatcher):
     """A run that is over already."""
 
     def __init__(self, result: Result, goal: Goal) -> None:
-        super().__init__(cast(Method, _Verdict(result)), goal)
+        super().__init__(cast(Method, Kept(result, goal)), goal)
+        self._result = result
         self._progress = Progress(result.calls, result.gap_bound, result.epsilon, result.calls_left)
 
     def progress(self) -> Progress:
         return self._progress
 
     def result_if_stopped(self, status: Status) -> Result:
-        return self._method.result(0, status)
+        return self._result

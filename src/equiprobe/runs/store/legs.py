@@ -7,20 +7,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from equiprobe.concepts import Concept
 from equiprobe.errors import AssumptionError
 from equiprobe.games import ActionSets, SampledGame
 from equiprobe.games.samples import Sample
 from equiprobe.learners import Dispatcher, Goal, Method
+from equiprobe.learners.default_epsilon.method import Piloted
+from equiprobe.learners.default_epsilon.pilots import Pilot
 from equiprobe.learners.method import Adjustable, Past
 from equiprobe.results import Progress, Result, Status
 from equiprobe.results.writing import PathLike
-from equiprobe.runs.loop import PROGRESS_SECONDS
+from equiprobe.runs.loop import PROGRESS_SECONDS, run
 from equiprobe.runs.plain import to_text
 from equiprobe.runs.store.carrying import stored_samples
-from equiprobe.runs.store.certified import Settled, recall
+from equiprobe.runs.store.certified import Kept, Settled, recall
 from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.encoding import Codec
 from equiprobe.runs.store.identity import check_same_game, describe_game, origin_of, rules_checksum
@@ -37,6 +39,7 @@ class Task(NamedTuple):
         make: The method, for a goal.
         method: Its name.
         any_seed: Whether the goal's seed was drawn, so that a stored one may take its place.
+        pilot: What finds the default epsilon, if this run or its store may need that.
         calling: None for ask and tell, where only the user calls the simulator.
     """
 
@@ -49,7 +52,12 @@ class Task(NamedTuple):
     any_seed: bool
     concept: Concept
     warm_start: Sequence[Sample]
-    calling: Calling | None = None
+    pilot: Pilot | None
+    calling: Calling | None
+
+    def method_for(self, goal: Goal) -> Method:
+        """The method, behind its pilot."""
+        return self.make(goal) if self.pilot is None else Piloted(self.make, self.pilot, goal)
 
 
 def begin(task: Task, store: PathLike | None) -> Dispatcher:
@@ -60,7 +68,7 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
         goal = replace(task.goal, past=Past(stream=stream_of(0, checksum)))
         return Dispatcher(_warmed(task, goal), goal)
     # Bad options are refused before a file is made.
-    probe = task.make(replace(task.goal))
+    probe = task.method_for(replace(task.goal))
     untouched = probe.result(0, Status.RUNNING)
     game = describe_game(task.game, task.actions, untouched) | {"batched": task.batched}
     options = {
@@ -79,7 +87,11 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
     try:
         check_same_game(database.name, database.legs(), new)
         repeater = task.calling and Repeater(
-            task.game, task.actions, task.calling, task.goal, blank
+            task.game,
+            task.actions,
+            task.calling,
+            replace(task.goal, epsilon=untouched.epsilon),
+            blank,
         )
         deterministic = isinstance(task.game, SampledGame) and task.game.deterministic
         with database.beating(_heartbeat(task, blank)):
@@ -118,8 +130,8 @@ def _choose(
     objectors = list(filter(database.is_contradicted, revision.legs))
     mendable = [leg for leg in objectors if leg.objection and leg.objection.refused]
     for leg in reversed(mendable if objectors else revision.legs):
-        aims = {terms.epsilon for terms in leg.terms.values()}
-        could_serve = adjustable or (len(aims) == 1 and min(aims) <= wanted.epsilon)
+        aims = {terms.epsilon or math.inf for terms in leg.terms.values()}
+        could_serve = adjustable or (len(aims) == 1 and min(aims) <= task.goal.epsilon)
         # Another release may bet otherwise on the same samples, and so use a share twice.
         same_code = (leg.release, leg.edition, leg.game) == (new.release, new.edition, new.game)
         is_alike = could_serve and same_code and _asks_the_same(leg, new, task.any_seed)
@@ -134,7 +146,8 @@ def _choose(
             raise _contradicted(database.name, leg.objection)
     for leg in reversed(revision.legs):
         is_alike = "rules" not in new.options and _asks_the_same(leg, new, task.any_seed)
-        kept = recall(database, leg, task.game, task.goal.epsilon) if is_alike else None
+        kept = recall(database, leg, task.game) if is_alike else None
+        kept = kept and _if_good_enough(kept, task)
         if kept and revision.vouches_for(leg) and revision.is_independent(leg):
             database.close()
             return Settled(replace(kept, store_note=revision.note(leg, True)), task.goal)
@@ -150,6 +163,21 @@ def _choose(
     sitting = _sit(task, new._replace(revision=revision.number), database, codec, revision)
     sitting.go_on(wanted)
     return sitting
+
+
+def _if_good_enough(kept: Result, task: Task) -> Result | None:
+    """A kept result, if it meets this run's epsilon. The default takes a pilot, not stored."""
+    if not task.goal.is_default:
+        judged = Kept(kept, task.goal).result(kept.calls, Status.UNDECIDED)
+    elif task.pilot and task.calling:
+        goal = replace(task.goal, budget=None)
+        piloted = Piloted(lambda aimed: cast(Method, Kept(kept, aimed)), task.pilot, goal)
+        judged = run(Dispatcher(piloted, goal), *task.calling)
+        if judged.status is Status.INTERRUPTED:
+            raise KeyboardInterrupt
+    else:
+        return None
+    return replace(kept, epsilon=judged.epsilon) if judged.certified else None
 
 
 def _contradicted(store: str, objection: Objection) -> AssumptionError:
@@ -172,13 +200,14 @@ def _sit(task: Task, leg: Leg, database: Database, codec: Codec, revision: Revis
     outdated = read([own for own in database.legs() if own.revision != leg.revision])
     epsilon, budget, max_in_flight, batch_size, audits, scouts = leg.terms[0]
     past = Past(leg.number, audits, scouts, read(revision.legs), leg.stream)
-    goal = Goal(epsilon, task.goal.delta, leg.seed, budget, max_in_flight, batch_size, past)
+    goal = Goal.checked(epsilon, task.goal.delta, leg.seed, None, max_in_flight, batch_size)
+    goal = replace(goal, budget=budget, past=past)
     method = _warmed(task, goal, outdated)
     return Sitting(method, goal, leg, database, codec, partial(revision.note, leg))
 
 
 def _warmed(task: Task, goal: Goal, outdated: Sequence[Sample] = ()) -> Method:
-    method = task.make(goal)
+    method = task.method_for(goal)
     if samples := [*outdated, *goal.past.samples, *task.warm_start]:
         method.warm_start(samples)
     return method

@@ -74,7 +74,7 @@ class Sitting(Dispatcher):
             wanted = wanted._replace(budget=max(wanted.budget - self._other_calls, 0))
         is_settled = self._schedule.finished and (
             self._method.gap_bound <= wanted.epsilon
-            if verdict is Status.CERTIFIED
+            if verdict is Status.CERTIFIED and wanted.epsilon is not None
             else verdict is not None and wanted.epsilon == old.epsilon
         )
         if is_settled and (verdict is not Status.BUDGET or wanted.budget == old.budget):
@@ -117,7 +117,8 @@ class Sitting(Dispatcher):
         return self._certified or super().result()
 
     def result_if_stopped(self, status: Status) -> Result:
-        result, epsilon = super().result_if_stopped(status), self._terms.epsilon
+        result = super().result_if_stopped(status)
+        epsilon = self._terms.epsilon or result.epsilon
         if result.certified and result.gap_bound > epsilon:
             # The method takes up a smaller epsilon only at its next step.
             ending = Status.BUDGET if status is Status.CERTIFIED else status

@@ -82,7 +82,8 @@ def _numbers(cells: Column, reader: NumberReader) -> Floats:
     numbers = numerators / denominators
     if is_percent.any():
         cells.refuse(~is_percent & (numbers.abs() > 1), "lacks the % that other cells have")
-    return numbers.to_numpy() / np.where(is_percent.to_numpy(), 100, 1)
+    values: Floats = numbers.to_numpy() / np.where(is_percent.to_numpy(), 100, 1)
+    return values
 
 
 def _pair_pattern(cells: Column, separator: str | None, payoffs: Payoffs | None) -> str | None:

@@ -105,7 +105,7 @@ class Totals:
         totals = _folded(totals) if pooled else totals
         places = totals.select(_ACTIONS).to_numpy().T
         # Two spellings of one action, such as 1 and 1.0, meet only here.
-        cells = pl.Series("action0", np.ravel_multi_index(tuple(places), actions.shape))
+        cells = pl.Series("action0", np.asarray(np.ravel_multi_index(tuple(places), actions.shape)))
         totals = _added([totals.select(cells, "count", _SUMS, _SQUARES)])
 
         def table(columns: pl.Expr) -> Floats:

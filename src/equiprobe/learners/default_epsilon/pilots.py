@@ -172,8 +172,8 @@ def role_pilot(game: SampledSymmetricGame) -> Pilot:
     first = rng.integers(roles.lengths, size=(starts, len(roles.sizes)))
     second = (first + rng.integers(1, np.maximum(roles.lengths, 2), first.shape)) % roles.lengths
     first, second = first + roles.starts, second + roles.starts
-    seated = (others + np.eye(width, dtype=np.intp)[own].sum(axis=1) for own in (first, second))
-    counts, before, after = _changes(*seated, roles.owner, rng)
+    old, new = (others + np.eye(width, dtype=np.intp)[own].sum(axis=1) for own in (first, second))
+    counts, before, after = _changes(old, new, roles.owner, rng)
     before, after = (
         places // len(roles.sizes) * width + own
         for places, own in [(before, first), (after, second)]

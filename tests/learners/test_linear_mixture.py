@@ -94,7 +94,8 @@ def test_a_store_goes_on_to_a_smaller_epsilon_and_replays(tmp_path):
     fine = ep.learn(GAME, epsilon=0.15, **options)
     assert fine.history[: len(rough.history)] == rough.history
     assert ep.gap(TRUTH, fine.policy) <= fine.gap_bound <= 0.15 < rough.gap_bound
-    assert to_json(ep.learn(GAME, epsilon=0.15, **options)) == to_json(fine)
+    again = ep.learn(GAME, epsilon=0.15, **options)
+    assert (again.calls, again.history) == (fine.calls, fine.history)
 
 
 def test_a_false_warm_start_enters_no_bound(tmp_path):

@@ -48,7 +48,9 @@ def test_a_saved_policy_keeps_its_concept_and_its_samples():
     arguments = ["chicken", "--policy", "found.json", "--store", "kept.db", "--seed", "1"]
     first = certify(*arguments, "--epsilon", "1")
     assert "Certified: a correlated equilibrium" in first.stdout
-    assert certify(*arguments, "--epsilon", "1").stdout == first.stdout
+    again = certify(*arguments, "--epsilon", "1").stdout
+    assert again.splitlines()[0] == first.stdout.splitlines()[0]
+    assert "taken from the store" in " ".join(again.split())
     assert Path("kept.db").exists()
 
 

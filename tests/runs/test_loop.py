@@ -64,5 +64,5 @@ def test_progress_reports_a_falling_bound_and_a_fair_forecast():
 
 def test_a_failing_batch_names_its_profiles():
     game = ep.SampledGame(lambda profiles, rng: 1 / 0, [["a"], ["x", "y"]], (0, 1), batched=True)
-    with pytest.raises(ep.SimulatorError, match=r"batch of 12, at profile .*\('a', 'y'\)"):
+    with pytest.raises(ep.SimulatorError, match=r"batch of \d+, at profile .*\('a', 'y'\)"):
         ep.learn(game, seed=0)

@@ -15,6 +15,7 @@ from benchmarks.games import coin_game
 from equiprobe.runs import shipping
 from equiprobe.runs.calls import Call
 from equiprobe.runs.processes import Processes
+from tests.runs.kinds import query
 from tests.simulators import PENNIES, coins, same_result
 
 OPTIONS = {"epsilon": 0.45, "seed": 0, "max_in_flight": 8}
@@ -111,9 +112,8 @@ def test_a_failure_keeps_the_calls_that_were_running(tmp_path):
     with ThreadPoolExecutor(4) as pool, pytest.raises(ep.SimulatorError, match="licence") as caught:
         ep.learn(failing_first(tmp_path), **options, executor=pool)
     assert caught.value.result.calls == 3
-    calls = []
-    assert ep.learn(game_with(lambda: calls.append(1)), **options).calls == 4
-    assert len(calls) == 1
+    assert query(options["store"], "select count(*) from samples") == [(3,)]
+    assert ep.learn(coins(PENNIES), **options).calls == 4
 
 
 @pytest.mark.parametrize("threaded", [False, True])

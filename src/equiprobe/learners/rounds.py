@@ -49,7 +49,7 @@ class Terms(NamedTuple):
 
     @property
     def largest_batch(self) -> int:
-        """The size of every batch but a round's last."""
+        """The most rows that a batch may have."""
         return min(self.batch_size or LARGEST_BATCH, self.max_in_flight or LARGEST_BATCH)
 
 

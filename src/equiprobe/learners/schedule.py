@@ -108,7 +108,9 @@ class Schedule:
             return
         rng = self._goal.rng(method.purpose, SEED_STREAM, self.planned)
         seeds, told = rng.integers(SEED_LIMIT, size=size), bytearray(size)
-        batch_size = _batch_size(self.planned, size, terms.largest_batch)
+        # Luck that a batch shares shows only beside another batch, so a round has two at least.
+        half = (size + 1) // 2 if size >= SMALLEST_COMPARISON else size
+        batch_size = min(terms.largest_batch, half)
         current = Round(self.planned, decisions, seeds, method.gap_bound, batch_size, told)
         self.rounds.append(current)
         self.planned += size
@@ -119,11 +121,3 @@ class Schedule:
         if head >= SMALLEST_COMPARISON and len(np.unique(decisions[:head])) == head:
             current.shuffle = rng.permutation(head)
             current.decisions = np.concatenate([decisions[current.shuffle], decisions[head:]])
-
-
-def _batch_size(first_id: int, size: int, largest: int) -> int:
-    """Luck that a batch shares shows only beside another batch, so a round has two at least.
-
-    The first round stays whole: a store plays it again to see whether the simulator has changed.
-    """
-    return min(largest, (size + 1) // 2) if first_id and size >= SMALLEST_COMPARISON else largest

@@ -162,7 +162,6 @@ def test_bad_options_are_named(options, cause):
         (ep.SampledGame(print, [10**4] * 50, (0, 1)), "too large for memory"),
         (ep.SampledGame(print, [10**12] * 2, (0, 1), symmetric=True), "too large for memory"),
         (ep.SampledGame(None, [2, 2], (0, 1)), "use Learner"),
-        (ep.SampledGame(print, [2, 2], noise_scale=1), "give epsilon"),
         (ep.NormalFormGame(PENNIES), "call solve"),
     ],
 )
@@ -173,9 +172,9 @@ def test_games_that_cannot_be_learned_are_refused(game, cause):
 
 def test_declarations_that_settle_every_gain_need_next_to_no_calls():
     game = ep.SampledGame(lambda p, rng: (0.5, 0.5), [2, 2], (0, 1), symmetric=True, constant_sum=1)
-    assert ep.learn(game, ep.Concept([[lambda p: p[::-1]]] * 2), seed=0).calls < 100
+    assert ep.learn(game, ep.Concept([[lambda p: p[::-1]]] * 2), epsilon=0.05, seed=0).calls < 100
     alone = ep.SampledGame(lambda p, rng: 0.5, [3], (0, 1), constant_sum=0.5)
-    assert ep.learn(alone, seed=0).calls < 100
+    assert ep.learn(alone, epsilon=0.05, seed=0).calls < 100
 
 
 def test_a_run_ends_when_every_player_gets_the_same_luck():

@@ -138,7 +138,7 @@ def test_what_cannot_be_done_is_refused():
         ep.certify(game, policy=(1, 1))
     huge = ep.SampledConcaveGame(None, [ep.Ball(np.zeros(1000))], (0, 1), lipschitz=1)
     with pytest.raises(ep.InputError, match=r"cover .* in 1000 dimensions"):
-        ep.learn(huge)
+        ep.Learner(huge)
 
 
 def test_a_noise_scale_whose_square_is_0_will_do():

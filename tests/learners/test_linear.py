@@ -190,7 +190,7 @@ def test_what_cannot_be_done_is_refused():
     with pytest.raises(ep.InputError, match="not a profile"):
         ep.certify(game, policy={(0, 99): 1})
     with pytest.raises(ep.InputError, match="limit is 4,096"):
-        ep.learn(ep.SampledLinearGame(None, [np.eye(9)] * 4, (0, 1)))
+        ep.Learner(ep.SampledLinearGame(None, [np.eye(9)] * 4, (0, 1)))
 
 
 def test_the_security_game_matches_its_table():

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -28,7 +27,6 @@ class HasSamples(Protocol):
     def samples(self) -> Sequence[Sample]: ...
 
 
-LOG_SUFFIXES = {".csv", ".tsv", ".xlsx", ".jsonl", ".parquet", ".pgn"}
 WarmStart = PathLike | HasSamples
 
 
@@ -44,11 +42,6 @@ def warm_samples(
         raise InputError(
             f"warm_start must be the path of a store, or a log from read_log, "
             f"not a {type(source).__name__}"
-        )
-    if Path(source).suffix.lower() in LOG_SUFFIXES:
-        raise InputError(
-            f"the warm start {source} looks like a log of matches, not a store; "
-            f"give ep.read_log(path, actions=..., winner=...) with the log's columns"
         )
     wanted = _form(isinstance(game, SampledMarkovGame), isinstance(game, SampledSymmetricGame))
     try:

@@ -14,8 +14,8 @@ import numpy as np
 
 import equiprobe as ep
 from benchmarks.games import coin_game, contest
-from equiprobe.arrays import Floats
-from equiprobe.concepts import NASH, as_concept, exact_values
+from equiprobe.core.arrays import Floats
+from equiprobe.core.concepts import NASH, as_concept, exact_values
 
 ROUNDING = 1e-9
 

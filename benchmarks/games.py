@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.arrays import Floats, Ints
-from equiprobe.games import NormalFormGame, SampledGame
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.core.sampled import SampledGame
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "open_spiel"
 # The share of each cell's mean over players that the competitive game loses.

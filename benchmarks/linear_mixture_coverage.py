@@ -14,8 +14,8 @@ from scipy import sparse
 import equiprobe as ep
 from benchmarks.coverage import Outcome, compare, report
 from benchmarks.linear_mixture import Mixture, mixture_of, random_mixture
-from equiprobe.concepts import as_concept
-from equiprobe.concepts.markov import markov_values
+from equiprobe.core.concepts import as_concept
+from equiprobe.families.markov.gap import markov_values
 
 
 class Trial(NamedTuple):

@@ -13,8 +13,8 @@ import polars as pl
 
 import equiprobe as ep
 from benchmarks.coverage import ROUNDING, Outcome, compare, report, true_gains
-from equiprobe.arrays import Floats, Ints
-from equiprobe.concepts import exact_values
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.concepts import exact_values
 
 Rng = np.random.Generator
 

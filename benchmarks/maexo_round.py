@@ -12,9 +12,9 @@ import cvxpy as cp
 import numpy as np
 
 from equiprobe import GameClass
-from equiprobe.complexity.agents import by_player
-from equiprobe.complexity.exploration import ExplorationProgram
-from equiprobe.complexity.instance import Instance
+from equiprobe.theory.complexity.agents import by_player
+from equiprobe.theory.complexity.exploration import ExplorationProgram
+from equiprobe.theory.complexity.instance import Instance
 
 # Players, actions, models, and the speed-up aimed for.
 SIZES = [(2, 3, 16, 15), (2, 5, 64, 60), (3, 3, 64, 60)]

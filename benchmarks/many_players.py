@@ -15,8 +15,11 @@ import numpy as np
 
 import equiprobe as ep
 from benchmarks.many_games import Ring, ring, town
-from equiprobe.concepts import as_concept
-from equiprobe.learners import Dispatcher, Goal, many, table
+from equiprobe.core.concepts import as_concept
+from equiprobe.engine.dispatcher import Dispatcher
+from equiprobe.engine.method import Goal
+from equiprobe.families.many_players import methods as many
+from equiprobe.families.table import methods as table
 from equiprobe.runs import run
 
 ACTIONS, EACH, DELTA = 5, 0.05, 0.05

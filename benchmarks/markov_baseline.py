@@ -18,10 +18,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 import equiprobe as ep
-from equiprobe.arrays import Bools, Floats, Ints, outer_rows
-from equiprobe.concepts import as_concept
-from equiprobe.games.markov_policy import Layer, numbered
-from equiprobe.solvers.stages import Stages, as_factors
+from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows
+from equiprobe.core.concepts import as_concept
+from equiprobe.families.markov.policy import Layer, numbered
+from equiprobe.families.markov.stages import Stages, as_factors
 
 GROWTH = 1.01
 # The weight of range * log / n in the bonus: with the sample variance, and with the true one.

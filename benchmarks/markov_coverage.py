@@ -8,8 +8,8 @@ import numpy as np
 import equiprobe as ep
 from benchmarks.coverage import Outcome, compare, report
 from benchmarks.markov_games import coin_markov_game, random_markov_game, tempting_first_step
-from equiprobe.concepts import as_concept
-from equiprobe.concepts.markov import markov_values
+from equiprobe.core.concepts import as_concept
+from equiprobe.families.markov.gap import markov_values
 
 
 class Trial(NamedTuple):

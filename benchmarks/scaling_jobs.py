@@ -15,9 +15,9 @@ from benchmarks import symmetric
 from benchmarks.games import coin_game, competitive_means, contest
 from benchmarks.linear_mixture import random_mixture
 from benchmarks.markov_games import coin_markov_game, random_markov_game, sparse_zero_sum_game
-from equiprobe.complexity.assessment import assess
 from equiprobe.formats.table_writing import write_table
 from equiprobe.reports import print_result
+from equiprobe.theory.complexity.assessment import assess
 
 
 class Job(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import optimize
 
 import equiprobe as ep
-from equiprobe.arrays import Floats
-from equiprobe.concepts import as_concept
+from equiprobe.core.arrays import Floats
+from equiprobe.core.concepts import as_concept
 from equiprobe.solvers.constraints import gain_matrix
 
 Peers = dict[str, Callable[[ep.NormalFormGame, str], Callable[[], Any]]]

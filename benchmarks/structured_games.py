@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 import equiprobe as ep
-from equiprobe.learners.structured.lottery import Lottery
+from equiprobe.families.structured.lottery import Lottery
 
 
 class Truth(NamedTuple):

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 import equiprobe as ep
-from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.crowds import call_market
-from equiprobe.certificates.symmetric.claims import role_stakes
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.families.symmetric.certificate.claims import role_stakes
 
 Means = Callable[[Ints], Floats]
 # The exact gap is computed where the table is no larger than this.

@@ -10,14 +10,14 @@ import numpy as np
 import equiprobe as ep
 from benchmarks.lottery import luck
 from benchmarks.wider_games import Case
-from equiprobe.arrays import Floats
-from equiprobe.concepts import as_concept
-from equiprobe.learners.method import Goal
-from equiprobe.learners.table import LEARNING
-from equiprobe.learners.table.claims import Gaps
-from equiprobe.learners.table.design import Design, Planner
-from equiprobe.learners.table.finder import Finder
-from equiprobe.learners.table.searches import searches_for
+from equiprobe.core.arrays import Floats
+from equiprobe.core.concepts import as_concept
+from equiprobe.engine.method import Goal
+from equiprobe.families.table.claims import Gaps
+from equiprobe.families.table.design import Design, Planner
+from equiprobe.families.table.finder import Finder
+from equiprobe.families.table.methods import LEARNING
+from equiprobe.families.table.searches import searches_for
 
 
 def distinct_cells(game: ep.SampledGame):

@@ -7,14 +7,19 @@ from equiprobe.catalog.instances.layers import LayeredHints
 from equiprobe.catalog.instances.supports import SupportGames
 from equiprobe.catalog.instances.twins import divergence_bound, twins
 from equiprobe.catalog.instances.two_actions import TwoActionGame
-from equiprobe.complexity.covers import cover, estimation_complexity
-from equiprobe.complexity.rates import concave_rates, linear_rates, markov_rates, normal_form_rates
-from equiprobe.complexity.reductions.embedding import ZeroSumEmbedding
-from equiprobe.complexity.reductions.fixed_point import fixed_point
-from equiprobe.complexity.reductions.hidden import hidden_rewards
-from equiprobe.complexity.reductions.induced import induced_class
-from equiprobe.complexity.reductions.markov import induced_mdp, matching_policy, occupancies
-from equiprobe.complexity.regularity import regularity
+from equiprobe.theory.complexity.covers import cover, estimation_complexity
+from equiprobe.theory.complexity.rates import (
+    concave_rates,
+    linear_rates,
+    markov_rates,
+    normal_form_rates,
+)
+from equiprobe.theory.complexity.reductions.embedding import ZeroSumEmbedding
+from equiprobe.theory.complexity.reductions.fixed_point import fixed_point
+from equiprobe.theory.complexity.reductions.hidden import hidden_rewards
+from equiprobe.theory.complexity.reductions.induced import induced_class
+from equiprobe.theory.complexity.reductions.markov import induced_mdp, matching_policy, occupancies
+from equiprobe.theory.complexity.regularity import regularity
 
 __all__ = [
     "Hints",

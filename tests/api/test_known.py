@@ -6,8 +6,8 @@ import pytest
 import equiprobe as ep
 from benchmarks.solve import SCALES, degenerate_game, problems
 from equiprobe.api import known
-from equiprobe.api.solutions import tables
-from equiprobe.errors import NoEquilibriumError
+from equiprobe.core.errors import NoEquilibriumError
+from equiprobe.families.table import known as tables
 from tests.solvers.known_games import (
     AWKWARD,
     BATTLE,

@@ -6,7 +6,7 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.log_coverage import coins, contest, round_robin
-from equiprobe.results import to_json
+from equiprobe.core.results import to_json
 
 COLUMNS = {"actions": "a0,a1", "rewards": "r0,r1", "reward_range": (0, 1)}
 CONTEST = COLUMNS | {"constant_sum": 1, "symmetric": True}

@@ -7,10 +7,12 @@ import pytest
 import equiprobe as ep
 from benchmarks.many_games import Ring, ring
 from equiprobe.api.methods import as_problem
-from equiprobe.concepts import as_concept
-from equiprobe.games import Sample
-from equiprobe.games.mixture_policy import MixturePolicy
-from equiprobe.learners import Dispatcher, Goal, many
+from equiprobe.core.concepts import as_concept
+from equiprobe.core.mixture_policy import MixturePolicy
+from equiprobe.core.samples import Sample
+from equiprobe.engine.dispatcher import Dispatcher
+from equiprobe.engine.method import Goal
+from equiprobe.families.many_players import methods as many
 from equiprobe.runs import run
 
 RING = ring(70, 3, np.random.default_rng(0), shared=True)

@@ -7,12 +7,13 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.symmetric import congestion, each_tosses, exact, known, noisy, unrelated
-from equiprobe.concepts import NASH
+from equiprobe.core.concepts import NASH
+from equiprobe.core.results import to_json
+from equiprobe.core.samples import Sample
+from equiprobe.engine.dispatcher import Dispatcher
+from equiprobe.engine.method import Goal
+from equiprobe.families.symmetric.methods import finding_method
 from equiprobe.formats.egtaonline import read_egtaonline
-from equiprobe.games import Sample
-from equiprobe.learners import Dispatcher, Goal
-from equiprobe.learners.symmetric import finding_method
-from equiprobe.results import to_json
 
 ROUTES = ["north", "south"]
 

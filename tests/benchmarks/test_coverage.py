@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.coverage import FAMILIES, covers, run_trial
-from equiprobe.certificates import Account
+from equiprobe.families.table.certificate.ledger import Account
 
 DELTA = 0.2
 

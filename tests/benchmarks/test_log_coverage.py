@@ -5,7 +5,7 @@ import equiprobe as ep
 from benchmarks.coverage import covers
 from benchmarks.log_coverage import FAMILIES, run_trial
 from benchmarks.logs import contest_log, interval_bound
-from equiprobe.certificates.logs import payoffs
+from equiprobe.families.logs.certificate import payoffs
 
 DELTA = 0.2
 

@@ -5,8 +5,8 @@ import equiprobe as ep
 from benchmarks.coverage import covers
 from benchmarks.many_coverage import FAMILIES, run_trial
 from benchmarks.many_games import ring, town
-from equiprobe.certificates.pooled import PooledLedger
-from equiprobe.games.mixture_policy import MixturePolicy
+from equiprobe.core.mixture_policy import MixturePolicy
+from equiprobe.families.many_players.certificate.pooled import PooledLedger
 
 DELTA = 0.2
 

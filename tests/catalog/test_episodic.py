@@ -3,8 +3,8 @@ import pytest
 
 import equiprobe as ep
 from equiprobe import catalog
-from equiprobe.concepts import NASH
-from equiprobe.concepts.markov import markov_values
+from equiprobe.core.concepts import NASH
+from equiprobe.families.markov.gap import markov_values
 
 
 def test_one_move_on_the_smallest_grid_is_matching_pennies():

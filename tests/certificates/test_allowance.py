@@ -1,6 +1,6 @@
 import pytest
 
-from equiprobe.certificates import Allowance
+from equiprobe.confidence.spending import Allowance
 
 
 def test_the_shares_add_up_to_delta_and_never_more():

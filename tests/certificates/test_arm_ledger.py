@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.certificates.arm_ledger import ArmAccount, ArmBet
-from equiprobe.certificates.arms import Slot
+from equiprobe.families.structured.certificate.arm_ledger import ArmAccount, ArmBet
+from equiprobe.families.structured.certificate.arms import Slot
 
 OPTIONS = np.array([[2.0, -1.0, -1.0], [-1.0, 3.0, -2.0]])
 ARMS, CHANCES = np.array([0, 1, 2, 2]), np.array([1, 1, 0.3, 0.7])

@@ -7,16 +7,22 @@ import pytest
 from scipy.optimize import brentq
 
 import equiprobe as ep
-from equiprobe.certificates import Bet, Claim, Forms, Ledger, Stakes, Tally, cell_bounds, wagers
-from equiprobe.certificates.arm_ledger import ArmAccount, ArmBet
-from equiprobe.certificates.arms import Slot
-from equiprobe.certificates.estimation import e2d_schedule
-from equiprobe.certificates.likelihood import ClassEvidence
-from equiprobe.certificates.outcome_set import OutcomeSet
-from equiprobe.certificates.pooled import TO_CERTIFY, TO_JUDGE, PooledLedger
-from equiprobe.certificates.symmetric.claims import RoleClaim
-from equiprobe.certificates.symmetric.ledger import RoleBet, RoleLedger, Wager
-from equiprobe.concepts import as_concept
+from equiprobe.confidence.moments import Tally
+from equiprobe.core.concepts import as_concept
+from equiprobe.families.many_players.certificate import wagers
+from equiprobe.families.many_players.certificate.pooled import TO_CERTIFY, TO_JUDGE, PooledLedger
+from equiprobe.families.structured.certificate.arm_ledger import ArmAccount, ArmBet
+from equiprobe.families.structured.certificate.arms import Slot
+from equiprobe.families.symmetric.certificate.claims import RoleClaim
+from equiprobe.families.symmetric.certificate.ledger import RoleBet, RoleLedger, Wager
+from equiprobe.families.table.certificate.cells import cell_bounds
+from equiprobe.families.table.certificate.claims import Claim
+from equiprobe.families.table.certificate.forms import Forms
+from equiprobe.families.table.certificate.ledger import Bet, Ledger
+from equiprobe.families.table.certificate.stakes import Stakes
+from equiprobe.theory.classes.certificate.estimation import e2d_schedule
+from equiprobe.theory.classes.certificate.likelihood import ClassEvidence
+from equiprobe.theory.monitoring.certificate import OutcomeSet
 
 DELTA = 1e-3
 # One player keeps to the first of two actions, which pays less.

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.certificates import Tally, cell_bounds
+from equiprobe.confidence.moments import Tally
+from equiprobe.families.table.certificate.cells import cell_bounds
 
 
 def test_the_tally_agrees_with_numpy_however_the_samples_are_grouped():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.certificates import Tally, check_declarations
-from equiprobe.certificates.shapes import check_noise
-from equiprobe.certificates.tally import Moments
+from equiprobe.confidence.moments import Moments, Tally
+from equiprobe.core.declarations import check_declarations
+from equiprobe.families.structured.certificate.shapes import check_noise
 from tests.simulators import PENNIES, coins, gaussian
 
 ACTIONS = [["low", "high"]] * 2

@@ -6,8 +6,8 @@ import pytest
 import equiprobe as ep
 from benchmarks import independence as cases
 from equiprobe.api.methods import as_problem
-from equiprobe.certificates import independence
-from equiprobe.certificates.independence import IndependenceCheck, Stretch
+from equiprobe.engine import independence
+from equiprobe.engine.independence import IndependenceCheck, Stretch
 from tests.runs.kinds import KINDS
 
 

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.certificates import Bet, Claim, Forms, Ledger, Stakes
-from equiprobe.concepts import as_concept
-from equiprobe.games.policies import product_table
+from equiprobe.core.concepts import as_concept
+from equiprobe.core.policies import product_table
+from equiprobe.families.table.certificate.claims import Claim
+from equiprobe.families.table.certificate.forms import Forms
+from equiprobe.families.table.certificate.ledger import Bet, Ledger
+from equiprobe.families.table.certificate.stakes import Stakes
 
 OWN = ep.Concept([[{0: 1}, lambda profile: profile[::-1]], [[[0.5, 0.5], [0.0, 1.0]]]])
 CASES = [

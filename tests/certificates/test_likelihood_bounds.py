@@ -6,9 +6,13 @@ import pytest
 from scipy.optimize import brentq
 from scipy.stats import betabinom, binom
 
-from equiprobe.certificates.likelihood import LARGEST_MISFIT, ClassEvidence, free_log_likelihoods
-from equiprobe.certificates.outcome_set import OutcomeSet
-from equiprobe.certificates.regret import regret_bound
+from equiprobe.theory.classes.certificate.likelihood import (
+    LARGEST_MISFIT,
+    ClassEvidence,
+    free_log_likelihoods,
+)
+from equiprobe.theory.classes.certificate.regret import regret_bound
+from equiprobe.theory.monitoring.certificate import OutcomeSet
 
 COINS = np.array([[[0.2, 0.8]], [[0.8, 0.2]]])
 

@@ -5,11 +5,11 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.linear_mixture import random_mixture
-from equiprobe.certificates.linear_mixture.ellipsoid import Ellipsoid, Moments
-from equiprobe.certificates.linear_mixture.returns import Return
-from equiprobe.certificates.linear_mixture.signals import Visits, Weights
-from equiprobe.concepts import as_concept
-from equiprobe.concepts.markov import Responses, deviation_of, markov_values
+from equiprobe.core.concepts import as_concept
+from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid, Moments
+from equiprobe.families.linear_mixture.certificate.returns import Return
+from equiprobe.families.linear_mixture.certificate.signals import Visits, Weights
+from equiprobe.families.markov.gap import Responses, deviation_of, markov_values
 
 
 def true_unknowns(mixture):

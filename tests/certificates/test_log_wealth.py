@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from equiprobe.certificates.logs import wealth
-from equiprobe.certificates.logs.wealth import FRACTIONS, Lines, Moments
+from equiprobe.families.logs.certificate import wealth
+from equiprobe.families.logs.certificate.wealth import FRACTIONS, Lines, Moments
 
 SAMPLES = st.lists(st.floats(0, 1), min_size=1, max_size=60).filter(lambda own: max(own) > 1e-6)
 

@@ -7,17 +7,17 @@ import pytest
 from scipy.optimize import brentq
 
 import equiprobe as ep
-from equiprobe.certificates import Allowance
-from equiprobe.certificates.linear_mixture.audit import Ledger
-from equiprobe.certificates.linear_mixture.checks import LinearMixtureReader
-from equiprobe.certificates.linear_mixture.knowledge import Knowledge
-from equiprobe.certificates.linear_mixture.returns import Return, Statement
-from equiprobe.certificates.markov.atlas import Atlas
-from equiprobe.certificates.markov.audit import Look, bound_level, interval_level
-from equiprobe.certificates.markov.returns import Guesses, Quantity, Wager
-from equiprobe.certificates.markov.steps import END
-from equiprobe.concepts.markov import Responses
-from equiprobe.games.episodes import Episode
+from equiprobe.confidence.spending import Allowance
+from equiprobe.families.linear_mixture.certificate.audit import Ledger
+from equiprobe.families.linear_mixture.certificate.checks import LinearMixtureReader
+from equiprobe.families.linear_mixture.certificate.knowledge import Knowledge
+from equiprobe.families.linear_mixture.certificate.returns import Return, Statement
+from equiprobe.families.markov.certificate.atlas import Atlas
+from equiprobe.families.markov.certificate.audit import Look, bound_level, interval_level
+from equiprobe.families.markov.certificate.returns import Guesses, Quantity, Wager
+from equiprobe.families.markov.certificate.steps import END
+from equiprobe.families.markov.episodes import Episode
+from equiprobe.families.markov.gap import Responses
 
 DELTA, COUNT, MEAN = 1e-3, 4000, 0.3
 

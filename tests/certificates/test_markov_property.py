@@ -6,9 +6,9 @@ import pytest
 import equiprobe as ep
 from benchmarks.linear_mixture import random_mixture
 from benchmarks.markov_hidden_state import LOCKS
-from equiprobe.certificates import markov_property
-from equiprobe.certificates.markov_property import MarkovPropertyTest
-from equiprobe.games.episodes import Episode
+from equiprobe.families.markov.certificate import markov_property
+from equiprobe.families.markov.certificate.markov_property import MarkovPropertyTest
+from equiprobe.families.markov.episodes import Episode
 
 
 def episodes(actions, rewards, states=None):

@@ -7,12 +7,17 @@ import pytest
 from scipy import sparse
 
 import equiprobe as ep
-from equiprobe.certificates.markov.atlas import Atlas
-from equiprobe.certificates.markov.reach import Reach
-from equiprobe.certificates.markov.returns import Guesses, Quantity, Wager, optimistic_returns
-from equiprobe.certificates.markov.steps import Steps
-from equiprobe.concepts.markov import Deviation, Responses
-from equiprobe.games.episodes import Episode
+from equiprobe.families.markov.certificate.atlas import Atlas
+from equiprobe.families.markov.certificate.reach import Reach
+from equiprobe.families.markov.certificate.returns import (
+    Guesses,
+    Quantity,
+    Wager,
+    optimistic_returns,
+)
+from equiprobe.families.markov.certificate.steps import Steps
+from equiprobe.families.markov.episodes import Episode
+from equiprobe.families.markov.gap import Deviation, Responses
 
 # One player. The first step leads to state 1 with this chance; the second pays 1 with these.
 LUCK, ODDS = 0.3, (0.2, 0.9)

@@ -8,10 +8,10 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from equiprobe.certificates.pooled import TO_JUDGE, PooledLedger, option_sums
-from equiprobe.certificates.wagers import EVERYONE, Draws, Wager
-from equiprobe.concepts import as_concept
-from equiprobe.games.mixture_policy import MixturePolicy
+from equiprobe.core.concepts import as_concept
+from equiprobe.core.mixture_policy import MixturePolicy
+from equiprobe.families.many_players.certificate.pooled import TO_JUDGE, PooledLedger, option_sums
+from equiprobe.families.many_players.certificate.wagers import EVERYONE, Draws, Wager
 
 RATES = np.array([0.01, 0.2, 3.0])
 

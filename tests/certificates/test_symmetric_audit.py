@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.certificates.symmetric import claims
-from equiprobe.certificates.symmetric.claims import RoleClaim
-from equiprobe.certificates.symmetric.forms import Pool
-from equiprobe.certificates.symmetric.ledger import RoleBet, RoleLedger, RoleStanding, Wager
+from equiprobe.families.symmetric.certificate import claims
+from equiprobe.families.symmetric.certificate.claims import RoleClaim
+from equiprobe.families.symmetric.certificate.forms import Pool
+from equiprobe.families.symmetric.certificate.ledger import RoleBet, RoleLedger, RoleStanding, Wager
 
 SHAPE = {"a": 4, "b": 2}, {"a": 3, "b": 2}
 GAME = ep.SampledSymmetricGame(None, *SHAPE, (0, 1))

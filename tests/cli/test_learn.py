@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import equiprobe as ep
-from equiprobe.results import Status, to_json
+from equiprobe.core.results import Status, to_json
 
 # The 200th call does something else first.
 GAME = """

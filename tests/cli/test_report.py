@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 import equiprobe as ep
 from equiprobe.cli.app import app
-from equiprobe.results import Status
+from equiprobe.core.results import Status
 from tests.results.samples import sample_result
 
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 import equiprobe as ep
 from benchmarks.maexo_round import literal_program
-from equiprobe.complexity.agents import by_player, by_slot
-from equiprobe.complexity.deadline import NEVER, Deadline
-from equiprobe.complexity.exploration import ExplorationProgram
-from equiprobe.complexity.information import information_values
-from equiprobe.complexity.instance import Instance
+from equiprobe.theory.complexity.agents import by_player, by_slot
+from equiprobe.theory.complexity.deadline import NEVER, Deadline
+from equiprobe.theory.complexity.exploration import ExplorationProgram
+from equiprobe.theory.complexity.information import information_values
+from equiprobe.theory.complexity.instance import Instance
 from tests.complexity import classes
 from tests.complexity.classes import OWN_CONCEPT, games, hidden
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.complexity import hull, worst_mixture
+from equiprobe.theory.complexity import hull, worst_mixture
 from tests.complexity import classes
 from tests.complexity.classes import OWN_CONCEPT, games, hidden, two_arms, weights_for
 

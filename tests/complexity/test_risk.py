@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import binom
 
 import equiprobe as ep
-from equiprobe.complexity import assessment, risk
-from equiprobe.complexity.assessment import assess
-from equiprobe.complexity.separation import Floor
+from equiprobe.theory.complexity import assessment, risk
+from equiprobe.theory.complexity.assessment import assess
+from equiprobe.theory.complexity.separation import Floor
 from tests.complexity.classes import games, two_arms
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.complexity.instance import Instance
-from equiprobe.complexity.safest import as_policy_of, safest_policy
+from equiprobe.theory.complexity.instance import Instance
+from equiprobe.theory.complexity.safest import as_policy_of, safest_policy
 from tests.complexity.classes import OWN_CONCEPT, games
 
 

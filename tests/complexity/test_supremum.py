@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.complexity.any_reference import AnyReference
-from equiprobe.complexity.deadline import NEVER, Deadline
-from equiprobe.complexity.instance import Instance
-from equiprobe.complexity.question import Question, Reference
-from equiprobe.complexity.sensitivity import bandit_sensitivities, overall_sensitivities
+from equiprobe.theory.complexity.any_reference import AnyReference
+from equiprobe.theory.complexity.deadline import NEVER, Deadline
+from equiprobe.theory.complexity.instance import Instance
+from equiprobe.theory.complexity.question import Question, Reference
+from equiprobe.theory.complexity.sensitivity import bandit_sensitivities, overall_sensitivities
 from tests.complexity.classes import OWN_CONCEPT, games, hidden, two_arms
 
 QUESTIONS = [

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from equiprobe import Concept, InputError, JointPolicy, NormalFormGame, ProductPolicy
-from equiprobe.concepts import as_concept, exact_player_gaps
-from equiprobe.games import ActionSets
+from equiprobe.core.actions import ActionSets
+from equiprobe.core.concepts import as_concept, exact_player_gaps
 from tests.solvers.known_games import CHICKEN
 
 GAME = NormalFormGame(CHICKEN, [["swerve", "dare"]] * 2)

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from equiprobe import Concept, InputError, JointPolicy, NormalFormGame
-from equiprobe.concepts import (
+from equiprobe.core.actions import ActionSets
+from equiprobe.core.concepts import (
     Deviations,
     action_values,
     as_concept,
     exact_player_gaps,
     exact_values,
 )
-from equiprobe.games import ActionSets
 from tests.solvers.known_games import CHICKEN, defined_gaps
 
 SHAPES = [(3,), (1, 3), (3, 4), (2, 3, 2)]

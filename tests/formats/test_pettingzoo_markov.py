@@ -6,7 +6,7 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.markov_real import rock_paper_scissors
-from equiprobe.results import to_json
+from equiprobe.core.results import to_json
 
 pettingzoo = pytest.importorskip("pettingzoo")
 spaces = pytest.importorskip("gymnasium.spaces")

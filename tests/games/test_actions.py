@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from equiprobe import InputError
-from equiprobe.games import ActionSets
+from equiprobe.core.actions import ActionSets
 
 
 def test_cells_run_with_the_first_player_slowest():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.games.episodes import EpisodePlan
+from equiprobe.families.markov.episodes import EpisodePlan
 
 
 def episode(done, rewards=(0, 0), reward_range=(0, 1)):

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import equiprobe as ep
-from equiprobe.games.episodes import EpisodePlan, as_key
+from equiprobe.families.markov.episodes import EpisodePlan, as_key
 
 RNG = np.random.default_rng(0)
 TRANSITIONS = np.tile(RNG.dirichlet(np.ones(3), (3, 2, 2)), (2, 1, 1, 1, 1))

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from equiprobe.errors import InputError
-from equiprobe.games.mixture_policy import MixturePolicy
-from equiprobe.results.policies import mixture
+from equiprobe.core.errors import InputError
+from equiprobe.core.mixture_policy import MixturePolicy
+from equiprobe.core.results.policies import mixture
 
 ACTIONS = [["a", "b"], ["x", "y", "z"]]
 POLICY = MixturePolicy([0.25, 0.75], [[[1, 0], [0.2, 0.8]], [[0.5, 0, 0.5], [0, 0, 1]]], ACTIONS)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from equiprobe import InputError, JointPolicy, MixturePolicy, NormalFormGame, ProductPolicy, solve
-from equiprobe.games import ActionSets, as_policy
+from equiprobe.core.actions import ActionSets
+from equiprobe.core.policies import as_policy
 
 ACTIONS = ActionSets([["a", "b"], ["x", "y"]])
 MIXTURES = [[0.25, 0.75], [0.0, 1.0]]

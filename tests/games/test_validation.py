@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from equiprobe.errors import InputError
-from equiprobe.games.validation import as_number
+from equiprobe.core.errors import InputError
+from equiprobe.core.validation import as_number
 
 
 def test_a_single_precision_number_is_taken():

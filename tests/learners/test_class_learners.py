@@ -6,9 +6,9 @@ import pytest
 
 import equiprobe as ep
 from equiprobe import catalog
+from equiprobe.core.results import to_json
 from equiprobe.reports.terminal import print_result
 from equiprobe.reports.verdict import headline
-from equiprobe.results import to_json
 
 METHODS = ["adaptive", "uniform", "maexo", "e2d+"]
 COINS = [[0.95, 0.05], [0.05, 0.95]]

@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 import equiprobe as ep
 from benchmarks.structured_games import Concave, cournot, pursuit, ring, saddle
 from equiprobe.cli.app import app
-from equiprobe.learners.concave import cover
-from equiprobe.learners.concave.search import Search
-from equiprobe.learners.structured.lottery import Lottery
+from equiprobe.families.concave import cover
+from equiprobe.families.concave.search import Search
+from equiprobe.families.structured.lottery import Lottery
 
 SPACES = [ep.Box(-1, 3), ep.Box([0, -5], [1, 5]), ep.Ball([1, 2], 2), ep.Simplex(3, 10)]
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.certificates import Tally
+from equiprobe.confidence.moments import Tally
 from tests.simulators import PENNIES, assert_honest, coins, random_means, same_result
 
 MEANS = random_means((3, 3))

@@ -7,9 +7,9 @@ import equiprobe as ep
 from benchmarks.games import coin_game, contest
 from benchmarks.many_games import ring
 from benchmarks.tails import league_odds
-from equiprobe.errors import NoEquilibriumError
-from equiprobe.learners.table import product_searches
-from equiprobe.learners.table.ladder import Ladder
+from equiprobe.core.errors import NoEquilibriumError
+from equiprobe.families.table import product_searches
+from equiprobe.families.table.ladder import Ladder
 from equiprobe.solvers import nash_equilibrium
 
 

@@ -7,13 +7,14 @@ from scipy.special import softmax
 
 import equiprobe as ep
 from benchmarks.structured_games import Linear
-from equiprobe.concepts import as_concept
-from equiprobe.games import Sample
-from equiprobe.learners import Dispatcher, Goal
-from equiprobe.learners.linear import design
-from equiprobe.learners.linear.design import Features
-from equiprobe.learners.linear.structure import LinearStructure
-from equiprobe.learners.structured.method import StructuredMethod
+from equiprobe.core.concepts import as_concept
+from equiprobe.core.samples import Sample
+from equiprobe.engine.dispatcher import Dispatcher
+from equiprobe.engine.method import Goal
+from equiprobe.families.linear import design
+from equiprobe.families.linear.design import Features
+from equiprobe.families.linear.structure import LinearStructure
+from equiprobe.families.structured.method import StructuredMethod
 from equiprobe.runs import run
 
 

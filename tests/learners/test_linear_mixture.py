@@ -8,7 +8,7 @@ import pytest
 import equiprobe as ep
 from benchmarks.linear_mixture import random_mixture
 from benchmarks.linear_mixture_coverage import FAMILIES, run_trial
-from equiprobe.results import to_json
+from equiprobe.core.results import to_json
 
 TRUTH, _, GAME = random_mixture(np.random.default_rng(0), 4, 2, (2, 2), dimension=3)
 

@@ -7,7 +7,7 @@ import pytest
 import equiprobe as ep
 from benchmarks import markov_coverage
 from benchmarks.markov_games import coin_markov_game, random_markov_game, tempting_first_step
-from equiprobe.results import to_json
+from equiprobe.core.results import to_json
 
 TRUTH = random_markov_game(np.random.default_rng(0), 3, 2, (2, 2))
 GAME = coin_markov_game(TRUTH)

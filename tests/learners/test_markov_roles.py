@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from benchmarks.markov_games import coin_markov_game, random_markov_game
-from equiprobe.certificates.markov.atlas import Atlas
-from equiprobe.concepts import NASH
-from equiprobe.concepts.markov import Deviation
-from equiprobe.games.episodes import EpisodePlan
-from equiprobe.learners.markov.model import fit_layers
-from equiprobe.learners.markov.policies import model_equilibrium
-from equiprobe.learners.markov.roles import split_plan
-from equiprobe.learners.markov.statements import Case
+from equiprobe.core.concepts import NASH
+from equiprobe.families.markov.certificate.atlas import Atlas
+from equiprobe.families.markov.episodes import EpisodePlan
+from equiprobe.families.markov.gap import Deviation
+from equiprobe.families.markov.model import fit_layers
+from equiprobe.families.markov.policies import model_equilibrium
+from equiprobe.families.markov.roles import split_plan
+from equiprobe.families.markov.statements import Case
 
 
 def test_the_three_plans_differ_and_together_visit_each_cell_as_the_one_does():

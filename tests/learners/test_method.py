@@ -1,6 +1,6 @@
 import pytest
 
-from equiprobe.learners.method import Goal, closing_targets, verdict_of
+from equiprobe.engine.method import Goal, closing_targets, verdict_of
 
 
 def test_a_goal_with_a_new_aim_never_hands_out_a_share_of_delta_again():

@@ -5,8 +5,8 @@ import pytest
 
 import equiprobe as ep
 from equiprobe import catalog
-from equiprobe.certificates.outcome_set import OutcomeSet
-from equiprobe.results import to_json
+from equiprobe.core.results import to_json
+from equiprobe.theory.monitoring.certificate import OutcomeSet
 
 DEMAND = np.array([0.1, 0.15, 0.4, 0.25, 0.1])
 

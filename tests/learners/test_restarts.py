@@ -8,11 +8,11 @@ from benchmarks import structured_games, symmetric
 from benchmarks.games import coin_game, contest
 from benchmarks.many_games import ring
 from benchmarks.tails import calls_by_seed, league_odds
-from equiprobe.certificates import Tally
-from equiprobe.learners import restarts
-from equiprobe.learners.table import base
-from equiprobe.learners.table.model import fit_model
-from equiprobe.learners.table.product_searches import NashSearch
+from equiprobe.confidence.moments import Tally
+from equiprobe.engine import restarts
+from equiprobe.families.table import base
+from equiprobe.families.table.model import fit_model
+from equiprobe.families.table.product_searches import NashSearch
 
 # The second agent beats both others.
 ODDS = np.array([[0.5, 0.3, 0.8], [0.7, 0.5, 0.7], [0.2, 0.3, 0.5]])

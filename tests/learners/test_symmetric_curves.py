@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from equiprobe.games.roles import Roles
-from equiprobe.learners.symmetric.curves import Curves
+from equiprobe.families.symmetric.curves import Curves
+from equiprobe.families.symmetric.roles import Roles
 
 
 @pytest.mark.parametrize("sizes", [(1, 4), (3000, 7)])

@@ -4,12 +4,12 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.wider_games import draw_case
-from equiprobe.concepts import NASH
-from equiprobe.learners.table import product_searches
-from equiprobe.learners.table.blurred import BlurredProgram
-from equiprobe.learners.table.claims import Gaps
-from equiprobe.learners.table.model import Model
-from equiprobe.learners.table.product_searches import NashSearch
+from equiprobe.core.concepts import NASH
+from equiprobe.families.table import product_searches
+from equiprobe.families.table.blurred import BlurredProgram
+from equiprobe.families.table.claims import Gaps
+from equiprobe.families.table.model import Model
+from equiprobe.families.table.product_searches import NashSearch
 
 
 @pytest.mark.parametrize("seed", range(3))

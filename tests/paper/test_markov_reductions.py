@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.games import MarkovGame
+from equiprobe.families.markov.known_game import MarkovGame
 
 paper = ep.paper
 STEPS, STATES = 3, 2

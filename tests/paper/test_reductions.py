@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.games.policies import product_table
+from equiprobe.core.policies import product_table
 
 paper = ep.paper
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.games.outlines import name_list
+from equiprobe.core.outlines import name_list
+from equiprobe.core.results import to_json
 from equiprobe.reports import print_result
 from equiprobe.reports.text import with_short_floats
-from equiprobe.results import to_json
 
 # A game of each family, and what is particular to its page.
 PHRASES = {

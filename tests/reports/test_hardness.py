@@ -3,10 +3,10 @@ import io
 import pytest
 
 import equiprobe as ep
-from equiprobe.complexity.assessment import assess
 from equiprobe.reports.figure_files import save_plot
 from equiprobe.reports.hardness import print_assessment
 from equiprobe.reports.hardness_plots import draw
+from equiprobe.theory.complexity.assessment import assess
 
 NAMES = [r"$\frac{$", "[red]x\x1b[2J", "日本"]
 

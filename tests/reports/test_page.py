@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
+from equiprobe.core.results import DeviationGain, Effort
+from equiprobe.core.results.result import LogSummary, NextMatch, Rank
 from equiprobe.reports.drawing import Span, shortened
 from equiprobe.reports.panels import Row
 from equiprobe.reports.text import printable
-from equiprobe.results import DeviationGain, Effort
-from equiprobe.results.result import LogSummary, NextMatch, Rank
 from tests.results.samples import sample_result
 
 HOSTILE = [

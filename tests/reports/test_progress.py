@@ -4,8 +4,8 @@ import math
 import pytest
 from rich.console import Console
 
+from equiprobe.core.results import Progress
 from equiprobe.reports import ProgressLine
-from equiprobe.results import Progress
 
 
 def written(updates, budget=None, terminal=False):

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import equiprobe as ep
+from equiprobe.core.results import DeviationGain, Status
 from equiprobe.reports import print_result
 from equiprobe.reports.text import RewardFormat, lower_bound, percent, upper_bound
-from equiprobe.results import DeviationGain, Status
 from tests.results.samples import sample_result
 
 

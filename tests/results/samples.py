@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 import equiprobe as ep
-from equiprobe.results import DeviationGain, Status
+from equiprobe.core.results import DeviationGain, Status
 
 
 def sample_result(**changes):

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import equiprobe as ep
-from equiprobe.results import DeviationGain, Status, check_writable, to_json
+from equiprobe.core.results import DeviationGain, Status, check_writable, to_json
 from tests.results.samples import sample_result
 
 # Written by the first release. Never regenerate them: users' files look like these.

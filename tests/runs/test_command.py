@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.games.episodes import EpisodePlan
-from equiprobe.games.sampled_markov import SampledMarkovGame
+from equiprobe.families.markov.episodes import EpisodePlan
+from equiprobe.families.markov.game import SampledMarkovGame
 from equiprobe.runs.program import ProgramError
 from tests.simulators import same_result
 

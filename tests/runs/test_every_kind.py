@@ -8,7 +8,7 @@ import pytest
 
 import equiprobe as ep
 from equiprobe.api import methods
-from equiprobe.results import to_json
+from equiprobe.core.results import to_json
 from equiprobe.runs.warm_start import warm_samples
 from tests.runs import kinds
 from tests.runs.kinds import KINDS, query

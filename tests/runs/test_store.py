@@ -9,7 +9,7 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.long_runs import killed_run
-from equiprobe.certificates import Allowance
+from equiprobe.confidence.spending import Allowance
 from equiprobe.runs.store import revisions
 from equiprobe.runs.store.changes import Finding
 from tests.runs.kinds import query

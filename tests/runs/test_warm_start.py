@@ -6,8 +6,8 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.games import coin_game
+from equiprobe.core.samples import Sample
 from equiprobe.formats.logs.reading import read_log
-from equiprobe.games.samples import Sample
 from tests.simulators import PENNIES, assert_honest, coins, random_means
 
 MEANS = random_means((6, 6))

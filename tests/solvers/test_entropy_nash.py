@@ -3,7 +3,7 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.solve import random_game
-from equiprobe.concepts import as_concept
+from equiprobe.core.concepts import as_concept
 from equiprobe.solvers.entropy import most_entropy_joint
 from equiprobe.solvers.scaling import normalised
 from tests.solvers.known_games import ROCK_PAPER_SCISSORS, zero_sum

@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize
 
 from benchmarks.solve import random_game
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 from equiprobe.solvers.extreme import extreme_equilibria
 from equiprobe.solvers.scaling import normalised
 from tests.solvers.known_games import AWKWARD, same_rows

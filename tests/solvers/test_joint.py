@@ -7,7 +7,7 @@ from scipy.stats import entropy as entropy_of
 
 import equiprobe as ep
 from benchmarks.solve import degenerate_game, random_game
-from equiprobe.errors import NoEquilibriumError
+from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.solvers import correlated, entropy
 from tests.solvers.known_games import CHICKEN, rewrite_gains
 

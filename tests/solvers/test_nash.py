@@ -7,8 +7,8 @@ import pytest
 from scipy import optimize
 
 from benchmarks.solve import degenerate_game, random_game
-from equiprobe.errors import InputError, NoEquilibriumError
-from equiprobe.games.policies import product_table
+from equiprobe.core.errors import InputError, NoEquilibriumError
+from equiprobe.core.policies import product_table
 from equiprobe.solvers import nash, nash_equilibrium, zero_sum
 from equiprobe.solvers.homotopy import follow_path
 from equiprobe.solvers.lemke_howson import lemke_howson

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from equiprobe.api.sampled import certify_by_sampling, learn
-from equiprobe.concepts import Concept, as_concept
-from equiprobe.errors import InputError
-from equiprobe.games import PolicyLike
-from equiprobe.games.logs import MatchLog, on_common_actions
-from equiprobe.learners import Goal
-from equiprobe.learners.logs import judge_log
-from equiprobe.learners.logs.estimates import scales_of
-from equiprobe.results import Result
+from equiprobe.core.concepts import Concept, as_concept
+from equiprobe.core.errors import InputError
+from equiprobe.core.policies import PolicyLike
+from equiprobe.core.results import Result
+from equiprobe.engine.method import Goal
+from equiprobe.families.logs import judge_log
+from equiprobe.families.logs.estimates import scales_of
+from equiprobe.families.logs.game import MatchLog, on_common_actions
 
 _RUNNING_OPTIONS = inspect.signature(learn).parameters.keys() - {"game", "method"}
 

@@ -4,14 +4,18 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from equiprobe.api.methods import KINDS
-from equiprobe.api.solutions import markov, symmetric, tables
-from equiprobe.api.solutions.exact import Known
-from equiprobe.arrays import Floats
-from equiprobe.concepts import Concept, as_concept
-from equiprobe.errors import InputError
-from equiprobe.games import MarkovGame, NormalFormGame, PolicyLike
-from equiprobe.games.symmetric import SymmetricGame
-from equiprobe.results import Solution
+from equiprobe.core.arrays import Floats
+from equiprobe.core.concepts import Concept, as_concept
+from equiprobe.core.errors import InputError
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.core.policies import PolicyLike
+from equiprobe.core.results import Solution
+from equiprobe.engine.known import Known
+from equiprobe.families.markov import known as markov
+from equiprobe.families.markov.known_game import MarkovGame
+from equiprobe.families.symmetric import known as symmetric
+from equiprobe.families.symmetric.game import SymmetricGame
+from equiprobe.families.table import known as tables
 from equiprobe.solvers import Objective, list_equilibria
 
 KnownGame = NormalFormGame | MarkovGame | SymmetricGame

@@ -4,22 +4,18 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from equiprobe.errors import InputError
-from equiprobe.games import (
-    FiniteClass,
-    PartialMonitoring,
-    SampledClass,
-    SampledConcaveGame,
-    SampledGame,
-    SampledLinearGame,
-    SampledMarkovGame,
-    SampledMonitoring,
-)
-from equiprobe.games.linear_mixture import SampledLinearMixtureGame
-from equiprobe.games.symmetric import SampledSymmetricGame
+from equiprobe.core.errors import InputError
+from equiprobe.core.sampled import SampledGame
+from equiprobe.families.concave.game import SampledConcaveGame
+from equiprobe.families.linear.game import SampledLinearGame
+from equiprobe.families.linear_mixture.game import SampledLinearMixtureGame
+from equiprobe.families.markov.game import SampledMarkovGame
+from equiprobe.families.symmetric.game import SampledSymmetricGame
+from equiprobe.theory.classes.game import FiniteClass, SampledClass
+from equiprobe.theory.monitoring.game import PartialMonitoring, SampledMonitoring
 
 if TYPE_CHECKING:
-    from equiprobe.api.families.problem import Problem
+    from equiprobe.engine.problem import Problem
 
 DEFAULT_METHOD = "adaptive"
 

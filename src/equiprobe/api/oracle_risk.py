@@ -1,12 +1,12 @@
 """Theorem D.1's bound for any estimation oracle."""
 
-from equiprobe.complexity.any_reference import AnyReference
-from equiprobe.complexity.arguments import DEFAULT_SECONDS, ConceptLike, Models, as_deadline
-from equiprobe.complexity.instance import Instance
-from equiprobe.complexity.risk import as_small_chance
-from equiprobe.games.validation import as_count
-from equiprobe.learners.classes.e2d import theorem_bound
-from equiprobe.learners.classes.oracles import Oracle, as_oracle
+from equiprobe.core.validation import as_count
+from equiprobe.theory.classes.e2d import theorem_bound
+from equiprobe.theory.classes.oracles import Oracle, as_oracle
+from equiprobe.theory.complexity.any_reference import AnyReference
+from equiprobe.theory.complexity.arguments import DEFAULT_SECONDS, ConceptLike, Models, as_deadline
+from equiprobe.theory.complexity.instance import Instance
+from equiprobe.theory.complexity.risk import as_small_chance
 
 
 def risk_bound(

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, Self
 
-from equiprobe.api.families.problem import MethodLike
 from equiprobe.api.methods import DEFAULT_METHOD, Sampled, as_problem
-from equiprobe.concepts import Concept, as_concept
-from equiprobe.errors import InputError
-from equiprobe.games import PolicyLike
-from equiprobe.games.validation import as_count
-from equiprobe.learners import Goal, Method, Request
-from equiprobe.results import Progress, Result, Solution
-from equiprobe.results.writing import PathLike
+from equiprobe.core.concepts import Concept, as_concept
+from equiprobe.core.errors import InputError
+from equiprobe.core.policies import PolicyLike
+from equiprobe.core.results import Progress, Result, Solution
+from equiprobe.core.results.writing import PathLike
+from equiprobe.core.validation import as_count
+from equiprobe.engine.method import Goal, Method
+from equiprobe.engine.problem import MethodLike
+from equiprobe.engine.rounds import Request
 from equiprobe.runs import run, uninterrupted
 from equiprobe.runs.spread import as_executor
 from equiprobe.runs.store.legs import Task, begin

@@ -7,20 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.arrays import Floats
 from equiprobe.catalog.parts import count_within, with_origin, within
-from equiprobe.errors import InputError
-from equiprobe.games import (
-    FiniteClass,
-    GameClass,
-    ModelClass,
-    PartialMonitoring,
-    SampledClass,
-    SampledMonitoring,
-)
-from equiprobe.games.model_classes import as_class
-from equiprobe.games.monitoring import MAX_ACTIONS
-from equiprobe.games.validation import as_distribution
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
+from equiprobe.core.validation import as_distribution
+from equiprobe.theory.classes.game import FiniteClass, SampledClass, as_class
+from equiprobe.theory.classes.kinds import GameClass, ModelClass
+from equiprobe.theory.monitoring.game import MAX_ACTIONS, PartialMonitoring, SampledMonitoring
 
 
 @with_origin

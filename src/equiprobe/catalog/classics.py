@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.arrays import Floats
 from equiprobe.catalog.parts import numbered, positions, with_origin, within
-from equiprobe.games import SampledGame
+from equiprobe.core.arrays import Floats
+from equiprobe.core.sampled import SampledGame
 
 
 @with_origin

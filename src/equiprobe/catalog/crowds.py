@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.parts import with_origin
-from equiprobe.games.symmetric import SampledSymmetricGame
-from equiprobe.games.validation import as_count
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.validation import as_count
+from equiprobe.families.symmetric.game import SampledSymmetricGame
 
 SHADINGS = np.array([0.0, 0.1, 0.2, 0.4])
 

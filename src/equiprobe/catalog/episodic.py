@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from equiprobe.catalog.parts import numbered, with_origin, within
-from equiprobe.games.actions import Profile
-from equiprobe.games.enumerable import Dynamics, EnumerableMarkovGame, Move
-from equiprobe.games.validation import as_count
+from equiprobe.core.actions import Profile
+from equiprobe.core.validation import as_count
+from equiprobe.families.markov.enumerable import Dynamics, EnumerableMarkovGame, Move
 
 Square = tuple[int, int]
 Squares = tuple[Square, Square]

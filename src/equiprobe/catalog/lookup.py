@@ -18,7 +18,7 @@ from equiprobe.catalog.episodic import fishery, pursuit
 from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.roads import traffic
 from equiprobe.catalog.shaped import cournot, security
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 
 _MAKERS: dict[str, Callable[..., Sampled]] = {
     make.__name__.replace("_", "-"): make

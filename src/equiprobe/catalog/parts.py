@@ -10,9 +10,9 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.arrays import Ints
-from equiprobe.errors import InputError
-from equiprobe.games.validation import as_count, as_number
+from equiprobe.core.arrays import Ints
+from equiprobe.core.errors import InputError
+from equiprobe.core.validation import as_count, as_number
 
 P = ParamSpec("P")
 Game = TypeVar("Game")

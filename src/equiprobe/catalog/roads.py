@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.arrays import Floats
 from equiprobe.catalog.parts import numbered, positions, with_origin, within
-from equiprobe.games import SampledGame
-from equiprobe.games.validation import as_count
+from equiprobe.core.arrays import Floats
+from equiprobe.core.sampled import SampledGame
+from equiprobe.core.validation import as_count
 
 # Each road's minutes when empty, and the minutes added if every driver takes it.
 ROADS = {

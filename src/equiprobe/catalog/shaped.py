@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.arrays import Floats
 from equiprobe.catalog.parts import numbered, postings, with_origin, within
-from equiprobe.errors import InputError
-from equiprobe.games import Box, SampledConcaveGame, SampledLinearGame
-from equiprobe.games.validation import as_count
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
+from equiprobe.core.validation import as_count
+from equiprobe.families.concave.game import SampledConcaveGame
+from equiprobe.families.concave.spaces import Box
+from equiprobe.families.linear.game import SampledLinearGame
 
 SITES = {"airport": 10, "harbour": 8, "station": 7, "stadium": 5, "market": 4, "museum": 3}
 MAX_POSTINGS = 200_000

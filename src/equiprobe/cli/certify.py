@@ -9,12 +9,12 @@ from typer import Argument, Option
 
 from equiprobe.cli import options
 from equiprobe.cli.exits import ExitStatus, reporting_errors
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 
 if TYPE_CHECKING:
     from equiprobe.cli.output import Output
-    from equiprobe.games import Policy
-    from equiprobe.results import Result
+    from equiprobe.core.policies import Policy
+    from equiprobe.core.results import Result
 
 
 def certify(
@@ -142,8 +142,8 @@ def _check_log_options(source: str, columns: dict[str, Any], running: dict[str, 
 
 def _saved_policy(path: str) -> tuple["Policy", str | None]:
     """The policy in a saved file, and the concept that it was found for, if that is known."""
-    from equiprobe.games import Policy
-    from equiprobe.results import load
+    from equiprobe.core.policies import Policy
+    from equiprobe.core.results import load
 
     saved = load(path)
     return (saved, None) if isinstance(saved, Policy) else (saved.policy, saved.concept)
@@ -160,7 +160,7 @@ def _certify_game(
     from equiprobe.api.certifying import certify as certify_source
     from equiprobe.cli.paths import pinned
     from equiprobe.cli.sources import game_and_workers
-    from equiprobe.games.validation import as_count
+    from equiprobe.core.validation import as_count
 
     calls, kept = None if budget is None else as_count(budget, "budget"), pinned(store)
     with output.salvaging(), ExitStack() as cleanup:

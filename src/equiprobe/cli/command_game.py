@@ -7,10 +7,10 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from equiprobe.api.methods import Sampled
-from equiprobe.errors import InputError
-from equiprobe.games import SampledGame
-from equiprobe.games.sampled_markov import SampledMarkovGame
-from equiprobe.games.validation import as_count
+from equiprobe.core.errors import InputError
+from equiprobe.core.sampled import SampledGame
+from equiprobe.core.validation import as_count
+from equiprobe.families.markov.game import SampledMarkovGame
 from equiprobe.runs.command import CommandSimulator, command_words
 from equiprobe.runs.plain import frozen
 

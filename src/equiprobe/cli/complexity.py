@@ -7,10 +7,10 @@ from typer import Argument, Option
 
 from equiprobe.cli import options
 from equiprobe.cli.exits import ExitStatus, reporting_errors, tell
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 
 if TYPE_CHECKING:
-    from equiprobe.complexity.arguments import Models
+    from equiprobe.theory.complexity.arguments import Models
 
 
 def complexity(
@@ -48,8 +48,8 @@ def complexity(
     Exit status: 0 done, 2 bad input, 3 no amount of sampling can reach epsilon.
     """
     from equiprobe.cli.streams import reserve_stdout
-    from equiprobe.complexity.assessment import assess
     from equiprobe.reports.hardness import assessment_json, print_assessment
+    from equiprobe.theory.complexity.assessment import assess
 
     with reporting_errors():
         if plot is not None:
@@ -75,7 +75,8 @@ def complexity(
 def _find_class(argument: str) -> "Models":
     from equiprobe.cli.game_argument import Wanted, find_in_file
     from equiprobe.formats import read_class
-    from equiprobe.games import GameClass, ModelClass, SampledClass
+    from equiprobe.theory.classes.game import SampledClass
+    from equiprobe.theory.classes.kinds import GameClass, ModelClass
 
     if argument.endswith(".py"):
         raise InputError(f"say which class in the file to use, as in {argument}:models")

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import typer
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 
 _RUNS = Path(__file__).parents[1] / "runs"
 

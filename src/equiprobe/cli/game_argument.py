@@ -16,8 +16,8 @@ import cloudpickle
 
 from equiprobe import catalog
 from equiprobe.api.methods import KINDS, Sampled
-from equiprobe.errors import InputError
-from equiprobe.results.writing import as_path
+from equiprobe.core.errors import InputError
+from equiprobe.core.results.writing import as_path
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from equiprobe.cli import options
 from equiprobe.cli.exits import ExitStatus, reporting_errors
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 
 SQLITE_HEADER = b"SQLite format 3"
 
@@ -127,7 +127,7 @@ def learn(
     from equiprobe.cli.output import Output
     from equiprobe.cli.paths import pinned
     from equiprobe.cli.sources import game_and_workers, warm_source
-    from equiprobe.games.validation import as_count
+    from equiprobe.core.validation import as_count
 
     declared = constant_sum, symmetric, deterministic, horizon, simulator_version
     described = Description(actions, players, reward_range, noise_scale, *declared)
@@ -163,7 +163,7 @@ def learn(
 
 
 def _check_is_store(warm_start: str) -> None:
-    from equiprobe.results.writing import as_path
+    from equiprobe.core.results.writing import as_path
 
     # Opening the store explains every other fault.
     with suppress(OSError), as_path(warm_start).open("rb") as file:

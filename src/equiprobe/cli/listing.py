@@ -2,7 +2,7 @@
 
 from equiprobe import catalog
 from equiprobe.api.methods import Sampled, as_problem
-from equiprobe.games import SampledConcaveGame
+from equiprobe.families.concave.game import SampledConcaveGame
 from equiprobe.reports.terminal import plain_console, table
 
 MAX_LISTED_PLAYERS = 4

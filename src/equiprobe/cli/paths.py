@@ -4,8 +4,8 @@ import os
 from itertools import count
 from pathlib import Path
 
-from equiprobe.errors import InputError
-from equiprobe.results.writing import as_path, check_writable, is_same_file
+from equiprobe.core.errors import InputError
+from equiprobe.core.results.writing import as_path, check_writable, is_same_file
 
 
 def pinned(path: str | None) -> Path | None:

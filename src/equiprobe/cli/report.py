@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from equiprobe.cli.exits import reporting_errors, tell
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 
 
 def report(
@@ -31,9 +31,9 @@ def report(
     Exit status: 0 written, whatever the verdict, 2 bad input.
     """
     from equiprobe.cli.paths import check_output
-    from equiprobe.games import Policy
+    from equiprobe.core.policies import Policy
+    from equiprobe.core.results import load
     from equiprobe.reports.page import write_report
-    from equiprobe.results import load
 
     with reporting_errors():
         result = load(file)

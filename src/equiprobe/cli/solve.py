@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from equiprobe.cli import options
 from equiprobe.cli.exits import ExitStatus, reporting_errors, tell
-from equiprobe.errors import NoEquilibriumError
+from equiprobe.core.errors import NoEquilibriumError
 
 
 def solve(
@@ -54,9 +54,9 @@ def solve(
     """
     from equiprobe.api.known import solve as solve_game
     from equiprobe.cli.paths import check_output
+    from equiprobe.core.results import to_json
     from equiprobe.formats import read_game
     from equiprobe.reports import print_result
-    from equiprobe.results import to_json
 
     unchecked_objective: Any = objective
     reading: dict[str, Any] = {"layout": layout, "payoffs": payoffs}

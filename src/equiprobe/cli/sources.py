@@ -8,9 +8,9 @@ from pathlib import Path
 from equiprobe.api.methods import Sampled, as_problem
 from equiprobe.cli.command_game import UNDESCRIBED, Description, command_game
 from equiprobe.cli.game_argument import find_game, send_by_value
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
+from equiprobe.core.validation import as_count
 from equiprobe.formats.paths import existing_file
-from equiprobe.games.validation import as_count
 from equiprobe.runs.command import DEFAULT_TIMEOUT, CommandSimulator
 from equiprobe.runs.processes import Processes
 from equiprobe.runs.warm_start import WarmStart

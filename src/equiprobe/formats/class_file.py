@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
+from equiprobe.core.results.fields import plain_actions, read_actions, validated
+from equiprobe.core.results.reading import read_json
+from equiprobe.core.results.records import check_version, record_text
+from equiprobe.core.results.writing import PathLike, write_atomically
+from equiprobe.core.validation import as_count
 from equiprobe.formats.paths import existing_file
-from equiprobe.games import FiniteClass, GameClass, ModelClass, SampledClass
-from equiprobe.games.model_classes import as_class
-from equiprobe.games.validation import as_count
-from equiprobe.results.fields import plain_actions, read_actions, validated
-from equiprobe.results.reading import read_json
-from equiprobe.results.records import check_version, record_text
-from equiprobe.results.writing import PathLike, write_atomically
+from equiprobe.theory.classes.game import FiniteClass, SampledClass, as_class
+from equiprobe.theory.classes.kinds import GameClass, ModelClass
 
 FORMAT = "equiprobe class"
 FORMAT_VERSION = 1

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.core.validation import MAX_TABLE_ENTRIES
 from equiprobe.formats.game_file import check_table
 from equiprobe.formats.labels import distinct
 from equiprobe.formats.nfg import nfg_bytes, parse_nfg
-from equiprobe.games import NormalFormGame
-from equiprobe.games.validation import MAX_TABLE_ENTRIES
 
 __all__ = [
     "from_nashpy",

@@ -5,13 +5,13 @@ from collections import defaultdict
 from statistics import fmean
 from typing import Any
 
-from equiprobe.errors import InputError
-from equiprobe.games.roles import Roles
-from equiprobe.games.symmetric import Counts, SymmetricGame
-from equiprobe.games.validation import as_number
-from equiprobe.results.fields import Count, Number, validated
-from equiprobe.results.reading import read_json
-from equiprobe.results.writing import PathLike
+from equiprobe.core.errors import InputError
+from equiprobe.core.results.fields import Count, Number, validated
+from equiprobe.core.results.reading import read_json
+from equiprobe.core.results.writing import PathLike
+from equiprobe.core.validation import as_number
+from equiprobe.families.symmetric.game import Counts, SymmetricGame
+from equiprobe.families.symmetric.roles import Roles
 
 # In an observation: the list of payoffs, and in each of its entries the group and the payoff.
 GROUP_KEYS = "symmetry_groups", "id", "payoff"

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.core.results.writing import PathLike, write_atomically
+from equiprobe.families.symmetric.game import SymmetricGame
 from equiprobe.formats.egtaonline import read_egtaonline
 from equiprobe.formats.nfg import nfg_bytes, read_nfg
 from equiprobe.formats.numpy_file import npy_bytes, npz_bytes, read_npy, read_npz
 from equiprobe.formats.paths import by_suffix, existing_file
 from equiprobe.formats.readings import Layout, Payoffs
-from equiprobe.games import NormalFormGame
-from equiprobe.games.symmetric import SymmetricGame
-from equiprobe.results.writing import PathLike, write_atomically
 
 # The largest table fits, with every payoff written out in full.
 MAX_FILE_BYTES = 2_600_000_000

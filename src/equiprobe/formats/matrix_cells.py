@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 from equiprobe.formats.tables.delimited import split
 from equiprobe.formats.tables.sources import read_sheets
 from equiprobe.formats.tables.table import SPREADSHEET_ERROR

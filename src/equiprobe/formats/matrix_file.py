@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from equiprobe.arrays import Floats
-from equiprobe.errors import InputError
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.core.results.writing import PathLike
 from equiprobe.formats.matrix_cells import Grid, Row, is_payoff, is_text, read_grid
 from equiprobe.formats.matrix_layout import (
     entries_of,
@@ -21,8 +23,6 @@ from equiprobe.formats.matrix_payoffs import even_score, read_payoffs
 from equiprobe.formats.paths import existing_file
 from equiprobe.formats.readings import AmbiguityError, Labels, Layout, Payoffs, two_player_game
 from equiprobe.formats.tables.table import SPREADSHEET_ERROR
-from equiprobe.games import NormalFormGame
-from equiprobe.results.writing import PathLike
 
 MAX_BYTES = 200_000_000
 _STATISTIC = re.compile(

@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from equiprobe.arrays import Floats
+from equiprobe.core.arrays import Floats
 from equiprobe.formats.matrix_cells import Cells, Grid, Row, is_payoff, is_text
 from equiprobe.formats.matrix_payoffs import has_blank_diagonal
 from equiprobe.formats.readings import AmbiguityError, Layout

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from equiprobe.arrays import Floats
+from equiprobe.core.arrays import Floats
 from equiprobe.formats.readings import Labels
 
 _AXIS = r"((grand|row|col|column)[\W_]*)?"

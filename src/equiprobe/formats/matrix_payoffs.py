@@ -5,8 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
-from equiprobe.arrays import Floats
-from equiprobe.errors import InputError
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
 from equiprobe.formats.matrix_cells import Cells, Grid
 from equiprobe.formats.readings import AmbiguityError, Payoffs
 from equiprobe.formats.tables import Column, NumberReader

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from equiprobe.arrays import Floats
-from equiprobe.errors import InputError
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.core.validation import MAX_TABLE_ENTRIES
 from equiprobe.formats.labels import distinct
 from equiprobe.formats.nfg_scanner import Scanner
-from equiprobe.games import NormalFormGame
-from equiprobe.games.validation import MAX_TABLE_ENTRIES
 
 # Any more would need players with a single strategy, to stay within the size of a table.
 MAX_PLAYERS = 30

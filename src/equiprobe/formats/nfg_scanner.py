@@ -9,8 +9,8 @@ from typing import NoReturn
 
 import numpy as np
 
-from equiprobe.arrays import Floats
-from equiprobe.errors import InputError
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _TOKEN = re.compile(rf'\s*({_STRING}|[{{}}",]|[^\s{{}}",]*)', re.DOTALL)

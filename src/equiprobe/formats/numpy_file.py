@@ -14,12 +14,12 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.core.results.fields import plain_actions, read_actions
+from equiprobe.core.results.records import check_version
+from equiprobe.core.validation import MAX_TABLE_ENTRIES, as_count, as_floats
 from equiprobe.formats.readings import Payoffs, two_player_game
-from equiprobe.games import NormalFormGame
-from equiprobe.games.validation import MAX_TABLE_ENTRIES, as_count, as_floats
-from equiprobe.results.fields import plain_actions, read_actions
-from equiprobe.results.records import check_version
 
 FORMAT = "equiprobe game"
 FORMAT_VERSION = 1

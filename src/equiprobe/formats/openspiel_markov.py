@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.errors import InputError
-from equiprobe.games.actions import Profile
-from equiprobe.games.enumerable import Dynamics, EnumerableMarkovGame, Move, draw
-from equiprobe.games.validation import as_count
+from equiprobe.core.actions import Profile
+from equiprobe.core.errors import InputError
+from equiprobe.core.validation import as_count
+from equiprobe.families.markov.enumerable import Dynamics, EnumerableMarkovGame, Move, draw
 
 # What a player with no move to make is said to play.
 PASS = 0

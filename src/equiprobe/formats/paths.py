@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from equiprobe.errors import InputError
-from equiprobe.results.writing import PathLike, as_path
+from equiprobe.core.errors import InputError
+from equiprobe.core.results.writing import PathLike, as_path
 
 T = TypeVar("T")
 

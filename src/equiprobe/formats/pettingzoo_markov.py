@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.errors import InputError
-from equiprobe.games.actions import Profile
-from equiprobe.games.episodes import (
+from equiprobe.core.actions import Profile
+from equiprobe.core.errors import InputError
+from equiprobe.core.validation import as_range
+from equiprobe.families.markov.episodes import (
     Episode,
     EpisodeError,
     EpisodePlan,
@@ -22,8 +23,7 @@ from equiprobe.games.episodes import (
     StateKey,
     as_key,
 )
-from equiprobe.games.sampled_markov import SampledMarkovGame
-from equiprobe.games.validation import as_range
+from equiprobe.families.markov.game import SampledMarkovGame
 
 # More numbers than this are a picture, in which no two states are alike.
 MAX_OBSERVATION = 10_000

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from equiprobe.arrays import Floats
-from equiprobe.errors import InputError
-from equiprobe.games import NormalFormGame
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
+from equiprobe.core.normal_form import NormalFormGame
 
 Layout = Literal["plain", "header", "index", "labelled", "list"]
 Payoffs = Literal["zero-sum", "symmetric", "both"]

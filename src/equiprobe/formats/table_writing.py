@@ -12,10 +12,10 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
+from equiprobe.core.results.writing import PathLike, replacing
 from equiprobe.formats.paths import by_suffix
 from equiprobe.formats.tables.table import FORMULA_START
-from equiprobe.results.writing import PathLike, replacing
 
 MAX_SHEET_ROWS = 1_048_575
 MAX_SHEET_COLUMNS = 16_384

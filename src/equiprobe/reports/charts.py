@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from equiprobe.games.symmetric_policy import SymmetricPolicy
+from equiprobe.core.results import Result
+from equiprobe.families.symmetric.policy import SymmetricPolicy
 from equiprobe.reports.drawing import BLUE, GREEN, shortened
 from equiprobe.reports.text import upper_bound, with_short_floats
 from equiprobe.reports.verdict import call_unit
-from equiprobe.results import Result
 
 MAX_MAP_SIDE = 64
 # Matplotlib would otherwise read dollar signs in a name as mathematics, or hand it to TeX.

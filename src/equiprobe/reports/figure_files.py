@@ -9,8 +9,8 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from equiprobe.core.results.writing import PathLike, as_path, check_writable, write_atomically
 from equiprobe.formats.paths import by_suffix
-from equiprobe.results.writing import PathLike, as_path, check_writable, write_atomically
 
 FORMATS = {".png": "png", ".svg": "svg", ".pdf": "pdf"}
 

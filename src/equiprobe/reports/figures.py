@@ -6,6 +6,7 @@ from itertools import islice
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from equiprobe.core.results import Result, Solution
 from equiprobe.reports import charts
 from equiprobe.reports.drawing import BLUE, GREY, Span, shortened
 from equiprobe.reports.figure_files import rendered
@@ -17,7 +18,6 @@ from equiprobe.reports.panels import (
     gain_panel,
     ranking_panel,
 )
-from equiprobe.results import Result, Solution
 
 MAX_PLOT_ROWS = 20
 MAX_PLOT_PANELS = 6

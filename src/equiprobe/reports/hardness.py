@@ -9,14 +9,15 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from equiprobe.arrays import Floats
-from equiprobe.complexity.assessment import Assessment
-from equiprobe.games import FiniteClass, ModelClass
-from equiprobe.games.outlines import likeliest_first
+from equiprobe.core.arrays import Floats
+from equiprobe.core.outlines import likeliest_first
+from equiprobe.core.results.fields import plain
+from equiprobe.core.results.records import record_text
 from equiprobe.reports.terminal import plain_console, section, table
 from equiprobe.reports.text import lower_bound, percent, printable, upper_bound
-from equiprobe.results.fields import plain
-from equiprobe.results.records import record_text
+from equiprobe.theory.classes.game import FiniteClass
+from equiprobe.theory.classes.kinds import ModelClass
+from equiprobe.theory.complexity.assessment import Assessment
 
 MAX_ROWS = 8
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from equiprobe.arrays import Floats
-from equiprobe.games import MarkovPolicy
-from equiprobe.games.outlines import likeliest_first
+from equiprobe.core.arrays import Floats
+from equiprobe.core.outlines import likeliest_first
+from equiprobe.families.markov.policy import MarkovPolicy
 from equiprobe.reports.text import percent
 
 MAX_CHOICES = 4

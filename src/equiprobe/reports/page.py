@@ -8,12 +8,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from equiprobe.core.results import Result, Solution
+from equiprobe.core.results.writing import PathLike, write_atomically
 from equiprobe.reports import panels
 from equiprobe.reports.drawing import Span, shortened
 from equiprobe.reports.text import printable, upper_bound
 from equiprobe.reports.verdict import call_unit, guarantee, headline
-from equiprobe.results import Result, Solution
-from equiprobe.results.writing import PathLike, write_atomically
 
 MAX_POLICY_PANELS = 40
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
-from equiprobe.errors import InputError
-from equiprobe.games import MarkovPolicy, Outline
-from equiprobe.games.outlines import name_list
-from equiprobe.games.symmetric_policy import SymmetricPolicy
+from equiprobe.core.errors import InputError
+from equiprobe.core.outlines import Outline, name_list
+from equiprobe.core.results import DeviationGain, Effort, Result, Solution
+from equiprobe.families.markov.policy import MarkovPolicy
+from equiprobe.families.symmetric.policy import SymmetricPolicy
 from equiprobe.reports.markov_table import markov_columns, markov_rows
 from equiprobe.reports.text import RewardFormat, percent, upper_bound, with_short_floats
-from equiprobe.results import DeviationGain, Effort, Result, Solution
 
 MAX_ROWS = 200
 # More labels than this, as in a profile of many players, share one column.

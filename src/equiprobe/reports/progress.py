@@ -11,9 +11,9 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from equiprobe.core.results import Progress
 from equiprobe.reports.terminal import plain_console
 from equiprobe.reports.text import duration, upper_bound
-from equiprobe.results import Progress
 
 SECONDS_BETWEEN_REDRAWS = 0.08
 SECONDS_BETWEEN_LOG_LINES = 3.0

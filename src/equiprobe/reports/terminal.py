@@ -9,11 +9,11 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from equiprobe.games import Outline
+from equiprobe.core.outlines import Outline
+from equiprobe.core.results import Result, Solution
 from equiprobe.reports import panels
 from equiprobe.reports.text import percent, printable
 from equiprobe.reports.verdict import guarantee, headline
-from equiprobe.results import Result, Solution
 
 MAX_PLAYER_ROWS = 12
 MAX_POLICY_TABLES = 6

@@ -2,9 +2,9 @@
 
 import math
 
-from equiprobe.games.markov_policy import MarkovPolicy
+from equiprobe.core.results import Result, Solution, Status
+from equiprobe.families.markov.policy import MarkovPolicy
 from equiprobe.reports.text import lower_bound, printable, upper_bound
-from equiprobe.results import Result, Solution, Status
 
 _EQUILIBRIA = {
     "best-decision": "best decision",

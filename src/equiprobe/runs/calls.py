@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.errors import AssumptionError, InputError
-from equiprobe.games.episodes import EpisodeError, EpisodePlan, HiddenStateError
-from equiprobe.learners import Dispatcher
-from equiprobe.results import Status
+from equiprobe.core.errors import AssumptionError, InputError
+from equiprobe.core.results import Status
+from equiprobe.engine.dispatcher import Dispatcher
+from equiprobe.families.markov.episodes import EpisodeError, EpisodePlan, HiddenStateError
 from equiprobe.runs.errors import ContradictionError, RewardError, SimulatorError, StoreError
 
 PROFILES_NAMED = 8

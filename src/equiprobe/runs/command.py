@@ -11,9 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from equiprobe.errors import InputError
-from equiprobe.games.validation import as_number
-from equiprobe.learners.schedule import SEED_LIMIT
+from equiprobe.core.errors import InputError
+from equiprobe.core.validation import as_number
+from equiprobe.engine.schedule import SEED_LIMIT
 from equiprobe.runs.interrupts import uninterrupted
 from equiprobe.runs.plain import frozen, to_text
 from equiprobe.runs.program import LONGEST_QUOTE, Program, ProgramError

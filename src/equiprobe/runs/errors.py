@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from equiprobe.errors import AssumptionError, InputError
-from equiprobe.results import Result
+from equiprobe.core.errors import AssumptionError, InputError
+from equiprobe.core.results import Result
 
 
 class _RunError(Exception):

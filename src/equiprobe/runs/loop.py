@@ -6,8 +6,8 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from equiprobe.learners import Dispatcher
-from equiprobe.results import Progress, Result, Status
+from equiprobe.core.results import Progress, Result, Status
+from equiprobe.engine.dispatcher import Dispatcher
 from equiprobe.runs.calls import Call, Simulator, deliver, failure, next_calls, play_watched
 from equiprobe.runs.errors import StoreError
 from equiprobe.runs.spread import Spread

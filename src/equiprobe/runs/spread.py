@@ -5,8 +5,8 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, Self
 
-from equiprobe.errors import InputError
-from equiprobe.learners import Dispatcher
+from equiprobe.core.errors import InputError
+from equiprobe.engine.dispatcher import Dispatcher
 from equiprobe.runs.calls import Call, Simulator, deliver, failure, next_calls
 from equiprobe.runs.errors import RewardError
 from equiprobe.runs.shipping import Missing, Performance, Shipper, abandon, perform

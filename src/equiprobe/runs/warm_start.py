@@ -8,11 +8,13 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from equiprobe.errors import InputError
-from equiprobe.games import ActionSets, SampledConcaveGame, SampledMarkovGame
-from equiprobe.games.samples import Sample
-from equiprobe.games.symmetric import SampledSymmetricGame
-from equiprobe.results.writing import PathLike, is_same_file
+from equiprobe.core.actions import ActionSets
+from equiprobe.core.errors import InputError
+from equiprobe.core.results.writing import PathLike, is_same_file
+from equiprobe.core.samples import Sample
+from equiprobe.families.concave.game import SampledConcaveGame
+from equiprobe.families.markov.game import SampledMarkovGame
+from equiprobe.families.symmetric.game import SampledSymmetricGame
 from equiprobe.runs.errors import StoreError
 from equiprobe.runs.plain import frozen, to_text
 from equiprobe.runs.store.carrying import stored_samples

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from equiprobe.arrays import Floats, Ints
-from equiprobe.concepts import Deviations
-from equiprobe.concepts.deviations import Moves
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.concepts import Deviations
+from equiprobe.core.concepts.deviations import Moves
 
 MOVES_AT_ONCE = 1_000_000
 

@@ -7,9 +7,9 @@ takes in the options that gain against its solution and the cells that would imp
 import numpy as np
 from scipy import sparse
 
-from equiprobe.arrays import Floats
-from equiprobe.concepts import Deviations
-from equiprobe.errors import NoEquilibriumError
+from equiprobe.core.arrays import Floats
+from equiprobe.core.concepts import Deviations
+from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.solvers.constraints import gain_matrix, largest_new
 from equiprobe.solvers.lp import LinearProgram, LinearSolution
 from equiprobe.solvers.scaling import TOLERANCE, as_mixture

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from equiprobe.arrays import Floats
-from equiprobe.concepts import Deviations
-from equiprobe.errors import NoEquilibriumError
+from equiprobe.core.arrays import Floats
+from equiprobe.core.concepts import Deviations
+from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.solvers.constraints import gain_matrix
 from equiprobe.solvers.entropy_gradient import gradient_most_entropy
 from equiprobe.solvers.entropy_interior import interior_most_entropy

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from equiprobe.arrays import Floats
+from equiprobe.core.arrays import Floats
 from equiprobe.solvers.scaling import TOLERANCE
 
 RESTARTS = 3

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from equiprobe.arrays import Floats
+from equiprobe.core.arrays import Floats
 from equiprobe.solvers.interior import Newton, factorise, longest_step, predict_and_correct
 from equiprobe.solvers.scaling import TOLERANCE, as_mixture
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.arrays import Bools, Floats, Ints
-from equiprobe.errors import InputError
+from equiprobe.core.arrays import Bools, Floats, Ints
+from equiprobe.core.errors import InputError
 from equiprobe.solvers.scaling import as_mixture
 
 # An m x n game has comb(m + n, m) pairs of equally large supports; 12 x 12 has 2.7 million.

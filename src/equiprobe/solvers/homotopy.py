@@ -7,7 +7,7 @@ back, so it is followed by arc length, in the coordinates (log probabilities, va
 
 import numpy as np
 
-from equiprobe.arrays import Floats
+from equiprobe.core.arrays import Floats
 from equiprobe.solvers.newton import refine
 from equiprobe.solvers.scaling import TOLERANCE
 from equiprobe.solvers.stacked import StackedGame

@@ -7,7 +7,7 @@ label is dropped, and the players pivot in turn until it is picked up again.
 
 import numpy as np
 
-from equiprobe.arrays import Floats
+from equiprobe.core.arrays import Floats
 from equiprobe.solvers.scaling import TIE_BREAK
 
 # An entry below this is rounding, and pivoting on it would be singular.

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from equiprobe.arrays import Floats
-from equiprobe.errors import InputError, NoEquilibriumError
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError, NoEquilibriumError
 from equiprobe.solvers.homotopy import follow_path
 from equiprobe.solvers.lemke_howson import lemke_howson
 from equiprobe.solvers.newton import refine

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from equiprobe.arrays import Floats
-from equiprobe.errors import InputError
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
 
 # What the solvers aim for: each player's gap, as a share of their own payoff range.
 TOLERANCE = 1e-9

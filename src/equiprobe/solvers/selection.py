@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from equiprobe.arrays import Floats, Ints
-from equiprobe.concepts import Concept, Deviations, PolicySpace
-from equiprobe.errors import InputError, NoEquilibriumError
-from equiprobe.games import JointPolicy, NormalFormGame, Policy, ProductPolicy
-from equiprobe.games.policies import product_table
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.concepts import Concept, Deviations, PolicySpace
+from equiprobe.core.errors import InputError, NoEquilibriumError
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.core.policies import JointPolicy, Policy, ProductPolicy, product_table
 from equiprobe.solvers.correlated import joint_equilibrium
 from equiprobe.solvers.entropy import most_entropy_joint, most_entropy_nash
 from equiprobe.solvers.extreme import extreme_equilibria

@@ -6,7 +6,7 @@ As t goes from 0 to 1 their responses trace line segments that end at an equilib
 
 import numpy as np
 
-from equiprobe.arrays import Floats
+from equiprobe.core.arrays import Floats
 from equiprobe.solvers.scaling import TIE_BREAK
 from equiprobe.solvers.stacked import StackedGame
 

@@ -5,13 +5,14 @@ import itertools
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.arrays import Floats
 from equiprobe.catalog.classes import following, needle_bandit
 from equiprobe.catalog.instances.arguments import Seed, as_generator, as_samples
 from equiprobe.catalog.parts import count_within, within
-from equiprobe.errors import InputError
-from equiprobe.games import GameClass, SampledClass
-from equiprobe.games.class_tables import as_table, check_size, reward_bit_laws
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
+from equiprobe.theory.classes.game import SampledClass
+from equiprobe.theory.classes.kinds import GameClass
+from equiprobe.theory.classes.tables import as_table, check_size, reward_bit_laws
 
 
 def needle_game(arms: int = 10, levels: int = 4, truth: int = 0) -> SampledClass:

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.instances.arguments import Seed, as_generator, as_indices, as_samples
 from equiprobe.catalog.parts import count_within, within
-from equiprobe.complexity.reductions.embedding import Learner, as_observer
-from equiprobe.errors import InputError
-from equiprobe.games import ModelClass, SampledClass
-from equiprobe.games.class_tables import MAX_CLASS_ENTRIES, check_size
-from equiprobe.games.model_classes import as_class
-from equiprobe.games.validation import as_count
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.errors import InputError
+from equiprobe.core.validation import as_count
+from equiprobe.theory.classes.game import SampledClass, as_class
+from equiprobe.theory.classes.kinds import ModelClass
+from equiprobe.theory.classes.tables import MAX_CLASS_ENTRIES, check_size
+from equiprobe.theory.complexity.reductions.embedding import Learner, as_observer
 
 MAX_DECISIONS = 2**50
 MAX_SAMPLES = 2**62

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.arrays import Floats
 from equiprobe.catalog.instances.hints import MAX_SAMPLES, Hints
 from equiprobe.catalog.parts import count_within, within
-from equiprobe.complexity.divergences import divergence
-from equiprobe.complexity.reductions.embedding import ZeroSumEmbedding
-from equiprobe.errors import InputError
-from equiprobe.games.validation import as_number
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
+from equiprobe.core.validation import as_number
+from equiprobe.theory.complexity.divergences import divergence
+from equiprobe.theory.complexity.reductions.embedding import ZeroSumEmbedding
 
 Kind = str | Callable[[Floats], ArrayLike]
 # Where Definition 3.1 is checked. The square of the last ratio is still a finite number.

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.arrays import Floats
 from equiprobe.catalog.parts import count_within
-from equiprobe.errors import InputError
-from equiprobe.games import NormalFormGame, SampledGame
-from equiprobe.games.validation import as_count, as_floats
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.core.sampled import SampledGame
+from equiprobe.core.validation import as_count, as_floats
 
 MAX_TABLE_PLAYERS = 18
 

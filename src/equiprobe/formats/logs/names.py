@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})([.,]([0-9]{0,15}[1-9]|0))?")
 

@@ -8,9 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from equiprobe.arrays import Floats
-from equiprobe.certificates.checks import ROUNDING
-from equiprobe.errors import InputError
+from equiprobe.core.arrays import Floats
+from equiprobe.core.declarations import ROUNDING
+from equiprobe.core.errors import InputError
+from equiprobe.core.sampled import SampledGame
+from equiprobe.core.validation import with_rounding
+from equiprobe.families.logs.game import SEATS, MatchLog
 from equiprobe.formats.logs.columns import open_log, other_columns, suffix_of
 from equiprobe.formats.logs.repeats import Repeats, likeliest_ids
 from equiprobe.formats.logs.seating import check_unsorted, seated
@@ -18,9 +21,6 @@ from equiprobe.formats.logs.totals import Totals
 from equiprobe.formats.logs.winners import rewards_of_winners
 from equiprobe.formats.tables import Column, NumberReader, Table
 from equiprobe.formats.tables.table import plain_name
-from equiprobe.games import SampledGame
-from equiprobe.games.logs import SEATS, MatchLog
-from equiprobe.games.validation import with_rounding
 
 MAX_PLAYERS = 20
 

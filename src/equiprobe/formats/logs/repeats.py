@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from equiprobe.arrays import Floats, Ints
-from equiprobe.certificates.checks import FALSE_ALARM
-from equiprobe.errors import AssumptionError
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.declarations import FALSE_ALARM
+from equiprobe.core.errors import AssumptionError
 from equiprobe.formats.tables import Column
 
 # Independent matches give each coincidence a chance of at most 3/5, and this many one of 1e-6.

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from equiprobe.certificates.logs.series import refuse_series
+from equiprobe.families.logs.certificate.series import refuse_series
 
 
 def count_scores(groups: pl.DataFrame) -> pl.DataFrame:

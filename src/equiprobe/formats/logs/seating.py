@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from equiprobe.certificates.logs.seats import is_mirrored, seat_matters
-from equiprobe.errors import AssumptionError, InputError
+from equiprobe.core.errors import AssumptionError, InputError
+from equiprobe.families.logs.certificate.seats import is_mirrored, seat_matters
+from equiprobe.families.logs.game import MatchLog
 from equiprobe.formats.logs.repeats import COINCIDENCES
-from equiprobe.games.logs import MatchLog
 
 _RANKED = re.compile(r"(?i)winn(er|ing)|victor|los(er|ing)|defeated")
 _BY_RESULT = 'seats="by-result" (--seats by-result)'

@@ -4,8 +4,8 @@ import math
 
 import polars as pl
 
-from equiprobe.certificates.checks import FALSE_ALARM
-from equiprobe.errors import AssumptionError
+from equiprobe.core.declarations import FALSE_ALARM
+from equiprobe.core.errors import AssumptionError
 
 _ACTIONS = pl.col("^action\\d+$")
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from equiprobe.arrays import Floats, Ints
-from equiprobe.errors import InputError
+from equiprobe.core.actions import ActionSets
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.errors import InputError
+from equiprobe.families.logs.game import MAX_PAIRINGS
 from equiprobe.formats.logs.names import as_actions
 from equiprobe.formats.logs.scores import check_scores, count_scores
 from equiprobe.formats.logs.selection import check_selection
 from equiprobe.formats.tables import Column
-from equiprobe.games import ActionSets
-from equiprobe.games.logs import MAX_PAIRINGS
 
 # A reward is rounded to one of this many steps of its range. Their squares add up in 128 bits.
 STEPS = 2**48

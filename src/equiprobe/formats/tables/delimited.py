@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 from equiprobe.formats.tables.table import (
     FORMULA_START,
     HEADER_ROWS,

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 from equiprobe.formats.tables.records import in_batches
 from equiprobe.formats.tables.table import HEADER_ROWS, Table, find_header, placing
 from equiprobe.formats.tables.text import Block, blocks

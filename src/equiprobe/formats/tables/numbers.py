@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 from equiprobe.formats.tables.table import Column
 
 # 1,234 and 1.234 are each a little over one in some countries, and over a thousand in others.

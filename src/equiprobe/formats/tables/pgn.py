@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 from equiprobe.formats.tables.records import in_batches
 from equiprobe.formats.tables.table import HEADER_ROWS, Table, find_header, placing
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 
 BATCH_RECORDS = 50_000
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 from equiprobe.formats.paths import existing_file
 from equiprobe.formats.tables.delimited import open_delimited
 from equiprobe.formats.tables.json_lines import open_json_lines

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 
 # The header is looked for among this many rows at the top.
 HEADER_ROWS = 100

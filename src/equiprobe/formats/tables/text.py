@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 
 BLOCK_BYTES = 8_000_000
 MAX_ROW_BYTES = 10_000_000

@@ -1,6 +1,6 @@
 """Experiments that check the paper's claims in numbers."""
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
 from equiprobe.reports.experiments import (
     action_growth,
     many_players,

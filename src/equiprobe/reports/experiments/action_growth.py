@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from equiprobe import dec, paper
-from equiprobe.games import GameClass
 from equiprobe.reports.experiments.estimates import bounded, exact, log_slope, spread
 from equiprobe.reports.experiments.findings import Check, Experiment, Finding, Panel, Series
+from equiprobe.theory.classes.kinds import GameClass
 
 RADII = np.array([0.0025, 0.005, 0.01, 0.02])
 ACTIONS = 2 ** np.arange(2, 11)

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from equiprobe.errors import InputError
+from equiprobe.core.errors import InputError
+from equiprobe.core.results.writing import as_path
 from equiprobe.reports.charts import open_axes
 from equiprobe.reports.experiments.findings import Finding, Panel
 from equiprobe.reports.figure_files import plot_target, save_plot
-from equiprobe.results.writing import as_path
 
 STYLES = {"joined": "o-", "points": "o", "theory": "--"}
 

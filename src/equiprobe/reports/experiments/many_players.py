@@ -7,9 +7,9 @@ import numpy as np
 from equiprobe import paper
 from equiprobe.api.known import gap, solve
 from equiprobe.api.sampled import learn
-from equiprobe.certificates.cells import mean_radii
-from equiprobe.certificates.tally import Moments
-from equiprobe.games import NormalFormGame
+from equiprobe.confidence.moments import Moments
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.families.table.certificate.cells import mean_radii
 from equiprobe.reports.experiments.estimates import exact, log_slope, mean, plotted, spread
 from equiprobe.reports.experiments.findings import Check, Experiment, Finding, Panel, Series
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from equiprobe.core.results.fields import plain
 from equiprobe.reports.experiments.findings import Check, Estimate, Experiment, Finding, Uncertainty
 from equiprobe.reports.terminal import plain_console, section, table
 from equiprobe.reports.text import printable
-from equiprobe.results.fields import plain
 
 
 class Outcome(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 from equiprobe import dec, paper
 from equiprobe.api.known import gap
 from equiprobe.api.sampled import learn
-from equiprobe.arrays import Floats
-from equiprobe.games import GameClass, ModelClass, SampledClass
+from equiprobe.core.arrays import Floats
+from equiprobe.core.results import Result
 from equiprobe.reports.experiments.estimates import exact
 from equiprobe.reports.experiments.findings import (
     ROUNDING,
@@ -18,7 +18,8 @@ from equiprobe.reports.experiments.findings import (
     Panel,
     Series,
 )
-from equiprobe.results import Result
+from equiprobe.theory.classes.game import SampledClass
+from equiprobe.theory.classes.kinds import GameClass, ModelClass
 
 RADII = np.array([0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
 HALVES = np.array([0.5, 0.5])

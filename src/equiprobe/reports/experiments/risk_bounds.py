@@ -7,9 +7,9 @@ import numpy as np
 from equiprobe import dec, paper
 from equiprobe.api.known import gap
 from equiprobe.api.sampled import learn
-from equiprobe.arrays import Floats
 from equiprobe.catalog import hidden_edge
-from equiprobe.games import FiniteClass, ModelClass, NormalFormGame
+from equiprobe.core.arrays import Floats
+from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.reports.experiments.estimates import share, spread
 from equiprobe.reports.experiments.findings import (
     ROUNDING,
@@ -19,6 +19,8 @@ from equiprobe.reports.experiments.findings import (
     Panel,
     Series,
 )
+from equiprobe.theory.classes.game import FiniteClass
+from equiprobe.theory.classes.kinds import ModelClass
 
 # Below any gap that the bound promises here, so that E2D+ spends its whole budget.
 UNREACHABLE = 1e-6

@@ -4,7 +4,7 @@ import numpy as np
 
 from equiprobe import dec, paper
 from equiprobe.api.known import gap
-from equiprobe.games import GameClass, NormalFormGame
+from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.reports.experiments.estimates import bounded, spread
 from equiprobe.reports.experiments.findings import (
     ROUNDING,
@@ -14,6 +14,7 @@ from equiprobe.reports.experiments.findings import (
     Panel,
     Series,
 )
+from equiprobe.theory.classes.kinds import GameClass
 
 SHAPES, GAMES = ((2, 2), (3, 3), (2, 2, 2)), 4
 SEPARATING_GAMMA = 200.0

@@ -3,8 +3,7 @@
 import numpy as np
 
 from equiprobe import dec, paper
-from equiprobe.arrays import Floats
-from equiprobe.games import FiniteClass
+from equiprobe.core.arrays import Floats
 from equiprobe.reports.experiments.estimates import exact, log_slope, mean, plotted, spread
 from equiprobe.reports.experiments.findings import (
     Check,
@@ -14,6 +13,7 @@ from equiprobe.reports.experiments.findings import (
     Panel,
     Series,
 )
+from equiprobe.theory.classes.game import FiniteClass
 
 KINDS = ("hellinger", "kl", "chi-squared", "total-variation")
 TABLE_SAMPLES, SECRETS = 225, 2

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from equiprobe.games import ActionSets, SampledMarkovGame
-from equiprobe.games.episodes import Episode
-from equiprobe.games.samples import Sample
-from equiprobe.games.symmetric import SampledSymmetricGame
+from equiprobe.core.actions import ActionSets
+from equiprobe.core.samples import Sample
+from equiprobe.families.markov.episodes import Episode
+from equiprobe.families.markov.game import SampledMarkovGame
+from equiprobe.families.symmetric.game import SampledSymmetricGame
 from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.encoding import Codec
 from equiprobe.runs.store.identity import strategy_labels

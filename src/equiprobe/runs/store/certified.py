@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import cast
 
-from equiprobe.errors import InputError
-from equiprobe.games import MarkovPolicy, SampledMarkovGame
-from equiprobe.learners import Dispatcher, Goal, Method
-from equiprobe.learners.method import LEARNING
-from equiprobe.results import Progress, Result, Status, to_json
-from equiprobe.results.reading import from_record
+from equiprobe.core.errors import InputError
+from equiprobe.core.results import Progress, Result, Status, to_json
+from equiprobe.core.results.reading import from_record
+from equiprobe.engine.dispatcher import Dispatcher
+from equiprobe.engine.method import LEARNING, Goal, Method
+from equiprobe.families.markov.game import SampledMarkovGame
+from equiprobe.families.markov.policy import MarkovPolicy
 from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.identity import has_episodes
 from equiprobe.runs.store.records import Leg

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from equiprobe.errors import AssumptionError
+from equiprobe.core.errors import AssumptionError
 from equiprobe.runs.store.choosing import FEW, Span, choose_calls
 from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.records import Leg

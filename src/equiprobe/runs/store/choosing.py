@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.arrays import Floats, Ints
-from equiprobe.learners import Goal
-from equiprobe.learners.method import Past
-from equiprobe.learners.rounds import LARGEST_BATCH
-from equiprobe.learners.schedule import SEED_LIMIT, SEED_STREAM
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.engine.method import Goal, Past
+from equiprobe.engine.rounds import LARGEST_BATCH
+from equiprobe.engine.schedule import SEED_LIMIT, SEED_STREAM
 from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.records import Leg
 from equiprobe.runs.store.repeating import Repeater

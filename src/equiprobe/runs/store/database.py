@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from typing import Any, Self
 
-from equiprobe.learners.rounds import Terms
-from equiprobe.results.writing import PathLike, as_path
+from equiprobe.core.results.writing import PathLike, as_path
+from equiprobe.engine.rounds import Terms
 from equiprobe.runs.errors import StoreError
 from equiprobe.runs.store.locking import connect
 from equiprobe.runs.store.records import LATER_FIELDS, Leg, Objection, Row

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from equiprobe.games import ActionSets
-from equiprobe.games.episodes import EpisodePlan
-from equiprobe.games.samples import Sample
+from equiprobe.core.actions import ActionSets
+from equiprobe.core.samples import Sample
+from equiprobe.families.markov.episodes import EpisodePlan
 from equiprobe.runs.plain import frozen, to_text
 from equiprobe.runs.store.names import is_plain, name_of
 

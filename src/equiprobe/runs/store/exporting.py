@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from equiprobe.errors import InputError
-from equiprobe.games.episodes import Episode
-from equiprobe.results.writing import PathLike, is_same_file
+from equiprobe.core.errors import InputError
+from equiprobe.core.results.writing import PathLike, is_same_file
+from equiprobe.families.markov.episodes import Episode
 from equiprobe.runs.plain import from_texts, to_text
 from equiprobe.runs.store.database import Database
 from equiprobe.runs.store.identity import has_episodes

@@ -12,16 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from equiprobe.concepts import Concept
-from equiprobe.games import ActionSets, SampledClass, SampledMonitoring
-from equiprobe.games.features import StepFeatures
-from equiprobe.games.symmetric import SampledSymmetricGame
-from equiprobe.results import Result
+from equiprobe.core.actions import ActionSets
+from equiprobe.core.concepts import Concept
+from equiprobe.core.results import Result
+from equiprobe.families.linear_mixture.features import StepFeatures
+from equiprobe.families.symmetric.game import SampledSymmetricGame
 from equiprobe.runs.command import CommandSimulator
 from equiprobe.runs.errors import StoreError
 from equiprobe.runs.store.encoding import checksum
 from equiprobe.runs.store.names import action_names, is_plain, listed_actions, name_of
 from equiprobe.runs.store.records import Leg
+from equiprobe.theory.classes.game import SampledClass
+from equiprobe.theory.monitoring.game import SampledMonitoring
 
 # The attributes that define a game, of which each kind has a few.
 DECLARATIONS = (

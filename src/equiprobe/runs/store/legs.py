@@ -9,16 +9,17 @@ from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple, cast
 
-from equiprobe.concepts import Concept
-from equiprobe.errors import AssumptionError
-from equiprobe.games import ActionSets, SampledGame
-from equiprobe.games.samples import Sample
-from equiprobe.learners import Dispatcher, Goal, Method
-from equiprobe.learners.default_epsilon.method import Piloted
-from equiprobe.learners.default_epsilon.pilots import Pilot
-from equiprobe.learners.method import Adjustable, Past
-from equiprobe.results import Progress, Result, Status
-from equiprobe.results.writing import PathLike
+from equiprobe.core.actions import ActionSets
+from equiprobe.core.concepts import Concept
+from equiprobe.core.errors import AssumptionError
+from equiprobe.core.results import Progress, Result, Status
+from equiprobe.core.results.writing import PathLike
+from equiprobe.core.sampled import SampledGame
+from equiprobe.core.samples import Sample
+from equiprobe.engine.default_epsilon.method import Piloted
+from equiprobe.engine.default_epsilon.pilots import Pilot
+from equiprobe.engine.dispatcher import Dispatcher
+from equiprobe.engine.method import Adjustable, Goal, Method, Past
 from equiprobe.runs.loop import PROGRESS_SECONDS, run
 from equiprobe.runs.plain import to_text
 from equiprobe.runs.store.carrying import stored_samples

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from equiprobe.games import ActionSets
+from equiprobe.core.actions import ActionSets
 from equiprobe.runs.errors import StoreError
 from equiprobe.runs.plain import to_text
 

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any, NamedTuple
 
-from equiprobe.learners.rounds import Terms
+from equiprobe.engine.rounds import Terms
 
 # Raised whenever a release mends a certificate, or adds a check that its kept results must pass.
 EDITION = 1

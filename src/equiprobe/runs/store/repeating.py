@@ -12,28 +12,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from equiprobe.games import (
-    ActionSets,
-    SampledClass,
-    SampledConcaveGame,
-    SampledGame,
-    SampledLinearGame,
-    SampledMarkovGame,
-    SampledMonitoring,
-)
-from equiprobe.games.episodes import Episode, EpisodePlan, Situation
-from equiprobe.games.monitoring import as_symbol
-from equiprobe.games.symmetric import SampledSymmetricGame
-from equiprobe.games.validation import as_floats
-from equiprobe.learners import Goal, Request
-from equiprobe.learners.rounds import Batch
-from equiprobe.results import Progress, Result, Status
+from equiprobe.core.actions import ActionSets
+from equiprobe.core.results import Progress, Result, Status
+from equiprobe.core.sampled import SampledGame
+from equiprobe.core.validation import as_floats
+from equiprobe.engine.method import Goal
+from equiprobe.engine.rounds import Batch, Request
+from equiprobe.families.concave.game import SampledConcaveGame
+from equiprobe.families.linear.game import SampledLinearGame
+from equiprobe.families.markov.episodes import Episode, EpisodePlan, Situation
+from equiprobe.families.markov.game import SampledMarkovGame
+from equiprobe.families.symmetric.game import SampledSymmetricGame
 from equiprobe.runs.calls import Call, Simulator
 from equiprobe.runs.loop import run
 from equiprobe.runs.plain import frozen, to_text
 from equiprobe.runs.store.certified import Settled
 from equiprobe.runs.store.encoding import Codec
 from equiprobe.runs.store.records import Row
+from equiprobe.theory.classes.game import SampledClass
+from equiprobe.theory.monitoring.game import SampledMonitoring, as_symbol
 
 # Rewards that differ by this share of epsilon are the same: two computers may round differently.
 NEGLIGIBLE = 1e-6

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from equiprobe.certificates.independence import IndependenceCheck, Stretch
-from equiprobe.errors import AssumptionError
+from equiprobe.core.errors import AssumptionError
+from equiprobe.engine.independence import IndependenceCheck, Stretch
 from equiprobe.runs.plain import from_texts
 from equiprobe.runs.store.changes import Finding, compare
 from equiprobe.runs.store.choosing import batches

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.errors import AssumptionError, InputError
-from equiprobe.learners import Dispatcher, Goal, Method, Request
-from equiprobe.learners.method import Adjustable
-from equiprobe.learners.rounds import LARGEST_BATCH, Batch, Round, Terms
-from equiprobe.results import Progress, Result, Status
+from equiprobe.core.errors import AssumptionError, InputError
+from equiprobe.core.results import Progress, Result, Status
+from equiprobe.engine.dispatcher import Dispatcher
+from equiprobe.engine.method import Adjustable, Goal, Method
+from equiprobe.engine.rounds import LARGEST_BATCH, Batch, Request, Round, Terms
 from equiprobe.runs.errors import StoreError
 from equiprobe.runs.plain import from_texts, to_text
 from equiprobe.runs.store.certified import keep_result

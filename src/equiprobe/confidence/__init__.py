@@ -1,0 +1,4 @@
+"""From samples to a bound on the gap. Every use of delta lives here.
+
+The proofs are in docs/certificates.md.
+"""

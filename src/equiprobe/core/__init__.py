@@ -1,0 +1,1 @@
+"""What is played, and policies: data and validation, no algorithms."""

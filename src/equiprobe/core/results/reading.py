@@ -1,0 +1,196 @@
+"""Reading what was saved. Every format version ever written must stay readable here."""
+
+import json
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from equiprobe.core.errors import InputError
+from equiprobe.core.policies import Policy
+from equiprobe.core.results.effort import Effort
+from equiprobe.core.results.fields import Count, Number, check_lengths, validated
+from equiprobe.core.results.policies import read_policy
+from equiprobe.core.results.records import (
+    FORMAT_VERSION,
+    POLICY_FORMAT,
+    RESULT_FORMAT,
+    SOLUTION_FORMAT,
+    check_version,
+)
+from equiprobe.core.results.result import DeviationGain, LogSummary, NextMatch, Rank, Result, Status
+from equiprobe.core.results.solution import Solution
+from equiprobe.core.results.writing import PathLike, as_path
+from equiprobe.core.validation import as_count
+
+# JSON has only null for what is not finite. What it stands for depends on the field.
+Figure = Number | None
+NULLS = {"gain": math.nan, "score": math.nan, "lower": -math.inf, "upper": math.inf}
+NULLS |= {"gap_lower_bound": -math.inf, "gap_bound": math.inf}
+
+
+class _Gain(Struct):
+    player: Count
+    deviation: str
+    gain: Figure
+    lower: Figure
+    upper: Figure
+
+
+class _Rank(Struct):
+    agent: str
+    score: Figure
+    lower: Figure
+    upper: Figure
+
+
+class _NextMatch(Struct):
+    actions: tuple[str, ...]
+    played: Count
+    more: Count
+
+
+class _Log(Struct):
+    rows: Count
+    pairings: Count
+    unmet: Count
+
+
+class _Effort(Struct):
+    columns: tuple[str, ...]
+    labels: tuple[tuple[str, ...], ...]
+    calls: tuple[Count, ...]
+
+
+class _Solution(Struct):
+    concept: str
+    gap: Number
+    player_gaps: list[Number]
+    values: list[Number]
+    players: tuple[str, ...]
+
+
+class _Result(Struct):
+    """A field that is added needs a default, since earlier files lack it."""
+
+    concept: str
+    certified: bool
+    status: Status
+    gap_bound: Figure
+    gap_lower_bound: Figure
+    epsilon: Number
+    delta: Number
+    calls: Count
+    calls_left: Count | None
+    seed: Count
+    players: tuple[str, ...]
+    values: list[Figure]
+    value_intervals: list[tuple[Figure, Figure]]
+    player_gap_intervals: list[tuple[Figure, Figure]]
+    deviation_gains: list[_Gain]
+    assumptions: tuple[str, ...]
+    history: list[tuple[Count, Figure]]
+    simulator_version: str | None
+    reason: str | None
+    effort: _Effort | None = None
+    log: _Log | None = None
+    ranking: list[_Rank] | None = None
+    next_matches: list[_NextMatch] | None = None
+    store_note: str | None = None
+
+
+def load(path: PathLike) -> Result | Solution | Policy:
+    """Read a result, a solution or a policy that `save`, `--save` or `--json` wrote.
+
+    Raises:
+        InputError: The file is unreadable, not a result, damaged, or from a newer release.
+    """
+    return from_record(read_json(path), path)
+
+
+def from_record(record: Any, path: PathLike) -> Result | Solution | Policy:
+    """What `load` makes of the JSON that it found at `path`."""
+    readers: dict[str, Callable[[Any], Result | Solution | Policy]]
+    readers = {RESULT_FORMAT: _result, SOLUTION_FORMAT: _solution, POLICY_FORMAT: _policy}
+    if not isinstance(record, dict) or record.get("format") not in list(readers):
+        raise InputError(f'{path} is not a saved result: it lacks "format": "{RESULT_FORMAT}"')
+    with _damage_in(path):
+        version = as_count(record.get("format_version"), "format_version")
+    check_version(version, FORMAT_VERSION, path)
+    with _damage_in(path):
+        return readers[record["format"]](record)
+
+
+def read_json(path: PathLike, what: str = "a saved result") -> Any:
+    """The JSON in a file that should be `what`."""
+    file = as_path(path)
+    try:
+        return json.loads(file.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged or is not {what}: it is not JSON ({error})") from None
+
+
+@contextmanager
+def _damage_in(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def _policy(record: dict[str, Any]) -> Policy:
+    if "policy" not in record:
+        raise InputError("policy is missing")
+    try:
+        return read_policy(record["policy"])
+    except InputError as error:
+        raise InputError(f"policy: {error}") from None
+
+
+def _solution(record: dict[str, Any]) -> Solution:
+    policy, saved = _policy(record), validated(record, _Solution)
+    arrays = {"player_gaps": np.array(saved.player_gaps), "values": np.array(saved.values)}
+    check_lengths(len(policy.actions), players=saved.players, **arrays)
+    return Solution(saved.concept, policy, saved.gap, players=saved.players, **arrays)
+
+
+def _result(record: dict[str, Any]) -> Result:
+    policy, saved = _policy(record), validated(record, _Result)
+    fields, count = _fields(saved), len(policy.actions)
+    arrays = {"values": np.array(saved.values, dtype=float)}
+    for name in ("value_intervals", "player_gap_intervals"):
+        ends = np.array(fields[name], dtype=float).reshape(-1, 2)
+        arrays[name] = np.where(np.isnan(ends), [-math.inf, math.inf], ends)
+    check_lengths(count, players=saved.players, **arrays)
+    if any(gain.player >= count for gain in saved.deviation_gains):
+        raise InputError(f"deviation_gains: expected a player below {count}")
+    if any(len(match.actions) != count for match in saved.next_matches or ()):
+        raise InputError(f"next_matches: expected {count} actions in each")
+    fields |= arrays | {
+        "deviation_gains": tuple(DeviationGain(**_fields(one)) for one in saved.deviation_gains),
+        "history": tuple((n, math.inf if bound is None else bound) for n, bound in saved.history),
+        "effort": saved.effort and _effort(saved.effort),
+        "log": saved.log and LogSummary(**_fields(saved.log)),
+        "ranking": tuple(Rank(**_fields(one)) for one in saved.ranking or ()),
+        "next_matches": tuple(NextMatch(**_fields(one)) for one in saved.next_matches or ()),
+    }
+    result = Result(policy=policy, **fields)
+    if result.certified and result.gap_bound > result.epsilon:
+        raise InputError("it claims to be certified, but its gap_bound is above its epsilon")
+    return result
+
+
+def _effort(saved: _Effort) -> Effort:
+    if list(map(len, saved.labels)) != [len(saved.columns)] * len(saved.calls):
+        raise InputError("effort: expected one label per column for each of its calls")
+    return Effort(**_fields(saved))
+
+
+def _fields(saved: Struct) -> dict[str, Any]:
+    return {name: NULLS.get(name) if own is None else own for name, own in asdict(saved).items()}

@@ -1,0 +1,114 @@
+"""A game that can only be sampled, and what its user declares about it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equiprobe.core.actions import ActionSets, ActionsLike
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
+from equiprobe.core.options import explains_options
+from equiprobe.core.validation import as_number, as_range, check_simulator, player_names
+
+Simulator = Callable[[Any, np.random.Generator], ArrayLike]
+
+
+class SampledGame:
+    """A simulator: one action per player goes in, one noisy reward per player comes out.
+
+    Args:
+        play: `play(profile, rng)` returns K rewards. None if you run it yourself, by ask and tell.
+        actions: Per player, a list of actions or a count.
+        reward_range: (low, high), or one such pair per player. Every reward lies within it.
+        batched: `play` takes an (n, K) array of actions and returns (n, K) rewards.
+        constant_sum: The rewards of every call add up to this.
+        symmetric: Two players, and swapping their actions swaps their mean rewards.
+        deterministic: A profile always gives the same rewards.
+        noise_scale: Each reward is its mean plus sub-Gaussian noise of at most this scale
+            (for Gaussian noise, the standard deviation). It can stand in for `reward_range`.
+        players: The players' names.
+        version: Names the simulator's revision; it is recorded in results.
+    """
+
+    @explains_options()
+    def __init__(
+        self,
+        play: Simulator | None,
+        actions: ActionsLike,
+        reward_range: ArrayLike | None = None,
+        *,
+        batched: bool = False,
+        constant_sum: float | None = None,
+        symmetric: bool = False,
+        deterministic: bool = False,
+        noise_scale: float | None = None,
+        players: Iterable[str] | None = None,
+        version: str | None = None,
+    ) -> None:
+        check_simulator(play, "play", "profile")
+        if reward_range is None and noise_scale is None and not deterministic:
+            raise InputError(
+                "no bound is possible without a limit on the noise: "
+                "give reward_range=(low, high), noise_scale= or deterministic=True"
+            )
+        self.play = play
+        self.actions = ActionSets(actions)
+        self.players = player_names(players, len(self.actions))
+        self.reward_range = as_range(
+            reward_range,
+            len(self.actions),
+            "reward_range",
+            "; for unbounded rewards give noise_scale instead",
+        )
+        self.batched = bool(batched)
+        self.symmetric = bool(symmetric)
+        self.deterministic = bool(deterministic)
+        self.noise_scale = None if noise_scale is None else _noise_scale(noise_scale)
+        self.constant_sum = None if constant_sum is None else self._reachable_sum(constant_sum)
+        self.version = None if version is None else str(version)
+        if self.symmetric:
+            self._check_symmetry_is_possible()
+
+    @property
+    def limits(self) -> Floats:
+        """(K, 2): the least and the most that each player can earn; infinite if undeclared."""
+        if self.reward_range is None:
+            return np.tile([-np.inf, np.inf], (len(self.actions), 1))
+        return self.reward_range
+
+    @property
+    def opposed(self) -> bool:
+        """Whether two players share a constant sum, so that one's gain is the other's loss."""
+        return self.constant_sum is not None and len(self.actions) == 2
+
+    def __repr__(self) -> str:
+        return f"SampledGame({self.actions.shape_in_words})"
+
+    def _reachable_sum(self, constant_sum: float) -> float:
+        total = as_number(constant_sum, "constant_sum (what the rewards add up to)")
+        least, most = self.limits.sum(axis=0)
+        if not least <= total <= most and not np.isclose(total, [least, most], 1e-12, 0).any():
+            raise InputError(
+                f"constant_sum={total:g} is impossible: "
+                f"rewards within reward_range add up to between {least:g} and {most:g}"
+            )
+        return total
+
+    def _check_symmetry_is_possible(self) -> None:
+        if len(self.actions) != 2:
+            raise InputError(f"symmetric=True needs two players, not {len(self.actions)}")
+        if ActionSets([self.actions[0]]) != ActionSets([self.actions[1]]):
+            raise InputError("symmetric=True needs the same actions, in order, for both players")
+        if not np.array_equal(*self.limits):
+            raise InputError("symmetric=True needs the same reward_range for both players")
+
+
+def _noise_scale(noise_scale: float) -> float:
+    scale = as_number(noise_scale, "noise_scale")
+    if scale <= 0:
+        raise InputError(
+            f"noise_scale must be positive, not {scale:g}; without noise, pass deterministic=True"
+        )
+    return scale

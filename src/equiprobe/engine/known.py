@@ -1,0 +1,19 @@
+"""What the verbs need to know of a kind of known game."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from equiprobe.core.arrays import Floats
+from equiprobe.core.concepts import Concept
+from equiprobe.core.results import Solution
+from equiprobe.solvers import Objective
+
+# The most gap that a solution may have, as a share of the payoff range.
+ACCEPTED_GAP = 1e-7
+
+
+class Known(NamedTuple):
+    """The exact verbs for one kind of known game. Each takes the game first."""
+
+    solve: Callable[[Any, Concept, Objective | None], Solution]
+    player_gaps: Callable[[Any, Concept, Any], Floats]

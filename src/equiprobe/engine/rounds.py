@@ -1,0 +1,91 @@
+"""Requests, the rounds that they are planned in, and the terms that they are planned under."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equiprobe.core.arrays import Ints
+
+LARGEST_BATCH = 16_384
+
+
+class Request(NamedTuple):
+    """One call to make: play `profile`, with all of its randomness drawn from `seed`."""
+
+    id: int
+    profile: Any
+    seed: int
+
+    def rng(self) -> np.random.Generator:
+        """The generator that `learn` would pass to the simulator."""
+        return np.random.default_rng(self.seed)
+
+
+class Batch(NamedTuple):
+    """Consecutive requests, to be played in one call of a batched simulator."""
+
+    first_id: int
+    profiles: NDArray[Any]
+    seed: int
+
+
+class Terms(NamedTuple):
+    """The options that may change while a stored run goes on.
+
+    Attributes:
+        epsilon: None for the default, which a pilot finds.
+        audits: The run's allowance skips ahead to this count, past what other legs have spent.
+        scouts: Likewise.
+    """
+
+    epsilon: float | None
+    budget: int | None
+    max_in_flight: int | None
+    batch_size: int | None
+    audits: int = 0
+    scouts: int = 0
+
+    @property
+    def largest_batch(self) -> int:
+        """The most rows that a batch may have."""
+        return min(self.batch_size or LARGEST_BATCH, self.max_in_flight or LARGEST_BATCH)
+
+
+@dataclass
+class Round:
+    """Decisions that were planned together, and the outcomes told so far.
+
+    Attributes:
+        gap_bound: The method's bound when it planned them.
+        batch_size: Batches start at multiples of this, whichever of them are back already.
+        shuffle: If the first decisions were shuffled, the place at which the method planned each.
+    """
+
+    first_id: int
+    decisions: Ints
+    seeds: NDArray[np.int64]
+    gap_bound: float
+    batch_size: int
+    told: bytearray
+    outcomes: NDArray[Any] | None = None
+    shuffle: Ints | None = None
+
+    @property
+    def stop(self) -> int:
+        """The id after the last."""
+        return self.first_id + len(self.decisions)
+
+    def next_place(self, start: int, *, told: bool, stop: int | None = None) -> int:
+        """The first place from `start` on that is told, or that is not; or else `stop`."""
+        stop = len(self.told) if stop is None else min(stop, len(self.told))
+        place = self.told.find(told, start, stop)
+        return stop if place < 0 else place
+
+    def fill(self, span: slice, outcomes: NDArray[Any]) -> None:
+        """Keep the outcomes of these places."""
+        if self.outcomes is None:
+            self.outcomes = np.empty((len(self.told), *outcomes.shape[1:]), outcomes.dtype)
+        self.outcomes[span] = outcomes
+        self.told[span] = b"\1" * len(outcomes)

@@ -1,0 +1,72 @@
+"""Methods for games of many players, which allocate nothing per joint profile."""
+
+import numpy as np
+
+from equiprobe.core.concepts import Concept, PolicySpace
+from equiprobe.core.errors import InputError
+from equiprobe.core.mixture_policy import MixturePolicy, as_compact_policy
+from equiprobe.core.policies import PolicyLike, ProductPolicy
+from equiprobe.core.sampled import SampledGame
+from equiprobe.engine.method import Goal, Method, purpose_of
+from equiprobe.families.many_players.arms import Arms
+from equiprobe.families.many_players.correlated import CorrelatedSearch
+from equiprobe.families.many_players.dynamics import Dynamics
+from equiprobe.families.many_players.exact import ExactJudge
+from equiprobe.families.many_players.hedge import Hedge
+from equiprobe.families.many_players.judge import Judge
+from equiprobe.families.many_players.nash import NashSearch
+
+
+def finding_method(
+    game: SampledGame, concept: Concept, goal: Goal, dynamics: type[Dynamics] = Hedge
+) -> Method:
+    """The method that finds an equilibrium and certifies it."""
+    _check_concept(game, concept)
+    arms, correlated = Arms(game, concept.has_swaps), concept.space is PolicySpace.JOINT
+    if correlated or not game.deterministic:
+        _check_range(game)
+    if correlated:
+        return CorrelatedSearch(dynamics(arms), concept.name, goal, shortcuts=dynamics is Hedge)
+    return NashSearch(dynamics(arms), concept.name, goal, concept.space is PolicySpace.PURE)
+
+
+def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: PolicyLike) -> Method:
+    """The method that bounds a given policy's gap from both sides."""
+    _check_concept(game, concept)
+    read = as_compact_policy(policy, game.actions)
+    if isinstance(read, ProductPolicy):
+        concept.admit(read, game.actions)
+    elif concept.space is not PolicySpace.JOINT:
+        raise InputError(
+            f"the policy is a mixture of {len(read.weights):,} components, but {concept.name!r} "
+            f'needs independent players; use "ce" or "cce", or give one mixture per player'
+        )
+    # A product policy's best swap gains what its best commitment does.
+    arms = Arms(game, isinstance(read, MixturePolicy) and concept.has_swaps)
+    parts = [read.weights, *read.mixtures] if isinstance(read, MixturePolicy) else read.marginals()
+    purpose = purpose_of(b"".join(part.tobytes() for part in parts))
+    if game.deterministic and all(np.count_nonzero(own) == 1 for own in read.marginals()):
+        profile = np.array([own.argmax() for own in read.marginals()])
+        return ExactJudge(Arms(game, False), concept.name, goal, purpose, profile)
+    _check_range(game)
+    return Judge(arms, concept.name, goal, purpose, read)
+
+
+def _check_concept(game: SampledGame, concept: Concept) -> None:
+    if not concept.is_nash_on_products:
+        raise InputError(
+            f"deviations of your own need a table of the game's {game.actions.size_in_words}, "
+            f'which is too large for memory or which this method does not keep; use "ce", whose '
+            f"gap covers every rule that reads and changes only a player's own action"
+        )
+
+
+def _check_range(game: SampledGame) -> None:
+    if game.reward_range is None:
+        raise InputError(
+            f"give reward_range=(low, high): without a table, most of the game's "
+            f"{game.actions.size_in_words} are never played, and only a range limits what those "
+            f"may pay. A generous range costs few calls"
+            + '. Without one, only "pure-nash" can be certified'
+            * game.deterministic
+        )

@@ -1,0 +1,115 @@
+"""Profiles drawn at random, and the weights that turn their payoffs into gains and values."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from equiprobe.core.arrays import Bools, Floats, Ints
+from equiprobe.families.symmetric.gap import NEGLIGIBLE
+from equiprobe.families.symmetric.roles import Roles
+
+
+class Form(NamedTuple):
+    """For each of n profiles, linear functions of its payoffs, with known means over profiles.
+
+    The *quantities* estimated are the S gains and the R values, and then minus each of them.
+
+    Attributes:
+        own: (n, S), the weight of a strategy's payoff in what it pays against the policy.
+        shared: (n, S), its weight in its role's value.
+    """
+
+    roles: Roles
+    own: Floats
+    shared: Floats
+
+    def minus(self, other: "Form") -> "Form":
+        """The form of the change in the quantities from another policy to this one."""
+        return Form(self.roles, self.own - other.own, self.shared - other.shared)
+
+    def rows(self, kept: Bools | slice) -> "Form":
+        """The form at some of the profiles."""
+        return Form(self.roles, self.own[kept], self.shared[kept])
+
+    def evaluate(self, payoffs: Floats) -> Floats:
+        """(n, quantities), for finite payoffs (n, S)."""
+        values = self.roles.sums(self.shared * payoffs)
+        half = np.hstack([self.own * payoffs - values[:, self.roles.owner], values])
+        return np.hstack([half, -half])
+
+    def reach(self, baseline: Floats) -> Floats:
+        """(n, quantities): the most that `evaluate` gives for payoffs in [0, 1] less a baseline."""
+
+        def most(weights: Floats) -> Floats:
+            return np.maximum(weights, 0) - weights * baseline
+
+        up, down, net = most(self.shared), most(-self.shared), self.own - self.shared
+        roles = self.roles
+        ups, downs = roles.sums(up), roles.sums(down)
+        gains = downs[:, roles.owner] - down + most(net)
+        losses = ups[:, roles.owner] - up + most(-net)
+        return np.hstack([gains, ups, losses, downs])
+
+    def gain_squares(self) -> Floats:
+        """(n, S): the sum of the squared weights in each gain."""
+        squares, roles = self.shared**2, self.roles
+        return roles.sums(squares)[:, roles.owner] - squares + (self.own - self.shared) ** 2
+
+
+class Pool:
+    """Independent profiles around some points, which cost no calls.
+
+    Each picks a point at random, and all the players follow it; but half the time one of them is
+    put on a strategy picked at random.
+
+    Args:
+        in_turn: Take those strategies in turn instead. Averages are then steadier, but the draws
+            are not independent, so this is for planning only.
+    """
+
+    def __init__(
+        self,
+        roles: Roles,
+        points: Sequence[Floats],
+        size: int,
+        rng: np.random.Generator,
+        *,
+        in_turn: bool = False,
+    ) -> None:
+        self._roles = roles
+        count = len(roles.owner)
+        placed = np.arange(size) % (2 * count) if in_turn else rng.integers(2 * count, size=size)
+        self.counts: Ints = (placed[:, None] == np.arange(count)) * 1
+        followers = roles.sizes - roles.sums(self.counts).astype(np.intp)
+        followed = roles.split(np.array(points)[rng.integers(len(points), size=size)])
+        self.counts += np.hstack(list(map(rng.multinomial, followers.T, followed)))
+        self._fractions = self.counts / roles.sizes[roles.owner]
+        logs = [self._log_chance(point) for point in points]
+        # The number of ways to seat the players is the same at every point, so it cancels.
+        self._shift = np.max(logs, axis=0)
+        densities = [
+            np.exp(log - self._shift) * (1 + self._presence(point).mean(axis=1)) / 2
+            for log, point in zip(logs, points, strict=True)
+        ]
+        self._density = np.mean(densities, axis=0)
+
+    def form(self, point: Floats) -> Form:
+        """The form whose mean is the quantities of this point."""
+        ratio = (np.exp(self._log_chance(point) - self._shift) / self._density)[:, None]
+        return Form(self._roles, ratio * self._presence(point), ratio * self._fractions)
+
+    def _log_chance(self, point: Floats) -> Floats:
+        logs: Floats = np.log(np.maximum(point, NEGLIGIBLE)) @ self.counts.T
+        return logs
+
+    def _presence(self, point: Floats) -> Floats:
+        """(n, S): the chance of a profile with one player put on a strategy, over that without."""
+        presence: Floats = self._fractions / np.maximum(point, NEGLIGIBLE)
+        return presence
+
+
+def quantities(roles: Roles, point: Floats, payoffs: Floats) -> Floats:
+    """The quantities of a point, given what each strategy pays against it."""
+    half = np.concatenate([roles.gains(point, payoffs), roles.sums(point * payoffs)])
+    return np.concatenate([half, -half])

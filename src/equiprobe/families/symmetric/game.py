@@ -1,0 +1,160 @@
+"""Role-symmetric games: payoffs depend on how many play each strategy, not on who does."""
+
+import reprlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.errors import InputError
+from equiprobe.core.options import explains_options
+from equiprobe.core.sampled import Simulator
+from equiprobe.core.validation import as_floats, as_range, check_simulator
+from equiprobe.families.symmetric.roles import PlayersLike, Roles, StrategiesLike
+
+# A table of 160 MB, which is filled by a loop in Python.
+MAX_PAYOFFS = 20_000_000
+
+Counts = tuple[int, ...]
+
+
+class SymmetricGame:
+    """A known role-symmetric game.
+
+    A profile is a tuple of counts: how many players use each strategy, role after role. Its
+    payoffs are one number per strategy, of which those that nobody plays are ignored.
+
+    Args:
+        payoffs: A function from a profile to its payoffs, or a dict that has every profile.
+        players: A count, or `{role: count}`.
+        strategies: A list or a count, or `{role: list or count}`.
+
+    Attributes:
+        profiles: (P, S), in lexicographic order.
+        payoffs: (P, S), with NaN for the strategies that are not played.
+    """
+
+    def __init__(
+        self,
+        payoffs: Callable[[Counts], ArrayLike] | Mapping[Counts, ArrayLike],
+        players: PlayersLike,
+        strategies: StrategiesLike,
+    ) -> None:
+        self.roles = roles = Roles(players, strategies)
+        self.actions, self.players = roles.actions, roles.players
+        if roles.profile_count * len(roles.owner) > MAX_PAYOFFS:
+            raise InputError(
+                f"a table of every profile would hold over {MAX_PAYOFFS:,} payoffs; "
+                f"give the game as a SampledSymmetricGame, and call learn"
+            )
+        self.profiles = roles.all_profiles()
+        listed = list(map(tuple, self.profiles.tolist()))
+        if isinstance(payoffs, Mapping):
+            _check_complete(payoffs, listed, roles)
+            payoffs = payoffs.__getitem__
+        if not callable(payoffs):
+            raise InputError(
+                "payoffs must be a function of the counts or a dict {counts: payoffs}, "
+                f"not {reprlib.repr(payoffs)}"
+            )
+        self.payoffs = np.empty(self.profiles.shape)
+        for row, counts in enumerate(listed):
+            self.payoffs[row] = payoffs_at(roles, self.profiles[row], payoffs(counts))
+        played = self.profiles > 0
+        for row, strategy in np.argwhere(played & ~np.isfinite(self.payoffs))[:1]:
+            raise InputError(
+                f"at profile {roles.describe(self.profiles[row])} the payoff of "
+                f"{roles.labels[strategy]} is {self.payoffs[row, strategy]}; it must be finite"
+            )
+        self.payoffs[~played] = np.nan
+        self.profiles.flags.writeable = self.payoffs.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return f"SymmetricGame({self.roles})"
+
+
+class SampledSymmetricGame:
+    """A simulator of a role-symmetric game: counts go in, a noisy payoff per strategy comes out.
+
+    Args:
+        play: `play(counts, rng)` takes a tuple with the number of players of each strategy, role
+            after role. It returns one payoff per strategy: the mean over its players, or that of
+            any one of them. Those of strategies that nobody plays are ignored, and may be NaN.
+            None if you run it yourself, by ask and tell.
+        players: A count, or `{role: count}`.
+        strategies: A list or a count, or `{role: list or count}`.
+        reward_range: (low, high), or `{role: (low, high)}`. Every payoff lies within it.
+        batched: `play` takes an (n, S) array of counts and returns (n, S) payoffs.
+        version: Names the simulator's revision; it is recorded in results.
+    """
+
+    @explains_options()
+    def __init__(
+        self,
+        play: Simulator | None,
+        players: PlayersLike,
+        strategies: StrategiesLike,
+        reward_range: ArrayLike | Mapping[str, ArrayLike],
+        *,
+        batched: bool = False,
+        version: str | None = None,
+    ) -> None:
+        check_simulator(play, "play", "counts")
+        self.play = play
+        self.roles = Roles(players, strategies)
+        self.actions, self.players = self.roles.actions, self.roles.players
+        self.reward_range = _role_ranges(reward_range, self.roles)
+        self.batched = bool(batched)
+        self.version = None if version is None else str(version)
+
+    def __repr__(self) -> str:
+        return f"SampledSymmetricGame({self.roles})"
+
+
+def payoffs_at(roles: Roles, counts: Ints, returned: Any) -> Floats:
+    """The payoffs that a user's function gave for one profile (S,) or for several (n, S)."""
+    try:
+        payoffs = as_floats(returned, "payoffs")
+        if payoffs.shape == counts.shape:
+            return payoffs
+    except InputError:
+        pass
+    first = roles.describe(counts.reshape(-1, len(roles.owner))[0])
+    raise InputError(
+        f"{'in the batch that starts ' * (counts.ndim > 1)}at profile {first} the payoffs are "
+        f"{reprlib.repr(returned)}; they must be numbers of shape {counts.shape}, one per "
+        f"strategy, with anything such as 0 or NaN for a strategy that nobody plays"
+    )
+
+
+def _check_complete(given: Mapping[Counts, Any], listed: list[Counts], roles: Roles) -> None:
+    if strangers := given.keys() - set(listed):
+        raise InputError(
+            f"{min(strangers, key=repr)!r} is not a profile: a profile is a tuple of "
+            f"{len(roles.owner)} counts that add up to each role's players ({roles})"
+        )
+    if missing := [counts for counts in listed if counts not in given]:
+        raise InputError(
+            f"there are no payoffs for {len(missing):,} of the {len(listed):,} profiles, such as "
+            f"{roles.describe(np.array(missing[0]))}; add them, or leave out some strategies"
+        )
+
+
+def _role_ranges(given: ArrayLike | Mapping[str, ArrayLike], roles: Roles) -> Floats:
+    """(R, 2)."""
+    by_role = given if isinstance(given, Mapping) else dict.fromkeys(roles.names, given)
+    pairs = {str(role): as_floats(pair, "reward_range") for role, pair in by_role.items()}
+    if set(pairs) != set(roles.names) or any(pair.shape != (2,) for pair in pairs.values()):
+        raise InputError(
+            f"reward_range must be (low, high), or a dict with such a pair for each of the roles "
+            f"{list(roles.names)}, not {given!r}"
+        )
+    limits = np.array([pairs[role] for role in roles.names])
+    for pair in limits.tolist():
+        as_range(tuple(pair), 1, "reward_range")
+    with np.errstate(over="ignore"):
+        if not np.isfinite(roles.sizes @ np.diff(limits)).all():
+            raise InputError("reward_range is too wide to add up; divide the payoffs by a constant")
+    return limits

@@ -1,0 +1,103 @@
+"""A policy in which all the players of a role use one mixture."""
+
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from equiprobe.core.arrays import Floats
+from equiprobe.core.errors import InputError
+from equiprobe.core.outlines import Outline, mixture_text, played_rows
+from equiprobe.core.policies import ProductPolicy, as_policy
+from equiprobe.core.validation import as_distribution, as_floats, as_number
+from equiprobe.families.symmetric.roles import Roles
+
+
+class SymmetricPolicy(ProductPolicy):
+    """Every player draws a strategy independently, from their role's mixture.
+
+    Attributes:
+        point: (S,), the probability of each strategy, role after role.
+    """
+
+    def __init__(self, mixtures: Iterable[Any], roles: Roles) -> None:
+        checked = [
+            _mixture(mixture, name, own)
+            for mixture, name, own in zip(mixtures, roles.names, roles.strategies, strict=True)
+        ]
+        self.roles, self.actions = roles, roles.actions
+        self.point: Floats = np.concatenate(checked)
+        self.point.flags.writeable = False
+        self._marginals = [checked[role] for role in roles.role_of_player]
+
+    @property
+    def mixtures(self) -> dict[str, Floats]:
+        """By role, the probability of each of its strategies."""
+        return dict(zip(self.roles.names, self.roles.split(self.point.copy()), strict=True))
+
+    def outline(self, players: Sequence[str]) -> Iterator[Outline]:
+        roles = zip(self.mixtures.items(), self.roles.sizes, self.roles.strategies, strict=True)
+        for (name, mixture), size, own in roles:
+            title = f"Policy of {name}" + f" 1 to {size}, independently" * int(size > 1)
+            yield Outline(title, ["strategy"], played_rows(own, mixture), "row")
+
+    def __repr__(self) -> str:
+        return f"SymmetricPolicy({mixture_text(self.roles.labels, self.point)})"
+
+
+def as_symmetric_policy(policy: Any, roles: Roles) -> SymmetricPolicy:
+    """Read a policy: `{role: mixture}`, one mixture per role, or all the probabilities in a row.
+
+    A mixture is a list or `{strategy: probability}`; with one role, it may stand alone. A product
+    policy will do if the players of each role mix alike.
+    """
+    if isinstance(policy, ProductPolicy):
+        return SymmetricPolicy(_shared(as_policy(policy, roles.actions).marginals(), roles), roles)
+    if isinstance(policy, Mapping):
+        by_name = {str(role): mixture for role, mixture in policy.items()}
+        if set(by_name) == set(roles.names) and all(map(_is_collection, by_name.values())):
+            return SymmetricPolicy([by_name[name] for name in roles.names], roles)
+        if len(roles.names) == 1:
+            return SymmetricPolicy([policy], roles)
+    elif _is_collection(policy):
+        rows = list(policy)
+        nested = list(map(_is_collection, rows))
+        if len(rows) == len(roles.names) and all(nested):
+            return SymmetricPolicy(rows, roles)
+        if len(rows) == len(roles.owner) and not any(nested):
+            return SymmetricPolicy(roles.split(as_floats(rows, "a policy")), roles)
+    raise InputError(
+        f"the policy does not fit the game ({roles}): give {{role: mixture}} or "
+        f"{len(roles.owner)} probabilities, role after role, not {reprlib.repr(policy)}"
+    )
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, Mapping | list | tuple) or np.ndim(value) > 0
+
+
+def _mixture(given: Any, role: str, strategies: Sequence[Any]) -> Floats:
+    if isinstance(given, Mapping):
+        chances = dict.fromkeys(map(str, strategies), 0.0)
+        for strategy, chance in given.items():
+            if str(strategy) not in chances:
+                raise InputError(f"{strategy!r} is not a strategy of role {role}")
+            chances[str(strategy)] = as_number(chance, f"{strategy}'s probability")
+        given = list(chances.values())
+    mixture = as_distribution(given, f"the probabilities of role {role}")
+    if mixture.shape != (len(strategies),):
+        raise InputError(f"role {role} needs {len(strategies)} probabilities, not {mixture.size}")
+    return mixture
+
+
+def _shared(marginals: list[Floats], roles: Roles) -> list[Floats]:
+    """Each role's one mixture."""
+    mixtures = [marginals[first] for first in roles.first_players]
+    for name, role, marginal in zip(roles.players, roles.role_of_player, marginals, strict=True):
+        if not np.array_equal(marginal, mixtures[role]):
+            raise InputError(
+                f"{name} mixes unlike the first player of that role; in a role-symmetric game "
+                f"a policy has one mixture per role"
+            )
+    return mixtures

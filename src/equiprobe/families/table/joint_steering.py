@@ -1,0 +1,130 @@
+"""Joint policies that are cheap to certify: each deviation gains little, or loses by a margin."""
+
+import numpy as np
+from scipy import sparse
+
+from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.core.concepts import Deviations
+from equiprobe.families.table.certificate.cells import CellBounds
+from equiprobe.families.table.ladder import Ladder
+from equiprobe.solvers.constraints import largest_new
+from equiprobe.solvers.lp import minimise
+from equiprobe.solvers.scaling import as_mixture, normalised
+
+COLUMNS_PER_PASS = 40
+PRICING_PASSES = 2
+# A solver leaves masses this small by rounding, and each would have to be sampled.
+DUST = 1e-9
+
+
+def cheapest_joint(
+    deviations: Deviations,
+    payoffs: Floats,
+    epsilon: float,
+    start: Floats,
+    offsets: Floats | None = None,
+) -> Floats:
+    """A joint policy of low cost, by column generation from the support of `start`.
+
+    The search is cut short once the gap is well within epsilon: the next one goes on from here.
+    `offsets` are added to the options' gains.
+    """
+    ladder = Ladder.for_game(payoffs, epsilon)
+    scale = ladder.margins[-1]
+    unit, ladder = payoffs / scale, ladder._replace(margins=ladder.margins / scale)
+    shifts = np.zeros(len(deviations.option_slot)) if offsets is None else offsets / scale
+    joint, cells = start, np.flatnonzero(start)
+    entering = largest_new(normalised(payoffs).sum(axis=0).ravel(), cells, COLUMNS_PER_PASS, -1.0)
+    passes = 0
+    while len(entering) or not passes:
+        cells = np.append(cells, entering)
+        solved = _solve_on_cells(deviations, unit, ladder, cells, shifts)
+        if solved is None:
+            break
+        joint, costs = solved
+        passes += 1
+        gap = deviations.slot_gains(deviations.gains(payoffs, joint)).sum()
+        if passes >= PRICING_PASSES and (offsets is not None or gap <= epsilon / 10):
+            break
+        entering = largest_new(-costs, cells, COLUMNS_PER_PASS, 1e-7)
+    return joint
+
+
+def _solve_on_cells(
+    deviations: Deviations, payoffs: Floats, ladder: Ladder, cells: Ints, offsets: Floats
+) -> tuple[Floats, Floats] | None:
+    """The cheapest policy on these cells, and every cell's reduced cost."""
+    moves = deviations.moves(cells)
+    real = moves.option != deviations.stay[deviations.option_slot[moves.option]]
+    if not real.any():
+        return None
+    options, rows = np.unique(moves.option[real], return_inverse=True)
+    slots, option_slot = np.unique(deviations.option_slot[options], return_inverse=True)
+    reached = (deviations.slots_at(cells)[:, None, :] == slots[:, None]).any(axis=0)
+    # Columns: the cells' masses, each slot's best gain, and its excess over each margin.
+    # Rows: an option's gain is at most its slot's best; an excess is at least the best plus the
+    # margin, per unit of the slot's mass; the masses add up to 1.
+    masses = np.vstack([np.kron(ladder.margins[:, None], reached), np.ones(len(cells))])
+    mass_rows, mass_columns = np.nonzero(masses)
+    excesses = np.arange(len(masses) - 1)
+    first_best, first_excess = len(cells), len(cells) + len(slots)
+    blocks = [
+        (rows, moves.source[real], deviations.move_gains(moves, cells, payoffs)[real]),
+        (np.arange(len(options)), first_best + option_slot, -1.0),
+        (len(options) + mass_rows, mass_columns, masses[mass_rows, mass_columns]),
+        (len(options) + excesses, first_best + excesses % len(slots), 1.0),
+        (len(options) + excesses, first_excess + excesses, -1.0),
+    ]
+    row, column, entry = map(
+        np.concatenate, zip(*(np.broadcast_arrays(*b) for b in blocks), strict=True)
+    )
+    upper = np.concatenate([-offsets[options], np.zeros(len(excesses)), [1.0]])
+    cost = np.append(np.zeros(first_excess), np.repeat(ladder.weights, len(slots)))
+    least = np.zeros(len(cost))
+    least[first_best:first_excess] = -np.inf
+    solution = minimise(
+        cost,
+        sparse.csc_array((entry, (row, column)), shape=(len(upper), len(cost))),
+        (np.append(np.full(len(upper) - 1, -np.inf), 1.0), upper),
+        (least, np.inf),
+    )
+    if solution is None:
+        return None
+    joint = np.zeros(deviations.shape)
+    joint.flat[cells] = without_dust(solution.variables[: len(cells)])
+    option_prices = sum_by(options, -solution.duals[: len(options)], len(deviations.option_slot))
+    margin_prices = ladder.margins @ -solution.duals[len(options) : -1].reshape(-1, len(slots))
+    slot_prices = sum_by(slots, margin_prices, len(deviations.slot_player))
+    costs = deviations.cell_gains(payoffs, option_prices).ravel() - solution.duals[-1]
+    return joint, costs + slot_prices[deviations.slots_at(np.arange(joint.size))].sum(axis=0)
+
+
+def least_joint_gap(deviations: Deviations, bounds: CellBounds) -> float:
+    """A gap that no joint policy beats in any game within the bounds."""
+    if not np.isfinite(bounds).all():
+        return 0.0
+    cells = np.arange(bounds.lower[0].size)
+    moves = deviations.moves(cells)
+    gains = sparse.csr_array(
+        (deviations.move_gains(moves, cells, *bounds), (moves.option, moves.source)),
+        shape=(len(deviations.option_slot), len(cells)),
+    )
+    scale = np.abs(gains.data).max() or 1.0
+    bests = sparse.eye_array(len(deviations.slot_player), format="csr")[deviations.option_slot]
+    total = sparse.csr_array(np.ones((1, len(cells))))
+    solution = minimise(
+        np.append(np.zeros(len(cells)), np.ones(len(deviations.slot_player))),
+        sparse.block_array([[gains / scale, -bests], [total, None]], format="csc"),
+        (np.append(np.full(gains.shape[0], -np.inf), 1), np.append(np.zeros(gains.shape[0]), 1)),
+    )
+    if solution is None:
+        return 0.0
+    # Any mixture of deviations proves a bound, whatever the solver's rounding.
+    mixture = np.maximum(-solution.duals[:-1], 0)
+    mixture /= max(np.add.reduceat(mixture, deviations.slot_start).max(), 1)
+    return float((mixture @ gains).min())
+
+
+def without_dust(weights: Floats) -> Floats:
+    """A solver's weights as probabilities."""
+    return as_mixture(np.where(weights > DUST, weights, 0.0))

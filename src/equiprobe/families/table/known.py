@@ -1,0 +1,37 @@
+"""Solving a `NormalFormGame`."""
+
+import numpy as np
+
+from equiprobe.core.arrays import Floats
+from equiprobe.core.concepts import Concept, exact_player_gaps, exact_values
+from equiprobe.core.errors import NoEquilibriumError
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.core.policies import Policy, PolicyLike
+from equiprobe.core.results import Solution
+from equiprobe.engine.known import ACCEPTED_GAP, Known
+from equiprobe.solvers import Objective, find_equilibrium, payoff_ranges
+
+
+def verified(game: NormalFormGame, policy: Policy, concept: Concept) -> Solution:
+    """The policy with its figures, recomputed from the user's own payoffs."""
+    gaps, allowed = (
+        exact_player_gaps(game, policy, concept),
+        ACCEPTED_GAP * payoff_ranges(game.payoffs),
+    )
+    if not (np.all(gaps <= allowed) and gaps.sum() <= allowed.max()):
+        raise NoEquilibriumError(
+            f"rounding defeated the search: the players still gain {gaps.tolist()} by deviating. "
+            f"If a few payoffs dwarf the rest, bring them closer"
+        )
+    return Solution(concept.name, policy, float(gaps.sum()), gaps, exact_values(game, policy))
+
+
+def _solve(game: NormalFormGame, concept: Concept, objective: Objective | None) -> Solution:
+    return verified(game, find_equilibrium(game, concept, objective), concept)
+
+
+def _player_gaps(game: NormalFormGame, concept: Concept, policy: PolicyLike) -> Floats:
+    return exact_player_gaps(game, concept.admit(policy, game.actions), concept)
+
+
+KNOWN = Known(_solve, _player_gaps)

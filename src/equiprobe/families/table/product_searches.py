@@ -1,0 +1,185 @@
+"""Searches for independent mixtures, which an audit may go on to steer."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.core.concepts import action_values
+from equiprobe.core.errors import NoEquilibriumError
+from equiprobe.core.policies import Policy, ProductPolicy
+from equiprobe.core.sampled import SampledGame
+from equiprobe.families.table.certificate.claims import Claim
+from equiprobe.families.table.certificate.ledger import Standing
+from equiprobe.families.table.claims import Gaps
+from equiprobe.families.table.model import Model
+from equiprobe.families.table.product_steering import cheapest_mixtures
+from equiprobe.families.table.search import HOPE, PureSearch, Search
+from equiprobe.solvers import nash_equilibrium, pure_gaps
+from equiprobe.solvers.scaling import as_mixture
+
+# By the number of players, the largest table in which a Nash equilibrium is quick to find.
+QUICK_NASH_CELLS = {1: np.inf, 2: 10_000, 3: 216}
+# Other equilibria are sought from this many profiles, in turn.
+STARTING_CELLS = 12
+# With more than two players that is slow, so only one proposal in this many does it.
+SLOW_START_EVERY = 3
+# An even spread covers at most this many profiles, since planning takes time for each.
+EVEN_PROFILES = 4096
+EVEN_PASSES = 4
+EVEN_STANDARD_ERRORS = 2.0
+# The searches keep a product policy's `plan_size` within this, so that planning takes seconds.
+MAX_PLAN_SIZE = 2_000_000
+# In a larger table a proposal solves this many subgames, each among the best replies to the last.
+SUBGAME_PASSES = 2
+# The solver gets about a second. If that is too little, the last mixtures stand.
+SOLVER_WORK = 1e9
+
+
+def plan_size(shape: Sequence[int], supports: Sequence[int]) -> int:
+    """About the numbers in the plan for a product policy whose players use this many actions."""
+    players, played = len(shape), math.prod(supports)
+    reached = sum(
+        played // used * (count - used) for count, used in zip(shape, supports, strict=True)
+    )
+    return players * (players * played + reached)
+
+
+def nash_is_quick(game: SampledGame) -> bool:
+    """Whether a Nash equilibrium can be found in every round."""
+    return game.actions.cell_count <= QUICK_NASH_CELLS.get(len(game.actions), 0)
+
+
+class ProductSearch(Search):
+    """A search whose policy is where an audit starts from."""
+
+    def __init__(self, gaps: Gaps, epsilon: float) -> None:
+        super().__init__(gaps, epsilon)
+        self._shape = self._game.actions.shape
+        self._is_large = plan_size(self._shape, self._shape) > MAX_PLAN_SIZE
+        self.steers = not self._is_large  # steering may come to play every profile
+
+    def steer(
+        self, claim: Claim, model: Model, policy: Policy, standing: Standing, horizon: float
+    ) -> Policy:
+        centre, linear = policy.marginals(), self._game.opposed
+        mixtures = cheapest_mixtures(claim, model, centre, standing, horizon, linear)
+        return ProductPolicy(mixtures, self._game.actions)
+
+
+class NashSearch(ProductSearch):
+    """The Nash equilibrium of the model with the fewest ties; a symmetric one if the game is."""
+
+    def __init__(self, gaps: Gaps, epsilon: float) -> None:
+        super().__init__(gaps, epsilon)
+        self._mixtures = [np.full(count, 1 / count) for count in self._shape]
+        self._start: list[Floats] | None = None
+        self._proposals = 0
+        if self._is_large:
+            self._mixtures = ProductPolicy.pure(0, self._game.actions).marginals()
+            self.is_confined = True
+
+    def propose(self, model: Model) -> Policy:
+        payoffs = model.hopeful(0.0 if self._game.opposed else HOPE / 2)
+        if self._game.symmetric and not self._game.opposed:
+            # If the second player only wants to imitate, their mixture is a best reply to itself.
+            payoffs[1] = np.eye(len(payoffs[1]))
+        self._proposals += 1
+        for _ in range(SUBGAME_PASSES if self._is_large else 1):
+            self._solve(payoffs)
+        return ProductPolicy(self._mixtures, self._game.actions)
+
+    def _solve(self, payoffs: Floats) -> None:
+        found = []
+        for start in self._starts(payoffs):
+            with suppress(NoEquilibriumError):  # more samples will change the model
+                found.append(self._equilibrium(payoffs, start))
+        self._start = min(found, key=lambda each: self._ties(payoffs, each), default=None)
+        if self._start is not None:
+            self._mixtures = self._start[1:] * 2 if self._game.symmetric else self._start
+
+    def _equilibrium(self, payoffs: Floats, start: list[Floats] | None) -> list[Floats]:
+        """An equilibrium of the table or, as in a double oracle, of its most promising part."""
+        if not self._is_large:
+            return nash_equilibrium(payoffs, start, SOLVER_WORK)
+        kept = self._promising_actions(payoffs)
+        if start is not None:
+            start = [as_mixture(own[actions]) for own, actions in zip(start, kept, strict=True)]
+        subgame = payoffs[np.ix_(np.arange(len(kept)), *kept)]
+        mixtures = nash_equilibrium(subgame, start, SOLVER_WORK / SUBGAME_PASSES)
+        return list(map(sum_by, kept, mixtures, self._shape))
+
+    def _promising_actions(self, payoffs: Floats) -> list[Ints]:
+        """Best replies to the last mixtures, then the actions in use, then the next best."""
+        regrets = _regrets(payoffs, self._mixtures)
+        regrets = regrets[:1] * 2 if self._game.symmetric else regrets
+        kept = [[int(own.argmin())] for own in regrets]
+        ranked = sorted(
+            (self._mixtures[player][action] == 0, regret, action, player)
+            for player, own in enumerate(regrets)
+            for action, regret in enumerate(own.tolist())
+            if action != kept[player][0]
+        )
+        for *_, action, player in ranked:
+            kept[player].append(action)
+            if plan_size(self._shape, list(map(len, kept))) > MAX_PLAN_SIZE:
+                kept[player].pop()
+                break
+        return [np.array(own) for own in (kept[1:] * 2 if self._game.symmetric else kept)]
+
+    def _starts(self, payoffs: Floats) -> Iterator[list[Floats] | None]:
+        """The last equilibrium, and one of the profiles that are nearest to being another."""
+        if self._game.opposed or self._start is None:
+            yield None  # the equilibria of a constant-sum game all have the same ties
+            return
+        yield self._start
+        turn, resting = divmod(self._proposals, 1 if len(payoffs) == 2 else SLOW_START_EVERY)
+        if nash_is_quick(self._game) and not resting:
+            cells = np.argsort(pure_gaps(payoffs), axis=None)[:STARTING_CELLS]
+            yield ProductPolicy.pure(int(cells[turn % len(cells)]), self._game.actions).marginals()
+
+    def _ties(self, payoffs: Floats, mixtures: list[Floats]) -> float:
+        """About how many actions an audit of these mixtures would have to sample in earnest."""
+        behind = np.concatenate(_regrets(payoffs, mixtures))
+        return float((1 / (1 + behind * len(mixtures) / self._epsilon)).sum())
+
+
+def _regrets(payoffs: Floats, mixtures: list[Floats]) -> list[Floats]:
+    """Per player, how much less each action earns than their best."""
+    values = (action_values(table, mixtures, [player]) for player, table in enumerate(payoffs))
+    return [each.max() - each for each in values]
+
+
+class SteeredPureSearch(ProductSearch):
+    """The firmest profile, as a start from which an audit may begin to mix."""
+
+    def propose(self, model: Model) -> Policy:
+        return PureSearch(self._gaps, self._epsilon).propose(model)
+
+
+class EvenSearch(ProductSearch):
+    """Each player spreads evenly over the actions that look about as good as their best.
+
+    Among near ties this beats any vertex of a linear program: errors of the model average out,
+    and every call informs all the players' deviations at once.
+    """
+
+    def propose(self, model: Model) -> Policy:
+        mixtures = [np.full(count, 1 / count) for count in self._game.actions.shape]
+        widest = int(EVEN_PROFILES ** (1 / len(mixtures)) + 1e-9)
+        for _ in range(EVEN_PASSES):
+            for player, (table, doubts) in enumerate(zip(model.means, model.doubts, strict=True)):
+                values = action_values(table, mixtures, [player])
+                error = np.sqrt(action_values(doubts**2, [mix**2 for mix in mixtures], [player]))
+                behind = values.max() - values - EVEN_STANDARD_ERRORS * error
+                # Dropping only the worse half at a time keeps actions that improve as others go.
+                limit = max(
+                    self._epsilon / len(mixtures) / 2, np.median(behind[mixtures[player] > 0])
+                )
+                kept = np.argsort(behind)[: min(np.count_nonzero(behind <= limit), widest)]
+                mixtures[player] = np.bincount(kept, minlength=len(behind)) / len(kept)
+        return ProductPolicy(
+            mixtures[:1] * 2 if self._game.symmetric else mixtures, self._game.actions
+        )

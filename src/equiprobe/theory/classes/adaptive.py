@@ -1,0 +1,115 @@
+"""The default for finite classes: drop unlikely models, and play what drops the rest soonest."""
+
+import numpy as np
+
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.concepts import PolicySpace
+from equiprobe.core.results import Status
+from equiprobe.solvers.lp import LinearProgram
+from equiprobe.theory.classes.base import ClassLearner
+from equiprobe.theory.classes.findings import Guarantee, guarantee_over
+from equiprobe.theory.complexity.deadline import NEVER
+from equiprobe.theory.complexity.divergences import squared_hellinger
+from equiprobe.theory.complexity.gap_table import GapTable, minimax
+from equiprobe.theory.complexity.products import independent
+from equiprobe.theory.complexity.separation import separating_design
+
+# Models this near in squared Hellinger distance take about a billion samples to tell apart.
+INSEPARABLE = 1e-8
+# The design only has to be good, so its program takes in the worst models a few times and stops.
+CUTS_AT_ONCE, MAX_CUT_ROUNDS = 32, 12
+
+
+class UniformLearner(ClassLearner[None]):
+    """Plays every decision equally often, and certifies the safest policy for the survivors."""
+
+    def aim_at(self, epsilon: float) -> None:
+        """Seek another gap, with the same survivors."""
+        self._aim_at(epsilon)
+
+    def _explore(self, least: int, most: int | None) -> Ints:
+        survivors, apart = self._fit.survivors, self._from_leader()
+        is_hopeless = self._dead_ends.hold_all(survivors)
+        if apart.max() > INSEPARABLE and not is_hopeless:
+            return self._send_shares(self._design(apart), least, most)
+        if not (self._fit.confirmed or len(survivors) == len(self._everyone)):
+            return self._send_shares(self._uniform, least, most)
+        # The last guarantee may have skipped the search for the best policy.
+        self._guarantee = super()._safest_guarantee(survivors)
+        self._report()
+        if is_hopeless:
+            self._end(Status.REFUTED, self._dead_ends.reason(survivors))
+        else:
+            self._end(Status.UNDECIDED, _why_stuck(len(survivors)))
+        return np.zeros(0, np.intp)
+
+    def _design(self, apart: Floats) -> Floats:
+        """What to play, given each survivor's distances from the likeliest model."""
+        return self._uniform
+
+    def _learn(self, decisions: Ints, outcomes: Ints, plan: None) -> None:
+        if not np.array_equal(self._fit.survivors, self._guarantee.members):
+            self._guarantee = self._safest_guarantee(self._fit.survivors)
+
+    def _safest_guarantee(self, members: Ints) -> Guarantee:
+        instance = self._instance
+        if instance.space is PolicySpace.PRODUCT:
+            # The search over products is slow, and of no use while a mediator could not succeed.
+            relaxed = minimax(instance.relaxation.of(members))
+            if relaxed.lower > self._goal.epsilon:
+                joint = independent(relaxed.point, self._actions.shape)
+                return guarantee_over(instance, joint, members)
+        return super()._safest_guarantee(members)
+
+    def _from_leader(self) -> Floats:
+        laws = self._instance.laws
+        return squared_hellinger(laws[self._fit.survivors], laws[self._fit.posterior.argmax()])
+
+
+def _why_stuck(models: int) -> str:
+    if models == 1:
+        return "One model is left, but no policy was found whose gap in it is as small as epsilon."
+    return (
+        f"The {models:,} models left are too alike to tell apart, and no policy was found that "
+        f"meets epsilon in them all."
+    )
+
+
+class AdaptiveLearner(UniformLearner):
+    """E2D+ with a certificate: explores as the DEC at the posterior mean says."""
+
+    def _design(self, apart: Floats) -> Floats:
+        instance, survivors = self._instance, self._fit.survivors
+        reference = instance.mixture(self._belief())
+        distances = squared_hellinger(instance.laws[survivors], reference)
+        design = cheapest_design(instance.relaxation.of(survivors), distances, self._goal.epsilon)
+        if design is None:
+            return separating_design(apart[apart.max(axis=1) > INSEPARABLE], NEVER)
+        return design
+
+
+def cheapest_design(table: GapTable, distances: Floats, epsilon: float) -> Floats | None:
+    """The shares of the least u >= 0 with `gap(p) - distances @ u <= epsilon` for some p.
+
+    They attain the offset DEC at the least gamma that brings it to epsilon. None if no u will
+    do, or if none is needed.
+    """
+    cells = distances.shape[1]
+    reach, limit = distances / (distances.max() or 1.0), epsilon / table.scale
+    program = LinearProgram()
+    program.add_rows(np.zeros((1, 0)), (1.0, 1.0))
+    is_design = np.repeat([0.0, 1.0], cells)
+    program.add_columns(is_design, 1 - is_design[None])
+    policy, design = np.full(cells, 1 / cells), np.zeros(cells)
+    for done in range(MAX_CUT_ROUNDS):
+        excess = table.gaps(policy) / table.scale - reach @ design - limit
+        worst = np.argsort(-excess)[:CUTS_AT_ONCE]
+        if done and excess[worst[0]] <= 0.01 * limit:
+            break
+        tangents = np.array([table.tangent(model, policy) for model in worst]) / table.scale
+        program.add_rows(np.hstack([tangents, -reach[worst]]), (-np.inf, limit))
+        solution = program.solve()
+        if solution is None:
+            return None
+        policy, design = np.split(np.maximum(solution.variables, 0), 2)
+    return design / design.sum() if design.sum() > 1e-9 else None

@@ -1,0 +1,136 @@
+"""What counts of outcomes say about a finite class: which models survive, and whether any fits.
+
+The proofs are in docs/learning-with-classes.md.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaln, gammaln, xlog1py, xlogy
+
+from equiprobe.core.arrays import Bools, Floats, Ints
+
+# A right class is ever in doubt with at most this share of delta. Doubt only delays a certificate.
+FALSE_DOUBT_SHARE = 0.1
+# The log likelihood ratio at which a model is ruled out, which befalls the truth once in 200,000.
+REFUSAL_LEVEL = math.log(200_000)
+# No certificate until the simulator is shown to be this near a model, in squared Hellinger.
+LARGEST_MISFIT = 0.1
+# Stands in for a chance of 0; one such outcome outweighs the smallest delta.
+IMPOSSIBLE = 1e-300
+
+
+class Fit(NamedTuple):
+    """How a class stands against the samples.
+
+    Attributes:
+        posterior: (models,), from a uniform prior.
+        survivors: If the truth is in the class, it is among these at all times, but for delta.
+        plausible: (models,), those that explain the samples.
+        confirmed: The simulator is shown to be near the likeliest model, on the decisions played.
+    """
+
+    posterior: Floats
+    survivors: Ints
+    plausible: Bools
+    confirmed: bool
+
+    @property
+    def refuted(self) -> bool:
+        """Whether no model explains the samples."""
+        return not self.plausible.any()
+
+
+class ClassEvidence:
+    """Weighs counts (decisions, outcomes) against laws (models, decisions, outcomes).
+
+    With a `cover_radius`, the truth need only be within that Hellinger distance of a model.
+    `survivors` then means nothing.
+    """
+
+    def __init__(self, laws: Floats, delta: float, cover_radius: float = 0.0) -> None:
+        self._laws, self._log_laws = laws, log_chances(laws)
+        self._delta, self._cover_radius = delta, cover_radius
+        self._possible = np.any(laws, axis=0)
+
+    def weigh(self, counts: Floats) -> Fit:
+        """The fit after these counts, however the decisions were chosen."""
+        by_decision = np.einsum("mdo,do->md", self._log_laws, counts)
+        totals = by_decision.sum(axis=1)
+        posterior = np.exp(totals - totals.max())
+        posterior /= posterior.sum()
+        survivors = np.flatnonzero(posterior > self._delta / len(posterior))
+        check = self._check_cover if self._cover_radius else self._check_models
+        return Fit(posterior, survivors, *check(counts, by_decision))
+
+    def _check_models(self, counts: Floats, by_decision: Floats) -> tuple[Bools, bool]:
+        surprise = log_surprise(free_log_likelihoods(counts, self._possible) - by_decision)
+        # With many outcomes, the mixture's own cost would outweigh even an impossible one.
+        surprise[~self._laws[:, counts > 0].all(axis=1)] = np.inf
+        totals = by_decision.sum(axis=1)
+        leader = int(totals.argmax())
+        deviance = best_log_likelihood(counts) - totals[leader]
+        misfit = deviance + 2 * math.log(len(totals) / self._delta)
+        is_near = misfit <= LARGEST_MISFIT * counts.sum()
+        doubt = doubt_level(self._delta)
+        fits = surprise[leader] <= 1e-9 and outcome_surprise(counts, self._laws[leader]) < doubt
+        return surprise < REFUSAL_LEVEL, is_near and fits
+
+    def _check_cover(self, counts: Floats, by_decision: Floats) -> tuple[Bools, bool]:
+        """The triangle inequality, through the frequencies seen."""
+        expected = counts.sum(axis=1, keepdims=True) * self._laws
+        distances = np.sqrt(np.square(np.sqrt(expected) - np.sqrt(counts)).sum(axis=(1, 2)))
+        regret = best_log_likelihood(counts) - free_log_likelihoods(counts).sum()
+        noise, root = math.sqrt(regret + doubt_level(self._delta)), math.sqrt(counts.sum())
+        return (
+            distances - math.sqrt(regret + REFUSAL_LEVEL) <= self._cover_radius * root,
+            distances.min() + noise <= (self._cover_radius + math.sqrt(LARGEST_MISFIT)) * root,
+        )
+
+
+def log_chances(laws: Floats) -> Floats:
+    """Logarithms that stay finite."""
+    return np.log(np.maximum(laws, IMPOSSIBLE))
+
+
+def doubt_level(delta: float) -> float:
+    """The log likelihood ratio, against the likeliest model, at which a certificate waits."""
+    return -math.log(FALSE_DOUBT_SHARE * delta)
+
+
+def free_log_likelihoods(counts: Floats, possible: Bools | None = None) -> Floats:
+    """Per decision, the log likelihood under Jeffreys' mixture of all laws on possible outcomes."""
+    half = (counts.shape[1] if possible is None else possible.sum(axis=1)) / 2
+    seen = (gammaln(counts + 0.5) - gammaln(0.5)).sum(axis=1)
+    return np.asarray(seen + gammaln(half) - gammaln(counts.sum(axis=1) + half))
+
+
+def best_log_likelihood(counts: Floats) -> float:
+    """The most that any laws give: that of the frequencies seen."""
+    return float(xlogy(counts, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).sum())
+
+
+def outcome_surprise(counts: Floats, law: Floats) -> float:
+    """The log likelihood ratio of "one outcome's chance is wrong at one decision" against a law.
+
+    A bet on whole laws is slow to see that where there are many outcomes.
+    """
+    others = counts.sum(axis=1, keepdims=True) - counts
+    chances = np.clip(law, IMPOSSIBLE, 1 - 1e-15)
+    free = betaln(counts + 0.5, others + 0.5) - betaln(0.5, 0.5)
+    ratios = free - xlogy(counts, chances) - xlog1py(others, -chances)
+    return float(np.logaddexp.reduce(ratios, axis=None)) - math.log(ratios.size)
+
+
+def log_surprise(log_ratios: Floats, decisions: int | None = None) -> Floats:
+    """Per model, the log likelihood ratio of "it is wrong at some decisions" against it.
+
+    One bet is on many such decisions and one on few, so that right ones do not hide a wrong one.
+    Given the number of `decisions`, those without samples may be left out.
+    """
+    bets = [
+        np.logaddexp(math.log1p(-share), math.log(share) + log_ratios).sum(axis=1)
+        for share in (0.5, 1 / ((decisions or log_ratios.shape[1]) + 1))
+    ]
+    return np.asarray(np.logaddexp(bets[0], bets[1]) - math.log(2))

@@ -12,11 +12,12 @@ from benchmarks.lottery import luck
 from benchmarks.wider_games import Case
 from equiprobe.core.arrays import Floats
 from equiprobe.core.concepts import as_concept
+from equiprobe.engine.engine import Engine
 from equiprobe.engine.method import Goal
+from equiprobe.engine.run import Run
 from equiprobe.families.table.claims import Gaps
 from equiprobe.families.table.design import Design, Planner
-from equiprobe.families.table.finder import Finder
-from equiprobe.families.table.methods import LEARNING
+from equiprobe.families.table.noisy import NoisyTable
 from equiprobe.families.table.searches import searches_for
 
 
@@ -54,34 +55,33 @@ class _UniformGaps(Gaps):
         return _UniformPlanner(stakes, model, standing, pessimism)
 
 
-class _UniformFinder(Finder):
+class _UniformTable(NoisyTable):
     """Follows each bet with as many calls per cell at the cells that the bet left out."""
 
     _owed = ()
 
-    def _next_round(self):
+    def survey(self):
         owed, self._owed = self._owed, ()
-        return self._samples.send(owed) if len(owed) else super()._next_round()
+        return self.send(owed) if len(owed) else super().survey()
 
-    def _bet(self, audit, play, design, size):
-        cells = super()._bet(audit, play, design, size)
-        stakes = play.planner.stakes
-        served = stakes.forms.cells[stakes.needed]
-        others = np.setdiff1d(distinct_cells(self._game), served)
-        self._owed = self._rng.choice(others, round(len(cells) * len(others) / len(served)))
-        return cells
+    def send_bet(self, bet, settle):
+        served = bet.stakes.forms.cells[bet.stakes.needed]
+        others = np.setdiff1d(distinct_cells(self.game), served)
+        size = round(len(bet.positions) * len(others) / len(served))
+        self._owed = self.run.rng.choice(others, size)
+        return super().send_bet(bet, settle)
 
 
 def uniform_calls(case: Case, delta: float, seed: int) -> int:
     """The calls to a certified gap, with rewards drawn from the lottery."""
     game, lottery, concept, epsilon = case
     gaps, goal = _UniformGaps(game, as_concept(concept)), Goal(epsilon, delta, seed, None, None)
-    finder = _UniformFinder(gaps, goal, LEARNING, searches_for(gaps, epsilon))
+    finder = Engine(_UniformTable(gaps, Run(goal), searches_for(gaps, epsilon)))
     rng, calls = luck(seed), 0
     while finder.verdict is None:
-        cells = finder.plan(1, None)
-        finder.absorb(lottery.play(game.actions.indices(cells), rng))
-        calls += len(cells)
+        decisions = finder.plan(1, None)
+        finder.absorb(lottery.play(finder.batch(decisions), rng))
+        calls += len(decisions)
     return calls
 
 

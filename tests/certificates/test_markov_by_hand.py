@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import brentq
 
 import equiprobe as ep
-from equiprobe.confidence.spending import Allowance
+from equiprobe.confidence.spending import DeltaSpending
 from equiprobe.families.linear_mixture.certificate.audit import Ledger
 from equiprobe.families.linear_mixture.certificate.checks import LinearMixtureReader
 from equiprobe.families.linear_mixture.certificate.knowledge import Knowledge
@@ -55,7 +55,7 @@ def mixture_after_tosses(steps):
         norm_bound=1,
         initial=[1],
     )
-    knowledge = Knowledge(game, Allowance(DELTA))
+    knowledge = Knowledge(game, DeltaSpending(DELTA))
     before = knowledge.sets
     moments = knowledge.add(LinearMixtureReader(game).visits(tosses(steps)), knowledge.weights)
     following, guesses = [Responses.following(np.ones((1, 1)))] * steps, [np.eye(2)[0]] * steps

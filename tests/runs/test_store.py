@@ -9,7 +9,7 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.long_runs import killed_run
-from equiprobe.confidence.spending import Allowance
+from equiprobe.confidence.spending import DeltaSpending
 from equiprobe.runs.store import revisions
 from equiprobe.runs.store.changes import Finding
 from tests.runs.kinds import query
@@ -126,14 +126,14 @@ def test_a_smaller_budget_stops_within_a_round(store):
 def test_legs_that_take_turns_share_no_seed_and_no_part_of_delta(store, monkeypatch):
     owners = {}
     for kind in "audit", "scout":
-        real = getattr(Allowance, f"spend_on_{kind}")
+        real = getattr(DeltaSpending, f"spend_on_{kind}")
 
         def spend(self, kind=kind, real=real):
             # The method that is built only to describe the game never plans.
             owners.setdefault((kind, getattr(self, f"{kind}s")), set()).add(self.leg)
             return real(self)
 
-        monkeypatch.setattr(Allowance, f"spend_on_{kind}", spend)
+        monkeypatch.setattr(DeltaSpending, f"spend_on_{kind}", spend)
     for stop_at in 40, 40, None, None:
         for concept in "nash", "cce":
             result = ep.learn(Counted(stop_at=stop_at).game(), concept, **OPTIONS, store=store)
@@ -146,7 +146,7 @@ def test_legs_that_take_turns_share_no_seed_and_no_part_of_delta(store, monkeypa
 
 
 def test_the_shares_that_a_stores_counts_stand_for_never_change():
-    first, later = Allowance(1.0), Allowance(1.0, audits=2, scouts=5, leg=3)
+    first, later = DeltaSpending(1.0), DeltaSpending(1.0, audits=2, explorations=5, leg=3)
     assert (first.next_audit, first.cells, first.whole_leg) == pytest.approx((0.8, 0.02, 0.95))
     assert (later.next_audit, later.cells, later.whole_leg) == pytest.approx(
         (0.15 / 6, 0.3 / (15 * 16), 0.05 / 12)

@@ -31,15 +31,15 @@ Sampled = (
 
 # Functions in `families`. Each loads on first use, so that a run imports only its own learners.
 KINDS: dict[type[Any], str] = {
-    SampledGame: "tables:problem",
-    SampledClass: "classes:class_problem",
-    SampledMonitoring: "classes:monitoring_problem",
+    SampledGame: "families.table.problem:problem",
+    SampledClass: "theory.problems:class_problem",
+    SampledMonitoring: "theory.problems:monitoring_problem",
     # It is a SampledMarkovGame too, so it comes first.
-    SampledLinearMixtureGame: "linear_mixture:problem",
-    SampledMarkovGame: "markov:problem",
-    SampledSymmetricGame: "symmetric:problem",
-    SampledLinearGame: "structured:linear_problem",
-    SampledConcaveGame: "structured:concave_problem",
+    SampledLinearMixtureGame: "families.linear_mixture.problem:problem",
+    SampledMarkovGame: "families.markov.problem:problem",
+    SampledSymmetricGame: "families.symmetric.problem:problem",
+    SampledLinearGame: "families.structured.problem:linear_problem",
+    SampledConcaveGame: "families.structured.problem:concave_problem",
 }
 
 
@@ -47,7 +47,7 @@ def as_problem(game: Sampled) -> "Problem":
     """Look up what the user passed."""
     for kind, function in KINDS.items():
         if isinstance(game, kind):
-            describe: Callable[[Any], Problem] = resolve_name(f"equiprobe.api.families.{function}")
+            describe: Callable[[Any], Problem] = resolve_name(f"equiprobe.{function}")
             return describe(game)
     name = type(game).__name__
     if isinstance(game, FiniteClass | PartialMonitoring):

@@ -1,4 +1,1 @@
-"""From samples to a bound on the gap. Every use of delta lives here.
-
-The proofs are in docs/certificates.md.
-"""
+"""Confidence sequences and the spending of delta. It knows nothing of games."""

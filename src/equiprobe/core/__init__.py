@@ -1,1 +1,1 @@
-"""What is played, and policies: data and validation, no algorithms."""
+"""Actions, policies, concepts, results and errors: what every family shares."""

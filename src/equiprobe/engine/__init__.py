@@ -1,1 +1,1 @@
-"""What to sample next. Ask and tell only: no I/O, and no calls to a simulator."""
+"""The one loop that explores, audits, restarts, forecasts and stops; and ask and tell."""

@@ -24,6 +24,7 @@ class Findings(NamedTuple):
     assumptions: tuple[str, ...]
     simulator_version: str | None
     effort: Effort | None = None
+    reason: str | None = None
 
     def result(
         self,
@@ -44,6 +45,5 @@ class Findings(NamedTuple):
             calls_left=None,  # the dispatcher fills it in, since it knows the calls still out
             seed=goal.seed,
             history=tuple(history),
-            reason=None if certified else reason,
-            **self._asdict(),
+            **self._replace(reason=None if certified else reason or self.reason)._asdict(),
         )

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.confidence.spending import Allowance
+from equiprobe.confidence.spending import DeltaSpending
 from equiprobe.core.arrays import Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.results import Result, Status
@@ -38,7 +38,7 @@ class Past(NamedTuple):
     Attributes:
         legs: The earlier legs in its store.
         audits: The audits that those have spent delta on.
-        scouts: Likewise, their scouts.
+        explorations: Likewise, their exploration rounds.
         samples: Their samples. These are the same simulator's, but a slow or failed call may be
             missing, so a bound may rest on them only if the simulator is deterministic.
         stream: Sets the run's random streams apart from those of all that it learns from.
@@ -46,7 +46,7 @@ class Past(NamedTuple):
 
     legs: int = 0
     audits: int = 0
-    scouts: int = 0
+    explorations: int = 0
     samples: Sequence[Sample] = ()
     stream: tuple[int, ...] = ()
 
@@ -56,7 +56,7 @@ class Goal:
     """What a run aims for, and what it may spend.
 
     During a run, change it only by `aimed_at`: a copy made by `dataclasses.replace` has a fresh
-    allowance, which would spend delta a second time.
+    spending, which would spend delta a second time.
     """
 
     epsilon: float
@@ -116,15 +116,15 @@ class Goal:
         return math.nextafter(self.epsilon, math.inf)
 
     @cached_property
-    def allowance(self) -> Allowance:
+    def spending(self) -> DeltaSpending:
         """Hands out the run's delta, and counts what has been spent."""
-        return Allowance(self.delta, self.past.audits, self.past.scouts, self.past.legs)
+        return DeltaSpending(self.delta, self.past.audits, self.past.explorations, self.past.legs)
 
     def aimed_at(self, epsilon: float, samples: Sequence[Sample] = ()) -> Self:
         """The same goal with another epsilon, and these samples in its past. They share delta."""
         past = self.past._replace(samples=[*self.past.samples, *samples]) if samples else self.past
         goal = replace(self, epsilon=epsilon, past=past)
-        vars(goal)["allowance"] = self.allowance
+        vars(goal)["spending"] = self.spending
         return goal
 
     def rng(self, purpose: int, *position: int) -> np.random.Generator:

@@ -1,8 +1,9 @@
 """When to drop a search that has stalled, whatever its heuristics say."""
 
 import math
+from typing import Any
 
-from equiprobe.engine.method import Goal, Method
+from equiprobe.engine.run import Run
 
 # An attempt is overdue once the run has made this many times the calls that it forecast in all.
 OVERRUN = 2.5
@@ -21,30 +22,29 @@ class Restarts:
     has made or, once it begins to audit, to the one that it made then. Progress is read from the
     certificate, which no heuristic can flatter.
 
-    At a restart the method drops its audit and what its search remembers, and explores. It keeps
-    its samples, its best bound and its spending of delta, so no bound depends on any of this.
+    At a restart the engine drops the audit, and the family forgets its search and explores. The
+    samples, the best bound and the spending of delta are kept, so no bound depends on any of this.
     """
 
-    def __init__(self, goal: Goal) -> None:
-        self._goal, self._audits_before, self._has_audited = goal, goal.allowance.audits, False
+    def __init__(self, run: Run[Any]) -> None:
+        self._run, self._audits_before, self._has_audited = run, run.goal.spending.audits, False
         self._deadline = self._excess = math.inf
         self._look_at = 0.0
 
-    def exploration(self, method: Method, calls: float, budget_left: float) -> int:
+    def exploration(self, calls: float, calls_left: float) -> int:
         """The calls to explore with if it is time to restart, or else 0. Ask before each round."""
+        run, audits = self._run, self._run.goal.spending.audits
         if calls and not self._has_audited:
-            self._has_audited = self._goal.allowance.audits > self._audits_before
-            left = math.inf if method.calls_left is None else method.calls_left
-            deadline = OVERRUN * (calls + min(left, FURTHEST_HORIZON * calls))
+            self._has_audited = audits > self._audits_before
+            deadline = OVERRUN * (calls + min(calls_left, FURTHEST_HORIZON * calls))
             self._deadline = deadline if self._has_audited else min(self._deadline, deadline)
         if calls < self._look_at:
             return 0
-        excess = method.gap_bound - self._goal.epsilon
+        excess = run.best.upper - run.epsilon
         stalled = excess >= LEAST_PROGRESS * self._excess
         self._look_at, self._excess = 2 * calls, excess
         # The end of a budget bounds the waste too, and leaves no room for another attempt.
-        if not stalled or calls < self._deadline or budget_left < calls:
+        if not stalled or calls < self._deadline or run.budget_left < calls:
             return 0
-        self._audits_before, self._has_audited = self._goal.allowance.audits, False
-        self._deadline = math.inf
+        self._audits_before, self._has_audited, self._deadline = audits, False, math.inf
         return math.ceil(EXPLORATION * calls)

@@ -36,7 +36,7 @@ class Terms(NamedTuple):
 
     Attributes:
         epsilon: None for the default, which a pilot finds.
-        audits: The run's allowance skips ahead to this count, past what other legs have spent.
+        audits: The run's spending skips ahead to this count, past what other legs have spent.
         scouts: Likewise.
     """
 

@@ -1,1 +1,1 @@
-"""The code that must be right."""
+"""One folder for each family of games: its game, certificate, model, design and codec."""

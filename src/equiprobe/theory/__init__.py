@@ -1,1 +1,1 @@
-"""The code that must be right."""
+"""The Decision-Estimation Coefficient and its kin, and the learners for classes of models."""

@@ -46,7 +46,7 @@ class CountingMethod(ABC, Generic[Plan]):
         self._actions, self._goal = actions, goal
         self._counts = np.zeros((actions.cell_count, outcomes))
         self._hints = np.zeros_like(self._counts)
-        self._delta = goal.allowance.whole_leg
+        self._delta = goal.spending.whole_leg
         self._uniform = np.full(actions.cell_count, 1 / actions.cell_count)
         self._out: deque[tuple[Ints, Plan | None]] = deque()
         self._planned = self._absorbed = 0

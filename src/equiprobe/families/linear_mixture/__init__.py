@@ -1,1 +1,1 @@
-"""The code that must be right."""
+"""Markov games that are linear in a few unknown numbers."""

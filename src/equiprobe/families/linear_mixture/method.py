@@ -40,7 +40,7 @@ class LinearMixtureMethod(EpisodicMethod[Candidate]):
         purpose: int,
         given: Candidate | None,
     ) -> None:
-        self._reader, self._knowledge = LinearMixtureReader(game), Knowledge(game, goal.allowance)
+        self._reader, self._knowledge = LinearMixtureReader(game), Knowledge(game, goal.spending)
         super().__init__(game, concept, goal, purpose, self._reader.read)
         self._game, self._given = game, given
         self._schedule = Schedule(goal, purpose, refutes=given is not None)

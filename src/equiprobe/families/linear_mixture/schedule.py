@@ -95,7 +95,7 @@ class Schedule:
         design = Design(case, case.minus_gap if refutes else case.gap, weights, seen)
         if not seen:
             return design.plan
-        level = audit_level(goal.allowance.next_audit)
+        level = audit_level(goal.spending.next_audit)
         rng = goal.rng(self._purpose, PLANNING_STREAM, self._planned)
         growths = [GROWTH**rounds for rounds in range(40)]
         sizes = design.audit_sizes(-epsilon if refutes else epsilon, level, growths, rng)
@@ -106,6 +106,6 @@ class Schedule:
         if ripe or (most is not None and most <= 2 * seen):
             size = max(least, math.ceil(min(sizes[0], most or math.inf)))
             stakes = design.stakes(size, level)
-            ledger = Ledger(design.statement, stakes, goal.allowance.spend_on_audit())
+            ledger = Ledger(design.statement, stakes, goal.spending.spend_on_audit())
             self.audit = Audit(case, refutes, design.plan, ledger, size, self.calls_left)
         return design.plan

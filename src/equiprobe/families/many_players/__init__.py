@@ -1,1 +1,1 @@
-"""The code that must be right."""
+"""Games of many players, with nothing allocated per profile."""

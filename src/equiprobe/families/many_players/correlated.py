@@ -53,7 +53,7 @@ class CorrelatedSearch(Trials):
             least_rate = (
                 LEAST_RATE * math.sqrt(HORIZON / width / horizon) / dynamics.weight(horizon)
             )
-            average = Average(dynamics.arms, self._goal.allowance.spend_on_audit(), least_rate)
+            average = Average(dynamics.arms, self._goal.spending.spend_on_audit(), least_rate)
             horizon *= OVERRUN
             while self._learning < horizon or (self._needed or math.inf) < NEARLY * self._learning:
                 yield from self._block(average)

@@ -31,7 +31,7 @@ class Judge(ManyMethod):
             self._arms, self._policy, self._goal.epsilon, (sums + 0.5) / (calls + 1)
         )
         while True:
-            audit = Audit(candidate, self._goal.allowance.spend_on_audit(), TO_JUDGE, self._audit)
+            audit = Audit(candidate, self._goal.spending.spend_on_audit(), TO_JUDGE, self._audit)
             self._audit = audit
             while not audit.is_outgrown:
                 self.calls_left = audit.calls_left if audit.calls else None

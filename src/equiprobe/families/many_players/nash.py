@@ -10,7 +10,7 @@ import numpy as np
 from equiprobe.core.arrays import Ints
 from equiprobe.core.results import Status
 from equiprobe.engine.method import Goal
-from equiprobe.engine.restarts import Restarts
+from equiprobe.engine.unported import Restarts
 from equiprobe.families.many_players.audit import Audit
 from equiprobe.families.many_players.base import Script
 from equiprobe.families.many_players.certificate.pooled import TO_CERTIFY
@@ -114,7 +114,7 @@ class NashSearch(Trials):
         """The budget is nearly spent, so buy the best bound on the best candidate."""
         likeliest = np.eye(self._arms.width)[self._average.argmax(axis=1)]
         candidate = self._favourite or self._candidate(likeliest)
-        audit = Audit(candidate, self._goal.allowance.spend_on_audit(), TO_CERTIFY)
+        audit = Audit(candidate, self._goal.spending.spend_on_audit(), TO_CERTIFY)
         budget = self._budget
         while self._budget <= budget:
             self.calls_left = (

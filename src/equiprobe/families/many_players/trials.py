@@ -82,7 +82,7 @@ class Trials(ManyMethod):
     def _try(self, mixtures: Floats, calls: float) -> Script:
         """Scout a product policy for up to this many calls, and audit it if it looks good."""
         candidate = self._candidate(mixtures)
-        scout = Audit(candidate, self._goal.allowance.spend_on_scout(), TO_CERTIFY)
+        scout = Audit(candidate, self._goal.spending.spend_on_exploration(), TO_CERTIFY)
         horizon = min(HORIZON * (self._planned + calls), self._budget_left)
         stop = self._planned + calls
         while self._planned < stop and candidate.design.hopeful_gap < self._goal.epsilon:
@@ -97,7 +97,7 @@ class Trials(ManyMethod):
             self._favourite = candidate
 
     def _audit(self, candidate: Candidate, most: float) -> Script:
-        audit = Audit(candidate, self._goal.allowance.spend_on_audit(), TO_CERTIFY)
+        audit = Audit(candidate, self._goal.spending.spend_on_audit(), TO_CERTIFY)
         while candidate.design.gap < self._goal.epsilon and audit.calls + audit.calls_left < most:
             self.calls_left = audit.calls_left
             yield self._advance(audit, audit.round_size)

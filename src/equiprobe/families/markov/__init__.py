@@ -1,1 +1,1 @@
-"""The code that must be right."""
+"""Markov games whose states are found by playing."""

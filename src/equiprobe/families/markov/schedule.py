@@ -41,7 +41,7 @@ class Schedule:
 
     def __init__(self, goal: Goal, refutes: bool) -> None:
         self.calls_left: int | None = None
-        self._epsilon, self._allowance, self._refutes = goal.epsilon, goal.allowance, refutes
+        self._epsilon, self._spending, self._refutes = goal.epsilon, goal.spending, refutes
         self._planned, self._aim_share = 0, 1.0
         self._to_come: float | None = None
 
@@ -54,7 +54,7 @@ class Schedule:
     ) -> Audit:
         """The next audit, given the gap's bounds so far and the episodes left in the budget."""
         left = math.inf if most is None else most
-        level = bound_level(self._allowance.next_audit * LOOKS[1][1])
+        level = bound_level(self._spending.next_audit * LOOKS[1][1])
         statement, target = self._aim(case, *bounds)
         designer = Designer(statement, case.models, level)
         known = max(case.models[0].visits.sum(), self._planned)
@@ -72,7 +72,7 @@ class Schedule:
             design, counts, shares = designer.spend(int(left)), [left], [1.0]
         else:
             return self._exploring(case, size)
-        delta, stops = self._allowance.spend_on_audit(), dict.fromkeys(counts, 0.0)
+        delta, stops = self._spending.spend_on_audit(), dict.fromkeys(counts, 0.0)
         for count, share in zip(counts, shares, strict=True):
             stops[count] += share * delta
         self._to_come = 0.0
@@ -140,8 +140,8 @@ class Schedule:
         return None
 
     def _exploring(self, case: Case, size: int) -> Audit:
-        delta = self._allowance.spend_on_scout()
-        level = bound_level(self._allowance.next_audit)
+        delta = self._spending.spend_on_exploration()
+        level = bound_level(self._spending.next_audit)
         design = Designer(case.gap, case.models, level).explore(size)
         bettor = Designer(case.gap, case.models, bound_level(delta))
         design = design._replace(stake=bettor.stake_for(design))

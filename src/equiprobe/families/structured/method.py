@@ -15,7 +15,7 @@ from equiprobe.engine.method import (
     Goal,
     purpose_of,
 )
-from equiprobe.engine.restarts import Restarts
+from equiprobe.engine.unported import Restarts
 from equiprobe.families.structured.audit import Audit, Prospect
 from equiprobe.families.structured.base import Rounds
 from equiprobe.families.structured.plan import Plan, Standing
@@ -133,7 +133,7 @@ class StructuredMethod(Rounds):
 
     def _fresh(self, prospect: Prospect) -> Standing:
         """Where an audit would start."""
-        return Audit(prospect, self._goal.allowance.next_audit).outlook()
+        return Audit(prospect, self._goal.spending.next_audit).outlook()
 
     def _target(self, prospect: Prospect) -> float:
         """Epsilon; or, for a given policy near or above it, a bound that a verdict comes with."""
@@ -159,12 +159,12 @@ class StructuredMethod(Rounds):
             wiser = prospect.plan(standing, target, PESSIMISM / math.sqrt(1 + SCOUT_GROWTH))
             ripe = cost <= step + wiser.cost(target)
         if ripe or self._left <= LAST_CHANCE * self._planned:
-            self._audit = Audit(prospect, self._goal.allowance.spend_on_audit())
+            self._audit = Audit(prospect, self._goal.spending.spend_on_audit())
             self._allowed, self._excuses = PATIENCE * max(cost, prospect.least_round), EXCUSES
             return self._advance(self._audit, prospect, plan, cost)
         if (self.calls_left or 0) > FAR_OFF * self._known:
             step = max(step, min(FAR_GROWTH * self._known, self._left / 4))
-        scout = Audit(prospect, self._goal.allowance.spend_on_scout())
+        scout = Audit(prospect, self._goal.spending.spend_on_exploration())
         size = self._size((1 - EXPLORING) * step, prospect)
         decisions = self._bet(scout, prospect, plan, size, size)
         exploring = int(min(EXPLORING * step, size, self._left - len(decisions)))

@@ -1,1 +1,1 @@
-"""The code that must be right."""
+"""Role-symmetric games, whose profiles are counts."""

@@ -129,7 +129,7 @@ class SymmetricMethod(ABC):
 
     def _scout(self, pilot: Pool) -> Ints:
         """A round that learns about the point, and bounds its gap loosely along the way."""
-        ledger = RoleLedger(self._claim, self._point, self._goal.allowance.spend_on_scout())
+        ledger = RoleLedger(self._claim, self._point, self._goal.spending.spend_on_exploration())
         planner, known = self._planner(ledger, self._point, pilot), self._samples.known
         design = planner.spend(SCOUT_HORIZON * max(known, 4 * len(self._point)))
         return self._bet(ledger, planner, design, SCOUT_GROWTH * known)

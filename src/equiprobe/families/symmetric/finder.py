@@ -7,7 +7,7 @@ import numpy as np
 
 from equiprobe.core.arrays import Floats, Ints
 from equiprobe.engine.method import Goal
-from equiprobe.engine.restarts import Restarts
+from equiprobe.engine.unported import Restarts
 from equiprobe.families.symmetric import search
 from equiprobe.families.symmetric.base import LARGEST_ROUND, SymmetricMethod, cost
 from equiprobe.families.symmetric.certificate.forms import Pool
@@ -80,7 +80,7 @@ class SymmetricFinder(SymmetricMethod):
         if self._budget_left > horizon / 2 and not (settled and self._risk(fresh) <= horizon):
             self._forecast(fresh.design)
             return self._scout(self._pilot(self._point))
-        delta = self._goal.allowance.spend_on_audit()
+        delta = self._goal.spending.spend_on_audit()
         self._audit = RoleLedger(self._claim, self._point, delta, self._prior(fresh.planner))
         return self._follow(self._audit, self._course(self._audit, self._point))
 
@@ -106,7 +106,7 @@ class SymmetricFinder(SymmetricMethod):
         """The point that looks cheapest to certify from the start."""
         self._aim = search.equilibrium(self._model, self._aim)
         points = [self._point, self._aim, *search.spread_points(self._model, self._target)]
-        share = self._goal.allowance.next_audit
+        share = self._goal.spending.next_audit
         kept, *others = (self._course(RoleLedger(self._claim, at, share), at) for at in points)
         rival = min(others, key=lambda course: (self._risk(course), course.planner.gap))
         return kept if self._risk(kept) < LOYALTY * self._risk(rival) < math.inf else rival
@@ -119,7 +119,7 @@ class SymmetricFinder(SymmetricMethod):
         # A steered audit costs more, so the rival is priced as it would really start.
         point, prior = fresh.planner.point, self._prior(fresh.planner)
         if prior is not None:
-            rival = RoleLedger(self._claim, point, self._goal.allowance.next_audit, prior)
+            rival = RoleLedger(self._claim, point, self._goal.spending.next_audit, prior)
             fresh = self._course(rival, point)
         if min(cost(going.design), cost(fresh.design)) < self._budget_left:
             return self._risk(going) <= PATIENCE * self._risk(fresh)

@@ -32,14 +32,14 @@ class SymmetricJudge(SymmetricMethod):
         return verdict_of(self._best.lower, self._best.upper, self._goal.epsilon)
 
     def _next_round(self) -> Ints:
-        pilot, allowance, known = (
+        pilot, spending, known = (
             self._pilot(self._point),
-            self._goal.allowance,
+            self._goal.spending,
             self._samples.known,
         )
         if self._above in self._ended:
             self._above = None
-        ledger = self._above or RoleLedger(self._claim, self._point, allowance.next_audit)
+        ledger = self._above or RoleLedger(self._claim, self._point, spending.next_audit)
         above = self._planner(ledger, self._point, pilot)
         floor, ceiling = closing_targets(above.gap, self._target)
         exploitable = above.gap - ERRORS * above.doubt > self._target
@@ -53,7 +53,7 @@ class SymmetricJudge(SymmetricMethod):
             if min(cost(design), self._budget_left) > FURTHEST_HORIZON * known:
                 self._forecast(design)
                 return self._scout(pilot)
-            self._above = RoleLedger(self._claim, self._point, allowance.spend_on_audit())
+            self._above = RoleLedger(self._claim, self._point, spending.spend_on_audit())
         return self._advance(self._above, above, design)
 
     def _refute(self, above: Planner, floor: float, pilot: Pool) -> Ints:
@@ -64,7 +64,7 @@ class SymmetricJudge(SymmetricMethod):
         if self._below is None or planner is None or -planner.gap < (above.gap + floor) / 2:
             gains = self._roles.gains(self._point, self._model.payoffs(self._point))
             claim = RoleClaim.against(self._game, gains)
-            self._below = RoleLedger(claim, self._point, self._goal.allowance.spend_on_audit())
+            self._below = RoleLedger(claim, self._point, self._goal.spending.spend_on_audit())
             planner = self._planner(self._below, self._point, pilot)
         decisions = self._advance(self._below, planner, planner.reach(-floor))
         self._refuting_calls += len(decisions)

@@ -1,1 +1,1 @@
-"""The code that must be right."""
+"""Games small enough to keep a tally for every profile."""

@@ -16,12 +16,11 @@ from equiprobe.families.table.certificate.ledger import Account
 from equiprobe.families.table.claims import Gaps
 
 
-class Evidence(NamedTuple):
-    """A policy, the claim that is its gap, a bound on that, and the audit behind it, if any."""
+class Proof(NamedTuple):
+    """A policy, the claim that is its gap, and the audit behind it, if any."""
 
     policy: Policy
     claim: Claim
-    gap_bound: float
     account: Account | None = None
 
 
@@ -31,17 +30,19 @@ def gap_interval(claim: Claim, intervals: Floats) -> tuple[float, float]:
     return float(lower), float(upper)
 
 
-def findings(evidence: Evidence, gaps: Gaps, bounds: CellBounds, means: Floats) -> Findings:
+def findings(
+    proof: Proof, gap_bound: float, gaps: Gaps, bounds: CellBounds, means: Floats
+) -> Findings:
     """Everything that the evidence and the bounds on single payoffs say together."""
-    claim, game = evidence.claim, gaps.game
-    forms = Forms(claim, game, evidence.policy.to_array())
+    claim, game = proof.claim, gaps.game
+    forms = Forms(claim, game, proof.policy.to_array())
     intervals = forms.intervals(bounds)
-    if evidence.account is not None:
-        audited = evidence.account.intervals()
+    if proof.account is not None:
+        audited = proof.account.intervals()
         intervals[:, 0] = np.maximum(intervals[:, 0], audited[:, 0])
         intervals[:, 1] = np.minimum(intervals[:, 1], audited[:, 1])
     lower, upper = gap_interval(claim, intervals)
-    upper = min(upper, evidence.gap_bound)
+    upper = min(upper, gap_bound)
     gains, values = np.split(intervals, [len(claim.options)])
     np.minimum(gains, upper, out=gains)
     # Two intervals can fail to meet by rounding, or on the rare run in which one of them is wrong.
@@ -66,7 +67,7 @@ def findings(evidence: Evidence, gaps: Gaps, bounds: CellBounds, means: Floats) 
         listed += [gain._replace(player=1) for gain in listed]
     return Findings(
         concept=gaps.concept.name,
-        policy=evidence.policy,
+        policy=proof.policy,
         gap_bound=upper,
         gap_lower_bound=min(lower, upper),
         players=game.players,

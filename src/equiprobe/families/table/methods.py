@@ -8,12 +8,13 @@ from equiprobe.core.concepts import Concept
 from equiprobe.core.errors import InputError
 from equiprobe.core.policies import PolicyLike
 from equiprobe.core.sampled import SampledGame
-from equiprobe.engine.method import LEARNING, Goal, Method, purpose_of
+from equiprobe.engine.engine import Engine
+from equiprobe.engine.method import Goal, Method, purpose_of
+from equiprobe.engine.run import Run
 from equiprobe.families.table.certificate.claims import Claim
 from equiprobe.families.table.claims import Gaps
-from equiprobe.families.table.exact import ExactMethod
-from equiprobe.families.table.finder import Finder
-from equiprobe.families.table.judge import Judge
+from equiprobe.families.table.exact import ExactTable
+from equiprobe.families.table.noisy import NoisyTable
 from equiprobe.families.table.search import GivenPolicy
 from equiprobe.families.table.searches import searches_for
 
@@ -28,7 +29,7 @@ def finding_method(game: SampledGame, concept: Concept, goal: Goal) -> Method:
     _check_table_fits(game)
     gaps = Gaps(game, concept)
     searches = searches_for(gaps, goal.epsilon)
-    return (ExactMethod if game.deterministic else Finder)(gaps, goal, LEARNING, searches)
+    return Engine((ExactTable if game.deterministic else NoisyTable)(gaps, Run(goal), searches))
 
 
 def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: PolicyLike) -> Method:
@@ -39,7 +40,9 @@ def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: Poli
     _check_policy_fits(gaps.claim(admitted), int(np.count_nonzero(joint)))
     purpose = purpose_of(joint.tobytes())
     searches = [GivenPolicy(gaps, goal.epsilon, admitted)]
-    return (ExactMethod if game.deterministic else Judge)(gaps, goal, purpose, searches)
+    return Engine(
+        (ExactTable if game.deterministic else NoisyTable)(gaps, Run(goal, purpose), searches)
+    )
 
 
 def _check_table_fits(game: SampledGame) -> None:

@@ -40,7 +40,7 @@ class Sitting(Dispatcher):
     ) -> None:
         self._leg, self._database, self._codec = leg, database, codec
         self._note, self._calls_at_first = note, database.calls
-        self._allowance = goal.allowance
+        self._spending = goal.spending
         self._is_live = self._is_saved = False
         self._certified: Result | None = None
         self._texts: dict[int, list[str | None]] = {}
@@ -84,10 +84,10 @@ class Sitting(Dispatcher):
         if is_stuck or (wanted.epsilon != old.epsilon and not isinstance(self._method, Adjustable)):
             return False
         # A share that the leg planned with but never put on record may be another leg's by now.
-        spent = self._allowance
+        spent = self._spending
         if leg.audits < min(spent.audits, wanted.audits):
             return False
-        if leg.scouts < min(spent.scouts, wanted.scouts):
+        if leg.scouts < min(spent.explorations, wanted.scouts):
             return False
         self._terms = wanted = wanted._replace(
             audits=wanted.audits if wanted.audits > leg.audits else old.audits,
@@ -188,10 +188,14 @@ class Sitting(Dispatcher):
         """Put the leg, its terms and its shares of delta on disk, before they cover a sample."""
         if not self._database.close.alive:
             raise StoreError(f"the store {self._database.name} has been closed")
-        leg, spent = self._leg, self._allowance
-        if self._is_saved and spent.audits <= leg.audits and spent.scouts <= leg.scouts:
+        leg, spent = self._leg, self._spending
+        if self._is_saved and spent.audits <= leg.audits and spent.explorations <= leg.scouts:
             return
-        scouts = leg.scouts if spent.scouts <= leg.scouts else spent.scouts + SCOUTS_AT_A_TIME - 1
+        scouts = (
+            leg.scouts
+            if spent.explorations <= leg.scouts
+            else spent.explorations + SCOUTS_AT_A_TIME - 1
+        )
         leg = leg._replace(audits=max(leg.audits, spent.audits), scouts=scouts)
         self._database.save(leg)
         self._leg, self._is_saved = leg, True

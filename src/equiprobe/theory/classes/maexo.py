@@ -8,7 +8,7 @@ from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept
 from equiprobe.engine.method import Goal
 from equiprobe.theory.classes.base import ClassLearner
-from equiprobe.theory.classes.certificate.regret import regret_allowance, regret_bound
+from equiprobe.theory.classes.certificate.regret import regret_bound, regret_spending
 from equiprobe.theory.classes.findings import guarantee_over
 from equiprobe.theory.classes.game import SampledClass
 from equiprobe.theory.complexity.agents import by_slot, require_joint
@@ -50,7 +50,7 @@ class Maexo(ClassLearner[Block]):
         self._agents = by_slot(self._instance)
         self._rate = min(goal.epsilon / self._instance.table.scale, 1) / self._instance.table.scale
         self._program = ExplorationProgram(self._instance.laws, self._agents, self._rate)
-        self._allowance = regret_allowance(self._agents.counts, self._delta)
+        self._spending = regret_spending(self._agents.counts, self._delta)
         self._estimates = np.zeros(len(self._agents.gains))
         self._played = np.zeros(len(self._uniform))
         self._objective, self._overrun, self._rounds = 0.0, 0.0, 0
@@ -101,8 +101,8 @@ class Maexo(ClassLearner[Block]):
             rate = self._rate / RATE_STEP if trial % 2 else self._rate * RATE_STEP
             other = self._solve(weights, min(rate, LARGEST_RATE / self._instance.table.scale))
             block = other if other.headway > block.headway else block
-        while block.headway * MAX_FORECAST < self._allowance:
-            if block.rate * self._goal.epsilon * MAX_FORECAST < self._allowance:
+        while block.headway * MAX_FORECAST < self._spending:
+            if block.rate * self._goal.epsilon * MAX_FORECAST < self._spending:
                 return None
             block = self._solve(weights, block.rate / 3)
         return block

@@ -1,1 +1,1 @@
-"""The code that must be right."""
+"""Partial monitoring."""

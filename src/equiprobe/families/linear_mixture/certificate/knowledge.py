@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from equiprobe.confidence.spending import Allowance
+from equiprobe.confidence.spending import DeltaSpending
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.linear_mixture.certificate.checks import Fit
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid, Moments
@@ -19,8 +19,8 @@ class Knowledge:
         weights: Per step, the weights for a round that is planned now.
     """
 
-    def __init__(self, game: SampledLinearMixtureGame, allowance: Allowance) -> None:
-        self._game, self._delta = game, allowance.cells / game.horizon
+    def __init__(self, game: SampledLinearMixtureGame, spending: DeltaSpending) -> None:
+        self._game, self._delta = game, spending.cells / game.horizon
         self.fit = Fit(game)
         self.moments = [Moments.empty(step.dimension) for step in game.features]
         self._update()

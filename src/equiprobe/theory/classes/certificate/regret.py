@@ -8,7 +8,7 @@ import numpy as np
 from equiprobe.core.arrays import Floats, Ints
 
 
-def regret_allowance(counts: Ints, delta: float) -> float:
+def regret_spending(counts: Ints, delta: float) -> float:
     """What chance may add to the summed regret of agents with these numbers of deviations."""
     return float(np.log(len(counts) * counts / delta).sum())
 
@@ -26,4 +26,4 @@ def regret_bound(
         delta: The chance that the bound ever fails.
     """
     regret = np.maximum.reduceat(estimates, np.cumsum(counts) - counts).sum()
-    return max(float(objective + regret + regret_allowance(counts, delta)) / weight, 0.0)
+    return max(float(objective + regret + regret_spending(counts, delta)) / weight, 0.0)

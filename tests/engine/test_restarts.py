@@ -10,7 +10,7 @@ from benchmarks.many_games import ring
 from benchmarks.tails import calls_by_seed, league_odds
 from equiprobe.confidence.moments import Tally
 from equiprobe.engine import restarts
-from equiprobe.families.table import base
+from equiprobe.families.table import family as table_family
 from equiprobe.families.table.model import fit_model
 from equiprobe.families.table.product_searches import NashSearch
 
@@ -39,7 +39,7 @@ def model_that_is_sure_of_what_it_never_saw(monkeypatch):
             model.means[:, agent, agent] = 0.9, 0.1
         return model
 
-    monkeypatch.setattr(base, "fit_model", fit)
+    monkeypatch.setattr(table_family, "fit_model", fit)
     return league(), 0.05
 
 
@@ -60,11 +60,11 @@ def test_a_restart_ends_a_stall(broken, monkeypatch):
 def test_every_family_certifies_across_restarts(family, monkeypatch):
     rng, exploration, sizes = np.random.default_rng(0), restarts.Restarts.exploration, []
 
-    def early(self, method, calls, budget_left):
+    def early(self, calls, calls_left):
         if calls > 100 and not sizes:
             sizes.append(30)
             return 30
-        return exploration(self, method, calls, budget_left)
+        return exploration(self, calls, calls_left)
 
     monkeypatch.setattr(restarts.Restarts, "exploration", early)
     if family == "table":

@@ -5,10 +5,10 @@ from equiprobe.engine.method import Goal, closing_targets, verdict_of
 
 def test_a_goal_with_a_new_aim_never_hands_out_a_share_of_delta_again():
     goal = Goal.checked(0.1, 0.05, 0, None, None)
-    first = goal.allowance.spend_on_audit()
+    first = goal.spending.spend_on_audit()
     later = goal.aimed_at(0.01).aimed_at(0.02)
     assert (later.epsilon, goal.epsilon) == (0.02, 0.1)
-    assert first + later.allowance.spend_on_audit() + goal.allowance.spend_on_audit() < 0.05
+    assert first + later.spending.spend_on_audit() + goal.spending.spend_on_audit() < 0.05
 
 
 @pytest.mark.parametrize(

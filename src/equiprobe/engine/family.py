@@ -1,0 +1,170 @@
+"""What a family of games gives the engine. docs/architecture.md follows a sample through these."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import Any, Generic, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equiprobe.core.arrays import Ints
+from equiprobe.core.results import Status
+from equiprobe.core.samples import Sample
+from equiprobe.engine.findings import Findings
+from equiprobe.engine.run import Evidence, Proof, Run
+from equiprobe.engine.tuning import Tuning
+
+
+class Batch(NamedTuple):
+    """The calls of one round. An empty batch waits for the rounds that are out, or ends the run.
+
+    Attributes:
+        queries: What to play, along the first axis, in whatever form suits the family.
+        picks: Each call's position in `queries`. By default each is played once, in order.
+        settle: The certificate that bet on these calls. It gets all their outcomes, in order, once
+            they are back and every earlier round has been settled.
+    """
+
+    queries: NDArray[Any]
+    picks: Ints | None = None
+    settle: Callable[[NDArray[Any]], Evidence[Any] | None] | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of calls."""
+        return len(self.queries if self.picks is None else self.picks)
+
+
+NO_CALLS = Batch(np.zeros(0, dtype=np.intp))
+
+
+class Family(ABC, Generic[Proof]):
+    """One run's view of a game. If its bounds need no audits, this is all that it must give.
+
+    Attributes:
+        calls_left: Its own forecast, for the rounds that `survey` gives.
+        is_checking: Whether a verdict must wait for calls that test the game's declarations.
+        doubt: While the samples seem to contradict those, why. No bound certifies meanwhile.
+        dead_end: Once more calls would not help, the status to end with and why.
+    """
+
+    calls_left: float = math.inf
+    is_checking = False
+    doubt: str | None = None
+    dead_end: tuple[Status, str | None] | None = None
+
+    def __init__(self, run: Run[Proof]) -> None:
+        self.run = run
+
+    @abstractmethod
+    def inputs(self, queries: NDArray[Any]) -> Sequence[Any]:
+        """What the simulator is given for each query."""
+
+    def batch(self, queries: NDArray[Any]) -> NDArray[Any]:
+        """The same, as the array that a batched simulator takes."""
+        return np.array(self.inputs(queries))
+
+    @abstractmethod
+    def read(self, queries: NDArray[Any], returned: Any, batched: bool) -> NDArray[Any]:
+        """As for a `Method`."""
+
+    @abstractmethod
+    def warm_start(self, samples: Sequence[Sample]) -> None:
+        """Give the model samples from elsewhere. They never enter a bound."""
+
+    @abstractmethod
+    def observe(self, queries: NDArray[Any], outcomes: NDArray[Any]) -> None:
+        """Give the model the next outcomes, and test the declarations against them."""
+
+    @abstractmethod
+    def survey(self) -> Batch | None:
+        """Begin a round: refit the model, and give the calls that must come first, if any."""
+
+    @abstractmethod
+    def findings(self, proof: Proof | None) -> Findings:
+        """All that is known of the proof's policy or, without one, of the latest guess."""
+
+    def aim_changed(self) -> None:
+        """Hear that `run.epsilon` has changed."""
+
+
+class Side(Enum):
+    """An audit bounds an estimand from above: the gap, or minus the gain of one deviation."""
+
+    GAP = 1
+    MINUS_GAIN = -1
+
+
+class Plan(Protocol):
+    """The rest of an audit, as the model sees it. It affects the cost, and never the bound."""
+
+    @property
+    def estimate(self) -> float:
+        """The estimand."""
+
+    @property
+    def standard_error(self) -> float:
+        """About how far that may be off."""
+
+    @property
+    def calls(self) -> float:
+        """The calls that should bring the bound to its target; infinite if none would."""
+
+    @property
+    def ideal_calls(self) -> float:
+        """The calls of a fresh audit, once the search has left the model with no error."""
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether the audit goes on improving its policy."""
+
+    @property
+    def known(self) -> float:
+        """The calls that the model has of this policy and its deviations."""
+
+
+class Audit(Protocol):
+    """One confidence sequence, which has had its share of delta before its first call."""
+
+    def plan(self, target: float) -> Plan | None:
+        """How to go on; None if it cannot."""
+
+    def draw(self, plan: Any, size: int, horizon: float) -> Batch:
+        """About `size` calls, with bets that suit an end after at most `horizon` more."""
+
+
+class AuditedFamily(Family[Proof]):
+    """A family for the engine's loop of exploration rounds and audits."""
+
+    tuning = Tuning()
+
+    @property
+    @abstractmethod
+    def known(self) -> float:
+        """The calls that the model has seen or will see, those of a warm start included."""
+
+    @abstractmethod
+    def estimate(self) -> tuple[float, float]:
+        """The gap of a given policy in the model, and about its standard error."""
+
+    @abstractmethod
+    def propose(self, side: Side, target: float, delta: float, is_review: bool) -> Plan:
+        """The plan of a fresh audit with this share of delta, of the given or the best policy.
+
+        Args:
+            is_review: Whether it is only a rival to an audit that is running.
+        """
+
+    @abstractmethod
+    def open(self, plan: Any, delta: float) -> tuple[Audit, Plan]:
+        """Begin the audit that was proposed. Returns it, and the plan of its first round."""
+
+    @abstractmethod
+    def explore(self, plan: Any, size: int, delta: float) -> Batch:
+        """About `size` calls that learn about the policy, and bound its gap loosely if they can."""
+
+    @abstractmethod
+    def restart(self, size: int) -> Batch:
+        """Forget what the search remembers, and spread calls over the game without the model."""

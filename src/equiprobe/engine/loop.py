@@ -1,0 +1,156 @@
+"""The one loop of exploration rounds and audits, for both `learn` and `certify`."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from equiprobe.engine.family import Audit, AuditedFamily, Batch, Plan, Side
+from equiprobe.engine.forecast import calls_with_search
+from equiprobe.engine.method import RESOLUTION, closing_targets
+from equiprobe.engine.restarts import Restarts
+
+# A frozen audit gets the rest of a budget once that is down to this many times the calls so far.
+LAST_CHANCE = 2.0
+# While a given policy looks exploitable, this share of the calls looks for better deviations.
+EXPLORING_SHARE = 0.3
+# Before a refutation is tried, the gap must stand this many standard errors above epsilon: now,
+# and by the end of the budget.
+ERRORS_NOW, ERRORS_AT_THE_END = 1.0, 3.0
+
+
+@dataclass
+class _Running:
+    """An audit, its calls, and the total at which it is next compared with a fresh one."""
+
+    audit: Audit
+    review_at: float
+    calls: int = 0
+
+
+class Loop:
+    """Chooses each round. It spends delta, so that no family's heuristics can.
+
+    Attributes:
+        calls_left: A forecast of the calls needed, from the start of the last round.
+    """
+
+    def __init__(self, family: AuditedFamily[Any]) -> None:
+        self._family, self._run, self._tuning = family, family.run, family.tuning
+        self._spending = family.run.goal.spending
+        self._running: dict[Side, _Running] = {}
+        self._restarts = Restarts(family.run)
+        self._explored = 0
+        self.calls_left = self._lowest_forecast = math.inf
+
+    def aim_changed(self) -> None:
+        """A running audit goes on, since its bound holds at all times, unless a fresh one is better."""
+        self._restarts = Restarts(self._run)
+        for running in self._running.values():
+            running.review_at = 0.0
+
+    def next_round(self) -> Batch:
+        """Explore, or go on with an audit."""
+        run = self._run
+        if not run.is_search:
+            return self._judge()
+        if size := self._restarts.exploration(self._family.known, self.calls_left):
+            self._running.clear()
+            self.calls_left = self._lowest_forecast = math.inf
+            return self._family.restart(self._size(size))
+        # Once no policy can be much below epsilon, a bound just above it ends the run.
+        return self._pursue(Side.GAP, max(run.epsilon, run.best.lower + RESOLUTION * run.epsilon))
+
+    def _judge(self) -> Batch:
+        """Bound a given policy's gap from the side that looks the nearer to a verdict."""
+        run, (gap, error) = self._run, self._family.estimate()
+        floor, ceiling = closing_targets(gap, run.epsilon)
+        errors = max(ERRORS_NOW, ERRORS_AT_THE_END * math.sqrt(run.planned / run.budget_left))
+        is_exploitable = gap - errors * error > run.epsilon and run.best.lower < floor
+        if run.best.upper > ceiling and not is_exploitable:
+            return self._pursue(Side.GAP, ceiling)
+        if self._explored > EXPLORING_SHARE * run.planned:
+            return self._pursue(Side.MINUS_GAIN, -floor)
+        return self._explore(self._propose(Side.GAP, ceiling))
+
+    def _pursue(self, side: Side, target: float) -> Batch:
+        """Go on with this side's audit, or start one, or learn more first."""
+        fresh, patience = None, self._tuning.patience
+        if (running := self._running.pop(side, None)) and (plan := running.audit.plan(target)):
+            if running.calls + plan.calls > running.review_at:
+                running.review_at = patience * (running.calls + self._reach(plan))
+                fresh = self._propose(side, target, is_review=True)
+            if fresh is None or not self._is_better(fresh, plan):
+                self._running[side] = running
+                return self._advance(running, plan)
+        fresh = fresh or self._propose(side, target)
+        if not self._is_ready(fresh, side, target):
+            return self._explore(fresh)
+        audit, plan = self._family.open(fresh, self._spending.spend_on_audit())
+        running = self._running[side] = _Running(audit, patience * self._reach(plan))
+        return self._advance(running, plan)
+
+    def _propose(self, side: Side, target: float, is_review: bool = False) -> Plan:
+        return self._family.propose(side, target, self._spending.next_audit, is_review)
+
+    def _is_better(self, fresh: Plan, going: Plan) -> bool:
+        """Whether to drop a running audit."""
+        run = self._run
+        if (
+            min(fresh.calls, going.calls) <= run.budget_left < math.inf
+            or run.budget_left > self._horizon
+        ):
+            if math.isinf(going.calls):
+                # A given policy has no rival but a fresh start, which would be no nearer.
+                return run.is_search or math.isfinite(fresh.calls)
+            return self._tuning.patience * fresh.calls < going.calls
+        # Neither will reach the target, so only a clearly lower estimand is worth starting again.
+        return fresh.estimate + 2 * going.standard_error + run.epsilon < going.estimate
+
+    def _is_ready(self, plan: Plan, side: Side, target: float) -> bool:
+        """Whether to audit now. It also makes the forecast."""
+        run, known = self._run, self._family.known
+        is_frozen_search = run.is_search and not plan.is_steered
+        horizon = self._tuning.frozen_horizon * known if is_frozen_search else self._horizon
+        later = calls_with_search(plan, target, known) if plan.calls > known else math.inf
+        self.calls_left = min(plan.calls, later)
+        if side is Side.MINUS_GAIN:
+            return True
+        if plan.calls > run.budget_left:
+            return run.budget_left <= (
+                min(LAST_CHANCE * known, horizon) if is_frozen_search else horizon
+            )
+        return plan.calls <= horizon and not (is_frozen_search and later < plan.calls)
+
+    def _explore(self, plan: Plan) -> Batch:
+        run, tuning = self._run, self._tuning
+        # A forecast may swing, so a low one is forgotten only slowly.
+        self._lowest_forecast = min(
+            (1 + tuning.exploration_growth) * self._lowest_forecast,
+            self.calls_left,
+            run.budget_left,
+        )
+        trivial = min(tuning.forecast_share * self._lowest_forecast, run.planned)
+        size = self._size(max(tuning.exploration_growth * plan.known, trivial))
+        batch = self._family.explore(plan, size, self._spending.spend_on_exploration())
+        self._explored += batch.size
+        return batch
+
+    def _advance(self, running: _Running, plan: Plan) -> Batch:
+        tuning, self.calls_left = self._tuning, plan.calls
+        size = min(tuning.audit_step * self._reach(plan), tuning.audit_growth * self._family.known)
+        batch = running.audit.draw(plan, self._size(size), self._reach(plan))
+        running.calls += batch.size
+        return batch
+
+    @property
+    def _horizon(self) -> float:
+        return self._tuning.horizon * max(self._family.known, self._tuning.smallest_round)
+
+    def _reach(self, plan: Plan) -> float:
+        """The calls that the plan's bets should be tuned to."""
+        return min(plan.calls, self._horizon, self._run.budget_left)
+
+    def _size(self, wanted: float) -> int:
+        run, tuning = self._run, self._tuning
+        size = max(wanted, tuning.least_growth * run.planned, tuning.smallest_round, run.least)
+        return int(min(math.ceil(size), tuning.largest_round, run.budget_left))

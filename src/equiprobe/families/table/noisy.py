@@ -1,0 +1,307 @@
+"""A noisy table for the engine's loop: which policy to audit, and how to explore around it."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from equiprobe.core.arrays import Floats
+from equiprobe.core.policies import Policy
+from equiprobe.core.results import Status
+from equiprobe.engine.family import NO_CALLS, AuditedFamily, Batch, Side
+from equiprobe.engine.method import RESOLUTION
+from equiprobe.engine.run import Evidence, Run
+from equiprobe.engine.tuning import Tuning
+from equiprobe.families.table.audit import Audit, Play, option_prior
+from equiprobe.families.table.certificate.claims import Claim
+from equiprobe.families.table.certificate.ledger import Bet, Ledger
+from equiprobe.families.table.claims import Gaps
+from equiprobe.families.table.design import Design, Planner
+from equiprobe.families.table.evidence import Proof
+from equiprobe.families.table.family import HINTED_LEAD, TableFamily
+from equiprobe.families.table.search import Search
+from equiprobe.families.table.searches import searches_for
+
+# While the model has no equilibrium, up to this share of the calls goes to ruling one out.
+SWEEP_SHARE = 0.75
+# The plan of a fresh audit adds this many standard errors to every gain.
+FROZEN_PESSIMISM, STEERED_PESSIMISM = 1.0, 0.25
+# Steering spreads a correction over at least this share of the audit's weight so far.
+STEERING_HORIZON = 0.3
+# Each time that the calls have grown by this factor, all the searches are compared, and the
+# forecast of a long run is made afresh.
+COMPARISON_GROWTH = 1.3
+# Only the first search is sure to reach an equilibrium, and it may look poor for want of samples.
+# So it gets a turn once another has won this many comparisons with no audit in sight.
+MOST_STALLS = 2
+
+
+@dataclass
+class TablePlan:
+    """A search's policy, planned for an audit that is frozen or, with a prior, steered."""
+
+    family: "NoisyTable"
+    play: Play
+    target: float
+    search: Search
+    prior: Floats | None = None
+
+    @property
+    def estimate(self) -> float:
+        return self.play.planner.gap
+
+    @property
+    def standard_error(self) -> float:
+        return self.play.planner.gap_doubt
+
+    @property
+    def calls(self) -> float:
+        return self.play.cost
+
+    @property
+    def ideal_calls(self) -> float:
+        return self.family.ideal_calls(self)
+
+    @property
+    def is_steered(self) -> bool:
+        return self.prior is not None
+
+    @cached_property
+    def known(self) -> float:
+        """Rounds grow with what is known of this policy's own cells, so a long search stays cheap."""
+        design, counts, few = self.exploration
+        shares = design.calls / design.total
+        known = 1 / (shares**2 / (counts + np.clip(shares * few, 1e-9, 1))).sum()
+        if len(self.family.hints.cells):
+            known = min(known, HINTED_LEAD * (self.family.run.planned + few))
+        return float(max(known, few / 3))
+
+    @cached_property
+    def exploration(self) -> tuple[Design, Floats, int]:
+        """A design for a far larger audit, the calls at its cells, and a number that is few."""
+        family, forms = self.family, self.play.planner.stakes.forms
+        counts, few = family.counts(hinted=True)[forms.cells], 4 * len(forms.claim.options)
+        standing = Ledger(forms.claim, family.run.goal.spending.next_exploration).outlook()
+        calls = family.tuning.horizon * max(counts.sum(), few)
+        return self.play.planner.at(standing).spend(calls, family.run.epsilon), counts, few
+
+
+class TableAudit:
+    """An `Audit` for the engine."""
+
+    def __init__(
+        self, family: "NoisyTable", plan: TablePlan, delta: float, prior: Floats | None
+    ) -> None:
+        self._family, self._search, self._prior = family, plan.search, prior
+        claim = plan.play.planner.stakes.forms.claim
+        self._audit = Audit(family.gaps, claim, plan.play.policy, delta, prior)
+
+    def plan(self, target: float) -> TablePlan:
+        return TablePlan(self._family, self._next_play(target), target, self._search, self._prior)
+
+    def draw(self, plan: TablePlan, size: int, horizon: float) -> Batch:
+        design = plan.play.design
+        if design is None or design.total > horizon:
+            design = plan.play.planner.spend(horizon, plan.target)
+        return self.bet(plan.play, design, size)
+
+    def bet(self, play: Play, design: Design, size: int) -> Batch:
+        """About this many calls of a design."""
+        family, audit, run = self._family, self._audit, self._family.run
+        terms, cells = len(play.planner.stakes.forms.owner), play.planner.stakes.forms.cells
+        most = int(min(run.budget_left, family.tuning.largest_round + 2 * len(cells)))
+        size = min(max(size, family.worth_planning(terms)), most)
+        if not (bet := audit.bet(play, design, size, most, run.rng)):
+            # Too few calls are left to settle a bet, but they still sharpen the estimates.
+            return family.send(run.rng.choice(cells, size, p=design.calls / design.total))
+        policy = audit.policy
+
+        def settle(rewards: Floats) -> Evidence[Proof]:
+            account = audit.ledger.settle(rewards)
+            assert account is not None
+            family.crowding = max(account.crowding, 1.0)
+            if account.claim.factor < 0:
+                return Evidence(lower=-account.bound())
+            return Evidence(account.bound(), proof=Proof(policy, account.claim, account))
+
+        return family.send_bet(bet, settle)
+
+    def _next_play(self, target: float) -> Play:
+        """The audit's own policy or, if that would finish it sooner, a correction to it."""
+        audit, model = self._audit, self._family.model
+        claim, standing = audit.ledger.claim, audit.ledger.outlook()
+        if audit.frozen or audit.horizon <= 0:
+            return audit.play(audit.policy, model, target)
+        horizon = max(audit.horizon, STEERING_HORIZON * standing.weight)
+        correction = self._search.steer(claim, model, audit.policy, standing, horizon)
+        steered = audit.play(correction, model, target)
+        if self._family.game.opposed and steered.design is not None:
+            return steered  # here steering misses nothing that the planner would see
+        return min(steered, audit.play(audit.policy, model, target), key=lambda play: play.cost)
+
+
+class NoisyTable(TableFamily, AuditedFamily[Proof]):
+    """Finds a policy among its searches' proposals, or judges the one of a `GivenPolicy`.
+
+    Attributes:
+        model: As fitted for this round.
+        crowding: How much the cross terms between slots have raised the last audit's variance.
+    """
+
+    # Some equilibria of a table are far cheaper than others, so it pays to search on.
+    tuning = Tuning(frozen_horizon=1.5, forecast_share=0.004)
+
+    def __init__(self, gaps: Gaps, run: Run[Proof], searches: Sequence[Search]) -> None:
+        super().__init__(gaps, run, searches)
+        self.crowding = 1.0
+        self._forget()
+
+    @property
+    def known(self) -> float:
+        planned = self.run.planned
+        lead = HINTED_LEAD * (planned + self.tuning.smallest_round)
+        return min(planned + float(self.hints.counts.sum()), lead)
+
+    def aim_changed(self) -> None:
+        super().aim_changed()
+        self._ideal_at = 0.0
+
+    def survey(self) -> Batch | None:
+        # Players' noises that add up cost as much as louder noise, and bets must be sized for it.
+        model = self.fit()
+        self.model = model._replace(spreads=model.spreads * math.sqrt(self.crowding))
+        self._given: Planner | None = None
+        if self.game.noise_scale is None or self.run.is_search:
+            return None
+        batch = self._fill_around(self.latest)
+        self.rule_out(self.cell_bounds(), self.model)
+        return batch
+
+    def estimate(self) -> tuple[float, float]:
+        self._given = self._fresh_planner(self.latest, self.run.goal.spending.next_audit)
+        return self._given.gap, self._given.gap_doubt
+
+    def propose(self, side: Side, target: float, delta: float, is_review: bool) -> TablePlan:
+        if self._given is None:
+            return self._best_proposal(target, delta, is_review)
+        planner = self._given
+        if side is Side.MINUS_GAIN:
+            claim = planner.stakes.forms.claim.against(planner.gains)
+            planner = self._fresh_planner(self.latest, delta, claim)
+        return TablePlan(
+            self, Play(self.latest, planner, planner.reach(target)), target, self._leader
+        )
+
+    def open(self, plan: TablePlan, delta: float) -> tuple[TableAudit, TablePlan]:
+        self.latest, self._leader = plan.play.policy, plan.search
+        return TableAudit(self, plan, delta, plan.prior), plan
+
+    def explore(self, plan: TablePlan, size: int, delta: float) -> Batch:
+        run, planner = self.run, plan.play.planner
+        self.latest, self._leader = plan.play.policy, plan.search
+        if self.game.noise_scale is not None and (batch := self._fill_around(self.latest)):
+            return batch
+        is_hopeless = planner.gap > max((1 - RESOLUTION) * run.epsilon, planner.doubts.max())
+        owed = (SWEEP_SHARE * run.planned - self._sweep_calls) / (1 - SWEEP_SHARE)
+        if is_hopeless and self.searches[0].may_fail and owed > run.planned:
+            return self._sweep(int(owed))
+        return TableAudit(self, plan, delta, None).bet(plan.play, plan.exploration[0], size)
+
+    def restart(self, size: int) -> Batch:
+        if self.searches[0].is_confined:
+            policy = self.searches[0].propose(self.model)
+            planner = self._fresh_planner(policy, self.run.goal.delta)
+            if planner.gap > max(self.run.epsilon, planner.gap_doubt / RESOLUTION):
+                reason = (
+                    "In a table this large only mixtures of some of the actions are tried, and "
+                    f'those have gaps of about {planner.gap:.3g}; try a larger epsilon or "cce".'
+                )
+                self.dead_end = Status.UNDECIDED, reason
+                return NO_CALLS
+        self.searches = searches_for(self.gaps, self.run.epsilon)
+        self._forget()
+        return self.send(np.resize(self.run.rng.permutation(self.game.actions.cell_count), size))
+
+    def send_bet(self, bet: Bet, settle: Callable[[Floats], Evidence[Proof]]) -> Batch:
+        """The round that settles a bet."""
+        return self.send(bet.stakes.forms.cells[bet.positions], settle)
+
+    def ideal_calls(self, plan: TablePlan) -> float:
+        """The calls for a frozen audit of the model's own equilibrium, if the model were right."""
+        if self._given is not None:
+            return plan.calls
+        if self.run.planned >= self._ideal_at:
+            delta, planner = self.run.goal.spending.next_audit, plan.play.planner
+            if plan.search is self.searches[0]:
+                planner = planner.at(Ledger(planner.stakes.forms.claim, delta).outlook())
+            else:
+                planner = self._fresh_planner(
+                    copy.copy(self.searches[0]).propose(self.model), delta
+                )
+            design = planner.reach(plan.target)
+            self._ideal = math.inf if design is None else design.total
+            self._ideal_at = COMPARISON_GROWTH * (self.run.planned + self.tuning.smallest_round)
+        return self._ideal
+
+    def _forget(self) -> None:
+        self._leader = self.searches[0]
+        self._compare_at = self._ideal_at = 0.0
+        self._ideal = math.inf
+        self._sweep_calls = self._stalls = 0
+
+    def _fresh_planner(
+        self, policy: Policy, delta: float, claim: Claim | None = None, pessimism: float = 0.0
+    ) -> Planner:
+        """A planner for an audit of a frozen policy, were it to start now."""
+        claim = claim or self.gaps.claim(policy)
+        stakes = self.gaps.stakes(claim, policy, self.model.means)
+        return self.gaps.planner(stakes, self.model, Ledger(claim, delta).outlook(), pessimism)
+
+    def _best_proposal(self, target: float, delta: float, is_review: bool) -> TablePlan:
+        """The leading search's proposal or, now and then, the cheapest of all the searches'."""
+        planned = self.run.planned
+        if not is_review and planned < self._compare_at:
+            return self._appraise(self._leader, target, delta)
+        self._compare_at = COMPARISON_GROWTH * planned
+        plans = [self._appraise(search, target, delta) for search in self.searches]
+        best = min(plans, key=lambda plan: (plan.calls, plan.estimate))
+        is_stalled = best is not plans[0] and best.calls > self.tuning.horizon * planned
+        self._stalls = self._stalls + 1 if is_stalled else 0
+        if self._stalls > MOST_STALLS and not is_review:
+            best, self._stalls = plans[0], 0
+        return best
+
+    def _appraise(self, search: Search, target: float, delta: float) -> TablePlan:
+        policy = search.propose(self.model)
+        planner = self._fresh_planner(policy, delta, pessimism=FROZEN_PESSIMISM)
+        frozen = TablePlan(self, Play(policy, planner, planner.reach(target)), target, search)
+        if not search.steers:
+            return frozen
+        prior = option_prior(planner, target)
+        standing = Ledger(planner.stakes.forms.claim, delta, prior).outlook()
+        planner = planner.at(standing, STEERED_PESSIMISM)
+        steered = TablePlan(
+            self, Play(policy, planner, planner.reach(target)), target, search, prior
+        )
+        return frozen if frozen.calls < steered.calls else steered
+
+    def _fill_around(self, policy: Policy) -> Batch | None:
+        """With little noise, one call in each cell that counts may settle the gap."""
+        forms = self.bound_by_cells(policy, self.cell_bounds())
+        unseen = self.unseen(forms, self.model)
+        if self.run.finding:
+            return self.fill(unseen[:0])
+        return self.fill(unseen, len(forms.owner)) if len(unseen) else None
+
+    def _sweep(self, size: int) -> Batch:
+        """Sample wherever an equilibrium might still hide, or prove that there is none."""
+        run, wanted, counts = self.run, self.rule_out(self.cell_bounds(), self.model), self.counts()
+        cells = run.rng.permutation(np.flatnonzero(wanted))
+        cells = cells[np.argsort(counts[cells], kind="stable")]
+        size = min(size, max(len(cells), int(counts[cells].sum()) // 2), self.tuning.largest_round)
+        size = 0 if run.finding else int(min(size, run.budget_left))
+        self._sweep_calls += size
+        return self.send(np.resize(cells, size))

@@ -125,7 +125,7 @@ def test_a_smaller_budget_stops_within_a_round(store):
 
 def test_legs_that_take_turns_share_no_seed_and_no_part_of_delta(store, monkeypatch):
     owners = {}
-    for kind in "audit", "scout":
+    for kind in "audit", "exploration":
         real = getattr(DeltaSpending, f"spend_on_{kind}")
 
         def spend(self, kind=kind, real=real):

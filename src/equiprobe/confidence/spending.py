@@ -16,7 +16,7 @@ class DeltaSpending:
     """Hands out shares of delta that never add up to more than delta.
 
     The schedule depends on neither epsilon nor the budget. A later leg of a stored run goes on
-    from the two counts, and from the number of legs before it. The proof is in docs/proofs/stores.md.
+    from the two counts, and from the number of legs before it. See docs/proofs/stores.md.
 
     Attributes:
         cells: The share of the intervals on single payoffs, which last for the whole leg.
@@ -49,12 +49,8 @@ class DeltaSpending:
     def next_exploration(self) -> float:
         """The share that `spend_on_exploration` would give now."""
         # The sum of 10 / (j (j + 1)) from j = 10 on is 1.
-        return (
-            self.delta
-            * EXPLORATIONS_SHARE
-            * 10
-            / ((self.explorations + 10) * (self.explorations + 11))
-        )
+        j = self.explorations + 10
+        return self.delta * EXPLORATIONS_SHARE * 10 / (j * (j + 1))
 
     def skip_to(self, audits: int, explorations: int) -> None:
         """Pass over the shares up to these counts, which other legs have spent."""

@@ -1,4 +1,4 @@
-"""The `Method` of every family: it keeps the open rounds, gives the verdict and builds the result."""
+"""The `Method` of every family: it keeps the open rounds, and gives the verdict and result."""
 
 import math
 from collections import deque

@@ -43,7 +43,7 @@ class Loop:
         self.calls_left = self._lowest_forecast = math.inf
 
     def aim_changed(self) -> None:
-        """A running audit goes on, since its bound holds at all times, unless a fresh one is better."""
+        """A running audit's bound holds at all times, so it goes on unless a fresh one is better."""
         self._restarts = Restarts(self._run)
         for running in self._running.values():
             running.review_at = 0.0
@@ -95,10 +95,7 @@ class Loop:
     def _is_better(self, fresh: Plan, going: Plan) -> bool:
         """Whether to drop a running audit."""
         run = self._run
-        if (
-            min(fresh.calls, going.calls) <= run.budget_left < math.inf
-            or run.budget_left > self._horizon
-        ):
+        if run.budget_left >= min(fresh.calls, going.calls, self._horizon):
             if math.isinf(going.calls):
                 # A given policy has no rival but a fresh start, which would be no nearer.
                 return run.is_search or math.isfinite(fresh.calls)
@@ -110,15 +107,16 @@ class Loop:
         """Whether to audit now. It also makes the forecast."""
         run, known = self._run, self._family.known
         is_frozen_search = run.is_search and not plan.is_steered
-        horizon = self._tuning.frozen_horizon * known if is_frozen_search else self._horizon
+        horizon = known * (
+            self._tuning.frozen_horizon if is_frozen_search else self._tuning.horizon
+        )
         later = calls_with_search(plan, target, known) if plan.calls > known else math.inf
         self.calls_left = min(plan.calls, later)
         if side is Side.MINUS_GAIN:
             return True
         if plan.calls > run.budget_left:
-            return run.budget_left <= (
-                min(LAST_CHANCE * known, horizon) if is_frozen_search else horizon
-            )
+            last_chance = min(LAST_CHANCE * known, horizon) if is_frozen_search else horizon
+            return run.budget_left <= last_chance
         return plan.calls <= horizon and not (is_frozen_search and later < plan.calls)
 
     def _explore(self, plan: Plan) -> Batch:

@@ -63,7 +63,7 @@ class Run(Generic[Proof]):
         return verdict_of(self.best.lower, self.best.upper, self.epsilon)
 
     def note(self, evidence: Evidence[Proof]) -> None:
-        """Keep whichever bounds are the best. All of them hold together, as they share one delta."""
+        """Keep the best bounds. All of them hold together, as they share one delta."""
         best, upper = self.best, max(float(evidence.upper), 0.0)
         if upper < best.upper:
             self.history.append((self.absorbed, upper))

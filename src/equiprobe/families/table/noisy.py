@@ -71,7 +71,7 @@ class TablePlan:
 
     @cached_property
     def known(self) -> float:
-        """Rounds grow with what is known of this policy's own cells, so a long search stays cheap."""
+        """Only this policy's own cells count, so that a long search stays cheap."""
         design, counts, few = self.exploration
         shares = design.calls / design.total
         known = 1 / (shares**2 / (counts + np.clip(shares * few, 1e-9, 1))).sum()

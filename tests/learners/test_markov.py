@@ -3,11 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import equiprobe as ep
 from benchmarks import markov_coverage
 from benchmarks.markov_games import coin_markov_game, random_markov_game, tempting_first_step
 from equiprobe.core.results import to_json
+from equiprobe.families.markov.certificate import reach
+from equiprobe.families.markov.gap import Responses
 
 TRUTH = random_markov_game(np.random.default_rng(0), 3, 2, (2, 2))
 GAME = coin_markov_game(TRUTH)
@@ -164,6 +167,16 @@ def test_a_horizon_far_past_the_end_of_the_episodes_changes_little():
     assert long.certified
     assert long.calls < 2 * short.calls
     assert long.policy.at(1999, 0) == pytest.approx(np.full((2, 2), 0.25))
+
+
+def test_bounds_on_reach_take_a_fixed_number_of_products_a_layer(monkeypatch):
+    best, products = reach._Passage.best, []
+    monkeypatch.setattr(reach._Passage, "best", lambda *both: products.append(1) or best(*both))
+    walker, responses = reach.Reach(1e9), Responses.following(np.ones((1, 1)))
+    for _ in range(300):
+        walker.advance(responses, sparse.csr_array([[1.0]]))
+    assert walker.most == pytest.approx([1])
+    assert len(products) <= 300 * 2 * reach.LONGEST_PASS
 
 
 def test_a_policy_over_other_keys_is_not_taken_for_uniform_play():

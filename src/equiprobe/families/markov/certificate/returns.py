@@ -86,7 +86,8 @@ class Wager(NamedTuple):
 
 def tilt_limit(layer: int, layers: int) -> float:
     """The largest loss of a tilted bet at a layer, if so many were known before the audit."""
-    return LARGEST_LOSS if layer == layers - 1 else min(0.5, TILT / (layers - 1))
+    # Layers that were not known tilt ever less, or flows would double at each of them.
+    return LARGEST_LOSS if layer == layers - 1 else min(0.5, TILT / max(layers - 1, layer))
 
 
 def reach_work(episodes: float) -> float:

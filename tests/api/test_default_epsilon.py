@@ -139,3 +139,22 @@ def test_a_class_follows_what_its_players_can_gain():
     payoffs = np.array([[[[0.0, 0.9], [0.01, 0.91]], [[0.0, 0.01], [0.9, 0.91]]]])
     sampled = ep.GameClass.bernoulli(payoffs).sampled(None)
     assert ep.Learner(sampled).result().epsilon == pytest.approx(0.2 * (0.01 + 0.01))
+
+
+def test_a_forfeit_does_not_make_the_other_actions_alike():
+    def play(profiles, rng):
+        won = rng.random(profiles.shape) < np.array([0, 0.1, 0.3, 0.6, 0.9])[profiles]
+        return np.where(profiles == 0, -100.0, won)
+
+    game = ep.SampledGame(play, [5, 5], (-100, 1), batched=True)
+    assert ep.certify(game, policy={(1, 1): 1}, seed=0).status == "refuted"
+
+
+def test_tiny_differences_between_far_apart_agents_do_not_make_it_tiny():
+    skills = 12.0 * (np.arange(12) // 3)
+
+    def play(profiles, rng):
+        chances = 1 / (1 + np.exp(skills[profiles[:, 1]] - skills[profiles[:, 0]]))
+        return np.column_stack([chances, 1 - chances])
+
+    assert default_of(ep.SampledGame(play, [12, 12], (0, 1), batched=True)) >= 0.001

@@ -3,8 +3,8 @@ import pytest
 
 import equiprobe as ep
 from equiprobe.confidence.moments import Moments, Tally
-from equiprobe.core.declarations import check_declarations
 from equiprobe.families.structured.certificate.shapes import check_noise
+from equiprobe.families.table.certificate.checks import check_declarations
 from tests.simulators import PENNIES, coins, gaussian
 
 ACTIONS = [["low", "high"]] * 2

@@ -103,3 +103,16 @@ def two_sided_radii(squares: Floats, largest: Floats, bounded: bool, delta: floa
         radius = bet * factor * np.maximum(squares, 0) + level / bet
         radii = np.where(bet * largest < 1 - 1e-9, np.minimum(radii, radius), radii)
     return radii
+
+
+def log_surprise(log_ratios: Floats, count: int | None = None) -> Floats:
+    """For each row of log likelihood ratios, one e-process for "some of these hypotheses fail".
+
+    It is a mixture of a bet on many failures and a bet on few, so that true ones do not hide a
+    false one. Given their whole `count`, those without samples may be left out.
+    """
+    bets = [
+        np.logaddexp(math.log1p(-share), math.log(share) + log_ratios).sum(axis=1)
+        for share in (0.5, 1 / ((count or log_ratios.shape[1]) + 1))
+    ]
+    return np.asarray(np.logaddexp(bets[0], bets[1]) - math.log(2))

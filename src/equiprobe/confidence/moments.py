@@ -1,4 +1,4 @@
-"""Running statistics of the rewards seen at each profile."""
+"""Running means and variances of many streams of samples, and an interval on each mean."""
 
 from typing import NamedTuple
 
@@ -53,3 +53,14 @@ class Tally:
         squares = np.array([sum_by(position, row, len(distinct)) for row in deviations])
         fresh = Moments(counts, means + rewards[first].T, squares)
         self._table[:, distinct] = np.vstack(self.at(distinct).merged(fresh))
+
+
+def bernstein_radii(reward_range: Floats, moments: Moments, level: Floats) -> Floats:
+    """(K, n): Maurer and Pontil's empirical Bernstein bound (2009), on both sides of each mean.
+
+    It is sqrt(2 V level / n) + 7 range level / (3 (n - 1)), and fails with chance 4 exp(-level).
+    """
+    freedom = np.maximum(moments.counts - 1, 1)
+    radii: Floats = np.sqrt(2 * moments.squares * level / (freedom * moments.counts))
+    radii += 7 * np.diff(reward_range) * level / (3 * freedom)
+    return radii

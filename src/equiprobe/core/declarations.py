@@ -1,27 +1,22 @@
 """What a certificate assumes, and the tests of those assumptions against the samples."""
 
-import math
 import reprlib
 from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
 
-from equiprobe.confidence.moments import Moments, Tally
+from equiprobe.confidence.moments import Moments
 from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.sampled import SampledGame
 from equiprobe.core.validation import as_floats, with_rounding
-from equiprobe.families.table.certificate.cells import mean_radii
-from equiprobe.theory.classes.certificate.likelihood import log_surprise
 
 # The chance that a statistical check ever accuses a game whose declarations are true.
 FALSE_ALARM = 1e-6
 # Declared identities may be off by this fraction of the range, as single precision leaves them.
 ROUNDING = 1e-6
 SHOWN_PLAYERS = 50
-# The test of seats is sharpest at profiles with some tens of times this many calls.
-TUNED_CALLS = 20.0
 # The declarations that a method may use to save calls, or may leave aside.
 SAVINGS = ("deterministic", "noise_scale", "constant_sum", "symmetric")
 
@@ -85,7 +80,7 @@ class RewardReader:
             raise self._out_of_range(decisions[row], player, float(rewards[row, player]))
         if self._game.constant_sum is not None:
             excess = np.abs(rewards.sum(axis=1) - self._game.constant_sum)
-            if excess.any() and (faults := excess > _rounding(self._game, rewards.T)).any():
+            if excess.any() and (faults := excess > rounding_error(self._game, rewards.T)).any():
                 row = int(faults.argmax())
                 raise AssumptionError(
                     f"{self._at(decisions[row])} the rewards {rewards[row].tolist()} add up to "
@@ -133,48 +128,23 @@ class RewardReader:
         )
 
 
-def check_declarations(game: SampledGame, tally: Tally, cells: Ints, rewards: Floats) -> None:
-    """Test the declarations that only several samples can contradict, once these are counted."""
-    if game.deterministic:
-        _check_repeats(game, tally, cells, rewards)
-    elif game.noise_scale is not None or game.symmetric:
-        played = np.flatnonzero(tally.counts)
-        seen, at = tally.at(played), lambda place: _at(game, int(played[place]))
-        check_spread(game, seen, at)
-        check_tails(game, seen, played.searchsorted(cells), rewards, at)
-        if game.symmetric:
-            _check_seats(game, tally, played)
-    if game.symmetric:
-        _check_symmetry(game, tally, np.unique(cells))
-
-
 def check_replay(game: SampledGame, profile: Any, first: Floats, again: Floats) -> None:
     """Test determinism: a profile's first rewards (K,) against those of later calls (n, K)."""
     # Only the order of a floating-point sum may differ between two runs.
     faults = np.argwhere(np.abs(again - first) > 1e-12 * np.abs(first).max())
     if len(faults):
         row, player = faults[0]
-        raise _not_repeated(
+        raise not_repeated(
             at_profile(profile), game.players[player], first[player], again[row, player]
         )
 
 
-def _not_repeated(where: str, player: str, earlier: float, later: float) -> AssumptionError:
+def not_repeated(where: str, player: str, earlier: float, later: float) -> AssumptionError:
+    """The error for a deterministic game that gave two rewards."""
     return AssumptionError(
         f"{where} the reward of {player} was {earlier:.12g} and then {later:.12g}, "
         f"against deterministic=True; leave that out, and give reward_range or noise_scale"
     )
-
-
-def _check_repeats(game: SampledGame, tally: Tally, cells: Ints, rewards: Floats) -> None:
-    counts, means, _ = tally.at(cells)
-    # Only the order of a floating-point sum may differ between two runs.
-    faults = np.argwhere(np.abs(rewards.T - means) > 1e-12 * np.abs(means).max())
-    if len(faults):
-        player, row = faults[-1]
-        reward = rewards[row, player]
-        earlier = (counts[row] * means[player, row] - reward) / (counts[row] - 1)
-        raise _not_repeated(_at(game, cells[row]), game.players[player], earlier, reward)
 
 
 def check_spread(game: SampledGame, seen: Moments, at: Callable[[int], str]) -> None:
@@ -227,47 +197,7 @@ def noise_scales(game: SampledGame) -> Floats:
     return np.minimum(np.diff(game.limits).ravel() / 2, game.noise_scale or np.inf)
 
 
-def _check_symmetry(game: SampledGame, tally: Tally, cells: Ints) -> None:
-    """Each payoff against its mirror image, by intervals that shrink with the noise seen."""
-    mirrors = game.actions.mirrored(cells)
-    both_seen = tally.counts[mirrors] > 0
-    cells, mirrors = cells[both_seen], mirrors[both_seen]
-    here, there = tally.at(cells), tally.at(mirrors)
-    room = mean_radii(game, here, FALSE_ALARM) + mean_radii(game, there, FALSE_ALARM)[::-1]
-    apart = np.abs(here.means - there.means[::-1])
-    for player, row in np.argwhere(apart > room + _rounding(game, here.means))[:1]:
-        raise _asymmetry(game, tally, cells[row], player)
-
-
-def _check_seats(game: SampledGame, tally: Tally, cells: Ints) -> None:
-    """All the payoffs with samples against their mirror images at once, by likelihood ratios."""
-    cells = np.unique(np.minimum(cells, game.actions.mirrored(cells)))
-    mirrors = game.actions.mirrored(cells)
-    here, there = tally.at(cells), tally.at(mirrors)
-    apart = (np.abs(here.means - there.means[::-1]) - _rounding(game, here.means)).clip(0)
-    counts = np.array([here.counts, there.counts])
-    weights, costs = counts**2 / (counts + TUNED_CALLS), np.log1p(counts / TUNED_CALLS)
-    # On the diagonal one call gives both payoffs, whose errors may add up.
-    shared = 1 + (cells == mirrors)
-    fits = (apart / noise_scales(game)[0]) ** 2 * weights.prod(axis=0) / weights.sum(axis=0)
-    log_ratios = (fits - costs.sum(axis=0)) / (2 * shared)
-    pairs = math.comb(game.actions.shape[0] + 1, 2)
-    if log_surprise(log_ratios, pairs).max() >= math.log(2 / FALSE_ALARM):
-        player, row = divmod(int(log_ratios.argmax()), len(cells))
-        raise _asymmetry(game, tally, cells[row], player)
-
-
-def _asymmetry(game: SampledGame, tally: Tally, cell: int, player: int) -> AssumptionError:
-    mirror = game.actions.mirrored(np.array([cell]))[0]
-    means = tally.at(np.array([cell, mirror])).means
-    return AssumptionError(
-        f"{_at(game, cell)} {game.players[player]} earns {means[player, 0]:.6g} on average, but "
-        f"{_at(game, mirror)} {game.players[1 - player]} earns {means[1 - player, 1]:.6g}, "
-        f"against symmetric=True; leave that out, or draw the seats at random in the simulator"
-    )
-
-
-def _rounding(game: SampledGame, rewards: Floats) -> Floats:
+def rounding_error(game: SampledGame, rewards: Floats) -> Floats:
     """The error that rounding can leave in each column of rewards (K, n)."""
     size: Floats = np.abs(rewards).max(axis=0)
     width = np.diff(game.limits).max()
@@ -278,10 +208,6 @@ def _rounding(game: SampledGame, rewards: Floats) -> Floats:
         width = np.clip(size, min(width, 1), width)
     error: Floats = ROUNDING * width + 1e-14 * size
     return error
-
-
-def _at(game: SampledGame, cell: int) -> str:
-    return at_profile(game.actions.profile(cell))
 
 
 def at_profile(profile: Any) -> str:

@@ -32,6 +32,7 @@ class Engine:
 
     def __init__(self, family: Family[Any]) -> None:
         self._family, self._run, self.purpose = family, family.run, family.run.purpose
+        self.is_adjustable = family.is_adjustable
         self._loop = Loop(family) if isinstance(family, AuditedFamily) else None
         self._rounds: deque[_OpenRound] = deque()
         self._queries, self._calls_left = 0, math.inf

@@ -44,12 +44,14 @@ class Family(ABC, Generic[Proof]):
     """One run's view of a game. If its bounds need no audits, this is all that it must give.
 
     Attributes:
+        is_adjustable: Whether its evidence outlives a change of epsilon.
         calls_left: Its own forecast, for the rounds that `survey` gives.
         is_checking: Whether a verdict must wait for calls that test the game's declarations.
         doubt: While the samples seem to contradict those, why. No bound certifies meanwhile.
         dead_end: Once more calls would not help, the status to end with and why.
     """
 
+    is_adjustable = True
     calls_left: float = math.inf
     is_checking = False
     doubt: str | None = None

@@ -1,13 +1,13 @@
 """Tests that calls are independent and keep one distribution, for every family of games.
 
 Each test bets on an e-process, so it may look after every round. The proofs are in
-docs/certificates.md.
+docs/proofs/checks.md.
 """
 
 import math
 import zlib
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from equiprobe.core.arrays import Bools, Floats, Ints, expand_ranges
 from equiprobe.core.declarations import FALSE_ALARM, at_profile
 from equiprobe.core.errors import AssumptionError
-from equiprobe.families.markov.episodes import Episode
 
 # Outcomes this close, as a share of their size, are ties: rounding may depend on a batch's shape.
 TIE = 1e-5
@@ -34,6 +33,15 @@ LEAST_REPEATS = 20
 
 CURE = "take all randomness from rng (in a program, from each request's seed)"
 FROZEN = f"If it seeds a generator of its own, the bounds hold only for one frozen outcome: {CURE}."
+
+
+@runtime_checkable
+class Trajectory(Protocol):
+    """An outcome with several steps, each with an entry in every field."""
+
+    states: Sequence[Hashable]
+    actions: Sequence[Hashable]
+    rewards: Sequence[Sequence[float]]
 
 
 class Dependence(NamedTuple):
@@ -117,7 +125,7 @@ class IndependenceCheck:
         )
         alike = np.zeros_like(groups) if stretch.is_shuffled else groups
         differ = self._pairs.add(stretch, values, alike, tie)
-        if isinstance(stretch.outcomes[0], Episode):
+        if isinstance(stretch.outcomes[0], Trajectory):
             self._compare_steps(stretch.outcomes)
             return
         followed = np.argsort(-counts, kind="stable")[:FOLLOWED]
@@ -130,7 +138,8 @@ class IndependenceCheck:
 
     def _compare_steps(self, episodes: NDArray[Any]) -> None:
         """Episodes vary with the actions drawn for them, so it is their steps that must repeat."""
-        for states, _, actions, rewards in episodes:
+        for episode in episodes:
+            states, actions, rewards = episode.states, episode.actions, episode.rewards
             if self.varied:
                 self._steps.clear()
                 return
@@ -294,7 +303,7 @@ def _log_beta(counts: Floats) -> Floats:
 
 def _as_numbers(outcomes: NDArray[Any]) -> Floats:
     """(n, K): rewards, an episode's returns, or a number that stands for some feedback."""
-    if isinstance(outcomes[0], Episode):
+    if isinstance(outcomes[0], Trajectory):
         return np.array([list(map(sum, zip(*each.rewards, strict=True))) for each in outcomes])
     if outcomes.dtype == object:
         outcomes = np.array([zlib.crc32(repr(each).encode()) for each in outcomes])

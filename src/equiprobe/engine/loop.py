@@ -43,7 +43,7 @@ class Loop:
         self.calls_left = self._lowest_forecast = math.inf
 
     def aim_changed(self) -> None:
-        """A running audit's bound holds at all times, so it goes on unless a fresh one is better."""
+        """A running audit's bound holds at all times, so it goes on unless another is better."""
         self._restarts = Restarts(self._run)
         for running in self._running.values():
             running.review_at = 0.0

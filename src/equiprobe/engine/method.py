@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -158,12 +158,15 @@ class Method(Protocol):
 
     Attributes:
         purpose: Keeps the random streams of different jobs apart, even under one seed.
+        is_adjustable: Whether it keeps its evidence when epsilon changes. If not, a store starts
+            a new leg.
         verdict: Why no more rounds are needed, once that is so.
         gap_bound: The best bound so far.
         calls_left: A forecast of the calls needed, from the start of the last round planned.
     """
 
     purpose: int
+    is_adjustable: bool
 
     @property
     def calls_left(self) -> int | None: ...
@@ -176,6 +179,9 @@ class Method(Protocol):
 
     def warm_start(self, samples: Sequence[Sample]) -> None:
         """Take samples from elsewhere, before the first `plan`. They never enter a bound."""
+
+    def aim_at(self, epsilon: Any) -> None:
+        """Seek this gap from the next round on, even after a verdict. `Piloted` also takes None."""
 
     def plan(self, least: int, most: int | None) -> Ints:
         """The next round's decisions: about `least` or more, and never more than `most`.
@@ -202,11 +208,3 @@ class Method(Protocol):
 
     def result(self, calls: int, status: Status) -> Result:
         """The best policy so far with its bounds. `status` stands unless it is certified."""
-
-
-@runtime_checkable
-class Adjustable(Protocol):
-    """A method that keeps its evidence when epsilon changes. Others start a new leg of a store."""
-
-    def aim_at(self, epsilon: Any) -> None:
-        """Seek this gap from the next round on, even after a verdict. `Piloted` also takes None."""

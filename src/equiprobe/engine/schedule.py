@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from equiprobe.engine.independence import IndependenceCheck, Stretch
-from equiprobe.engine.method import Adjustable, Goal, Method
+from equiprobe.engine.method import Goal, Method
 from equiprobe.engine.rounds import Round, Terms
 
 # Seeds stay exact in languages whose only numbers are doubles.
@@ -90,7 +90,6 @@ class Schedule:
         if (terms := self.changes.get(self.steps)) is not None:
             self._goal.spending.skip_to(terms.audits, terms.scouts)
             if terms.epsilon != self._terms.epsilon:
-                assert isinstance(self._method, Adjustable)
                 self._method.aim_at(terms.epsilon)
             self._terms = terms
         self.steps += 1

@@ -40,6 +40,8 @@ class CountingMethod(ABC, Generic[Plan]):
     purpose = 10
     _plays_profiles = False
 
+    is_adjustable = False
+
     def __init__(self, actions: ActionSets, outcomes: int, goal: Goal) -> None:
         self.verdict: Status | None = None
         self.calls_left: int | None = None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from equiprobe.core.results import Result, Status
 from equiprobe.core.samples import Sample
 from equiprobe.engine.default_epsilon.pilots import Pilot, PilotSamples
 from equiprobe.engine.default_epsilon.rule import RewardScales
-from equiprobe.engine.method import LEARNING, Adjustable, Goal, Method
+from equiprobe.engine.method import LEARNING, Goal, Method
 
 # After its first round, a pilot keeps within this share of a budget.
 BUDGET_SHARE = 0.25
@@ -28,6 +28,8 @@ class Piloted:
     Attributes:
         epsilon: The gap sought now. Until the pilot's first round is back, it is a stand-in.
     """
+
+    is_adjustable = True
 
     def __init__(self, make: Callable[[Goal], Method], pilot: Pilot, goal: Goal) -> None:
         goal = goal.aimed_at(pilot.stand_in) if goal.is_default else goal
@@ -142,7 +144,7 @@ class Piloted:
     def _aim(self, epsilon: float) -> None:
         self.epsilon = epsilon
         if self._method_planned:
-            cast(Adjustable, self._method).aim_at(epsilon)
+            self._method.aim_at(epsilon)
             return
         # Before its first round a method can start again, which lets it lay itself out for epsilon.
         samples = self._samples.listed()

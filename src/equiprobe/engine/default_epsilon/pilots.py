@@ -131,7 +131,11 @@ class PilotSamples:
             seen=np.column_stack([rows.min(axis=0), rows.max(axis=0)]),
             declared=pilot.declared,
             noise=without_rounding(np.sqrt(variances.mean(axis=(0, 1))), sizes),
-            gains=Gains.of(np.where(counts, differences, np.nan), variances.sum(axis=0) / repeats),
+            gains=Gains.of(
+                rewards[:, 0].mean(axis=0),
+                np.where(counts, differences, np.nan),
+                variances.sum(axis=0) / repeats,
+            ),
             is_win_or_loss=is_win_or_loss(table.reshape(self.calls, -1), table.mean()),
             adds_up=pilot.adds_up,
             weights=np.bincount(pilot.groups),

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.arrays import Bools, Floats, Ints
 from equiprobe.core.concepts.gap import GAIN_SHARE, SPREAD_SHARE
 
 # Epsilon is at least this share of the noise, since a game whose actions all tie must end too.
@@ -19,46 +19,48 @@ NEARLY_ALL = 0.75
 COMMON_OUTCOME = 0.2
 # Noise passes for a gain with a chance under exp(-LEVEL), by Laurent and Massart's inequality.
 LEVEL = 4.0
-# A single difference is real at this many standard errors.
-SIGNIFICANT = 3.5
+# Some actions are disasters if the changes among the better half of the rewards are this many times
+# smaller than all. They are never taken to be smaller than the second factor, which would be dear.
+DISASTER, LARGEST_DISASTER = 5, 200
 # Differences below this share of the rewards' size are rounding.
 ROUNDING = 1e-12
 
 
 class Gains(NamedTuple):
-    """Per player, the size of the change in their mean reward when they change their action.
+    """Per player, the root mean square change in their mean reward when they change their action.
 
     Attributes:
-        typical: The root mean square or, if less, the lower quartile of the clear changes, which
-            one disastrous action does not inflate.
+        typical: An estimate that leaves out disastrous actions, such as a forfeit.
         lower, upper: Rough limits on it.
-        root_mean_square: Of the changes, with the noise taken out.
     """
 
     typical: Floats
     lower: Floats
     upper: Floats
-    root_mean_square: Floats
 
     @classmethod
-    def of(cls, differences: Floats, variances: Floats) -> Self:
-        """From differences of means (n, K), NaN where there is none, and their variances."""
-        present = ~np.isnan(differences)
-        count = np.maximum(present.sum(axis=0), 1)
-        sizes, variances = (
-            np.where(present, np.abs(differences), 0),
-            np.where(present, variances, 0),
-        )
-        noise = variances.sum(axis=0) / count
-        signal = (sizes**2).sum(axis=0) / count - noise
-        middle = np.maximum(signal, 0)
-        lower = np.maximum(signal - 2 * noise * (np.sqrt(LEVEL / count) + LEVEL / count), 0)
-        upper = middle + 2 * noise * np.sqrt(2 / count)
-        is_real = sizes > SIGNIFICANT * np.sqrt(np.maximum(variances, noise))
-        ranked = np.sort(np.where(is_real, sizes, np.inf), axis=0)
-        quartile = np.take_along_axis(ranked, is_real.sum(axis=0)[None] // 4, axis=0)
-        typical, lower, upper = np.minimum(np.sqrt([middle, lower, upper]), quartile)
-        return cls(typical, lower, upper, np.sqrt(middle))
+    def of(cls, before: Floats, differences: Floats, variances: Floats) -> Self:
+        """From mean rewards (n, K), their changes (NaN where there is none) and their variances."""
+        present, after = ~np.isnan(differences), before + differences
+        everywhere = _root_mean_squares(differences, variances, present)
+        means = np.ma.masked_invalid(np.vstack([np.where(present, before, np.nan), after]))
+        is_good = np.minimum(before, after) > np.ma.median(means, axis=0).filled(np.inf)
+        among_good = _root_mean_squares(differences, variances, is_good)
+        has_disasters = (among_good[2] > 0) & (DISASTER * among_good[2] < everywhere[0])
+        among_good = np.maximum(among_good, everywhere[0] / LARGEST_DISASTER)
+        typical, lower, upper = np.where(has_disasters, among_good, everywhere)
+        return cls(typical, lower, upper)
+
+
+def _root_mean_squares(differences: Floats, variances: Floats, counted: Bools) -> Floats:
+    """(3, K): an estimate with the noise taken out, and its lower and upper limits."""
+    count = np.maximum(counted.sum(axis=0), 1)
+    noise = np.where(counted, variances, 0).sum(axis=0) / count
+    signal = np.where(counted, differences**2, 0).sum(axis=0) / count - noise
+    lower = signal - 2 * noise * (np.sqrt(LEVEL / count) + LEVEL / count)
+    upper = np.maximum(signal, 0) + 2 * noise * np.sqrt(2 / count)
+    roots: Floats = np.sqrt(np.maximum([signal, lower, upper], 0))
+    return roots
 
 
 class RewardScales(NamedTuple):
@@ -105,7 +107,7 @@ class RewardScales(NamedTuple):
 
     def player_limits(self) -> Floats:
         """The largest gap that each player may be left with."""
-        limits = PLAYER_SHARE * np.maximum(self.gains.root_mean_square, self.noise)
+        limits = PLAYER_SHARE * np.maximum(self.gains.typical, self.noise)
         # A player who seemed to have nothing at stake is held to the loosest limit of the others.
         return np.where(limits > 0, limits, limits.max() or np.inf)
 

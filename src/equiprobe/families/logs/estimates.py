@@ -70,7 +70,7 @@ def scales_of(log: MatchLog) -> RewardScales:
         seen=np.column_stack([outcomes.min(axis=0), outcomes.max(axis=0)]),
         declared=limits,
         noise=np.sqrt(noise),
-        gains=Gains.of(differences, variances),
+        gains=Gains.of(log.means.reshape(players, -1).T, -differences, variances),
         is_win_or_loss=is_win_or_loss(outcomes, float(np.nanmean(log.means))),
         adds_up=players >= CROWD,
         weights=np.ones(players, dtype=np.intp),

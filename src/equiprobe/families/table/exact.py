@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from equiprobe.core.declarations import check_declarations
 from equiprobe.core.policies import Policy
 from equiprobe.core.results import Status
 from equiprobe.engine.family import NO_CALLS, Batch
 from equiprobe.engine.run import Run
+from equiprobe.families.table.certificate.checks import check_declarations
 from equiprobe.families.table.claims import Gaps
 from equiprobe.families.table.evidence import Proof
 from equiprobe.families.table.family import TableFamily

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from equiprobe.confidence.moments import Tally
 from equiprobe.core.actions import Profile
 from equiprobe.core.arrays import Bools, Floats, Ints
-from equiprobe.core.declarations import RewardReader, check_declarations
+from equiprobe.core.declarations import RewardReader
 from equiprobe.core.policies import Policy
 from equiprobe.core.results import Effort
 from equiprobe.core.samples import Sample
@@ -17,6 +17,7 @@ from equiprobe.engine.family import Batch, Family
 from equiprobe.engine.findings import Findings
 from equiprobe.engine.run import Evidence, Run
 from equiprobe.families.table.certificate.cells import CellBounds, cell_bounds
+from equiprobe.families.table.certificate.checks import check_declarations
 from equiprobe.families.table.certificate.forms import Forms
 from equiprobe.families.table.claims import Gaps
 from equiprobe.families.table.evidence import Proof, findings, gap_interval

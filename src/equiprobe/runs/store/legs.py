@@ -19,7 +19,7 @@ from equiprobe.core.samples import Sample
 from equiprobe.engine.default_epsilon.method import Piloted
 from equiprobe.engine.default_epsilon.pilots import Pilot
 from equiprobe.engine.dispatcher import Dispatcher
-from equiprobe.engine.method import Adjustable, Goal, Method, Past
+from equiprobe.engine.method import Goal, Method, Past
 from equiprobe.runs.loop import PROGRESS_SECONDS, run
 from equiprobe.runs.plain import to_text
 from equiprobe.runs.store.carrying import stored_samples
@@ -97,7 +97,7 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
         deterministic = isinstance(task.game, SampledGame) and task.game.deterministic
         with database.beating(_heartbeat(task, blank)):
             revision = Revision(database, new.origin, repeater, deterministic)
-            return _choose(task, new, isinstance(probe, Adjustable), database, codec, revision)
+            return _choose(task, new, probe.is_adjustable, database, codec, revision)
     except KeyboardInterrupt:
         database.close()
         if task.calling is None:

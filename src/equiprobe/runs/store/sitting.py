@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.results import Progress, Result, Status
 from equiprobe.engine.dispatcher import Dispatcher
-from equiprobe.engine.method import Adjustable, Goal, Method
+from equiprobe.engine.method import Goal, Method
 from equiprobe.engine.rounds import LARGEST_BATCH, Batch, Request, Round, Terms
 from equiprobe.runs.errors import StoreError
 from equiprobe.runs.plain import from_texts, to_text
@@ -81,7 +81,7 @@ class Sitting(Dispatcher):
             self._terms, self._is_live = wanted, True
             return True
         is_stuck = verdict is Status.BUDGET and wanted.budget != old.budget
-        if is_stuck or (wanted.epsilon != old.epsilon and not isinstance(self._method, Adjustable)):
+        if is_stuck or (wanted.epsilon != old.epsilon and not self._method.is_adjustable):
             return False
         # A share that the leg planned with but never put on record may be another leg's by now.
         spent = self._spending

@@ -6,11 +6,10 @@ profile, how much more calls there would help to settle a likely fault, or 0.
 
 import numpy as np
 
-from equiprobe.confidence.moments import Moments
+from equiprobe.confidence.moments import Moments, bernstein_radii
 from equiprobe.core.arrays import Floats
 from equiprobe.core.declarations import ROUNDING, check_spread, noise_scales
 from equiprobe.families.structured.game import StructuredGame
-from equiprobe.families.table.certificate.cells import bernstein_radii
 
 # Under Gaussian noise, a true declaration falls under suspicion with about this chance.
 FALSE_SUSPICION = 0.01

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.confidence.moments import Moments, Tally
+from equiprobe.confidence.moments import Moments, Tally, bernstein_radii
 from equiprobe.core.arrays import Floats
 from equiprobe.core.sampled import SampledGame
 
@@ -51,12 +51,4 @@ def mean_radii(game: SampledGame, moments: Moments, delta: float) -> Floats:
         hoeffding = np.diff(game.reward_range) * np.sqrt(level / (2 * counts))
         bernstein = bernstein_radii(game.reward_range, moments, level)
         radii = np.minimum(radii, np.minimum(hoeffding, bernstein))
-    return radii
-
-
-def bernstein_radii(reward_range: Floats, moments: Moments, level: Floats) -> Floats:
-    """(K, n): the empirical Bernstein bound, which fails with chance 4 exp(-level) at most."""
-    freedom = np.maximum(moments.counts - 1, 1)
-    radii: Floats = np.sqrt(2 * moments.squares * level / (freedom * moments.counts))
-    radii += 7 * np.diff(reward_range) * level / (3 * freedom)
     return radii

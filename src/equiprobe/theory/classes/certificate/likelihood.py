@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, gammaln, xlog1py, xlogy
 
+from equiprobe.confidence.betting import log_surprise
 from equiprobe.core.arrays import Bools, Floats, Ints
 
 # A right class is ever in doubt with at most this share of delta. Doubt only delays a certificate.
@@ -121,16 +122,3 @@ def outcome_surprise(counts: Floats, law: Floats) -> float:
     free = betaln(counts + 0.5, others + 0.5) - betaln(0.5, 0.5)
     ratios = free - xlogy(counts, chances) - xlog1py(others, -chances)
     return float(np.logaddexp.reduce(ratios, axis=None)) - math.log(ratios.size)
-
-
-def log_surprise(log_ratios: Floats, decisions: int | None = None) -> Floats:
-    """Per model, the log likelihood ratio of "it is wrong at some decisions" against it.
-
-    One bet is on many such decisions and one on few, so that right ones do not hide a wrong one.
-    Given the number of `decisions`, those without samples may be left out.
-    """
-    bets = [
-        np.logaddexp(math.log1p(-share), math.log(share) + log_ratios).sum(axis=1)
-        for share in (0.5, 1 / ((decisions or log_ratios.shape[1]) + 1))
-    ]
-    return np.asarray(np.logaddexp(bets[0], bets[1]) - math.log(2))

@@ -47,7 +47,7 @@ def test_a_bad_reward_is_named_with_its_profile(odd, declared, cause):
 
 def test_a_batch_of_the_wrong_shape_is_refused():
     game = ep.SampledGame(lambda p, rng: np.zeros((2, len(p))), [3, 3], (0, 1), batched=True)
-    assert "shape (12, 2)" in str(failure(game))
+    assert "shape (6, 2)" in str(failure(game))
 
 
 def test_a_contradicted_declaration_voids_the_bounds_but_a_nan_does_not():

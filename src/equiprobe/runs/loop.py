@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
+from equiprobe.core.heartbeat import listening
 from equiprobe.core.results import Progress, Result, Status
 from equiprobe.engine.dispatcher import Dispatcher
 from equiprobe.runs.calls import Call, Simulator, deliver, failure, next_calls, play_watched
@@ -27,18 +28,19 @@ def run(
     """Answer requests until the run is done, or until Ctrl-C."""
     reporter = _Reporter(dispatcher, progress)
     try:
-        reporter.report()
-        if executor is not None:
-            with Spread(dispatcher, simulator, batched, executor, retries) as spread:
-                while not dispatcher.done:
-                    spread.step(PROGRESS_SECONDS)
+        with listening(reporter.report_if_late):
+            reporter.report()
+            if executor is not None:
+                with Spread(dispatcher, simulator, batched, executor, retries) as spread:
+                    while not dispatcher.done:
+                        spread.step(PROGRESS_SECONDS)
+                        reporter.report_if_due()
+            while not dispatcher.done:
+                for call in next_calls(dispatcher, batched, REQUESTS_AT_A_TIME):
+                    _call_here(dispatcher, simulator, call, retries)
                     reporter.report_if_due()
-        while not dispatcher.done:
-            for call in next_calls(dispatcher, batched, REQUESTS_AT_A_TIME):
-                _call_here(dispatcher, simulator, call, retries)
-                reporter.report_if_due()
-        reporter.report()
-        return dispatcher.result()
+            reporter.report()
+            return dispatcher.result()
     except KeyboardInterrupt:
         return dispatcher.result_if_stopped(Status.INTERRUPTED)
     except StoreError as error:
@@ -80,6 +82,11 @@ class _Reporter:
             now = self._dispatcher.progress()
             self._progress(now)
             self._due, self._bound = time.monotonic() + PROGRESS_SECONDS, now.gap_bound
+
+    def report_if_late(self) -> None:
+        """Break a silence while the method plans, or draws up the result."""
+        if time.monotonic() >= self._due + 1:
+            self.report()
 
     def report_if_due(self) -> None:
         if self._progress is not None and (

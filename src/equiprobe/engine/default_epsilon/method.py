@@ -12,7 +12,7 @@ from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.results import Result, Status
 from equiprobe.core.samples import Sample
 from equiprobe.engine.default_epsilon.pilots import Pilot, PilotSamples
-from equiprobe.engine.default_epsilon.rule import RewardScales
+from equiprobe.engine.default_epsilon.rule import RewardScales, rounded
 from equiprobe.engine.method import LEARNING, Goal, Method
 
 # After its first round, a pilot keeps within this share of a budget.
@@ -172,9 +172,9 @@ class Piloted:
         if (is_shown := lower > limits).any():
             # A given policy is refuted by this. In a search, a smaller step may be enough.
             least = float(limits[is_shown].min())
-            return least if self.purpose != LEARNING else max(least, result.gap_bound / 2)
+            return least if self.purpose != LEARNING else max(least, rounded(result.gap_bound / 2))
         least = float(limits[upper > limits].min(initial=math.inf))
-        lowered = max(least, result.gap_bound / 2)
+        lowered = max(least, rounded(result.gap_bound / 2))
         is_in_reach = self._scales.epsilon() / MOST_LOWERING <= lowered < math.inf
         return lowered if is_in_reach else None
 

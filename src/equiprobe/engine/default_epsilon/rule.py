@@ -19,8 +19,8 @@ NEARLY_ALL = 0.75
 COMMON_OUTCOME = 0.2
 # Noise passes for a gain with a chance under exp(-LEVEL), by Laurent and Massart's inequality.
 LEVEL = 4.0
-# Some actions are disasters if the changes among the better half of the rewards are this many times
-# smaller than all. They are never taken to be smaller than the second factor, which would be dear.
+# Some actions are disasters if the changes among rewards nearer the median than the least are this
+# many times smaller than all. They count as smaller by at most the second factor, to bound costs.
 DISASTER, LARGEST_DISASTER = 5, 200
 # Differences below this share of the rewards' size are rounding.
 ROUNDING = 1e-12
@@ -44,7 +44,8 @@ class Gains(NamedTuple):
         present, after = ~np.isnan(differences), before + differences
         everywhere = _root_mean_squares(differences, variances, present)
         means = np.ma.masked_invalid(np.vstack([np.where(present, before, np.nan), after]))
-        is_good = np.minimum(before, after) > np.ma.median(means, axis=0).filled(np.inf)
+        threshold = (means.min(axis=0) + np.ma.median(means, axis=0)) / 2
+        is_good = np.minimum(before, after) > threshold.filled(np.inf)
         among_good = _root_mean_squares(differences, variances, is_good)
         has_disasters = (among_good[2] > 0) & (DISASTER * among_good[2] < everywhere[0])
         among_good = np.maximum(among_good, everywhere[0] / LARGEST_DISASTER)
@@ -91,7 +92,7 @@ class RewardScales(NamedTuple):
         return np.where(spreads >= NEARLY_ALL * widths, widths, spreads)
 
     def epsilon(self, gains: Floats | None = None) -> float:
-        """The default, to two digits. It takes the typical gains, unless given others."""
+        """The default. It takes the typical gains, unless given others."""
         gains = self.gains.typical if gains is None else gains
         total = self.weights.dot if self.adds_up else np.max
         spreads = self.spreads
@@ -102,14 +103,14 @@ class RewardScales(NamedTuple):
         epsilon = SPREAD_SHARE * total(spreads)
         limit = max(GAIN_SHARE * self.weights.dot(gains), NOISE_SHARE * total(self.noise))
         if 0 < limit < epsilon and (self.adds_up or not self.is_win_or_loss):
-            return float(f"{limit:.2g}")
+            return rounded(limit)
         return float(f"{epsilon:.3g}")
 
     def player_limits(self) -> Floats:
         """The largest gap that each player may be left with."""
         limits = PLAYER_SHARE * np.maximum(self.gains.typical, self.noise)
         # A player who seemed to have nothing at stake is held to the loosest limit of the others.
-        return np.where(limits > 0, limits, limits.max() or np.inf)
+        return np.array(list(map(rounded, np.where(limits > 0, limits, limits.max() or np.inf))))
 
 
 def is_win_or_loss(rewards: Floats, mean: float) -> bool:
@@ -121,6 +122,11 @@ def is_win_or_loss(rewards: Floats, mean: float) -> bool:
     return bool(
         is_contest or min(mean - values[0], values[-1] - mean) >= COMMON_OUTCOME * np.ptp(values)
     )
+
+
+def rounded(epsilon: float) -> float:
+    """To two digits."""
+    return float(f"{epsilon:.2g}")
 
 
 def without_rounding(differences: Floats, sizes: Floats) -> Floats:

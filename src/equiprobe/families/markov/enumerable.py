@@ -138,7 +138,7 @@ class EnumerableMarkovGame(SampledMarkovGame):
             for mask, own in zip(legal, legal_masks(step.legal, shape), strict=True):
                 mask[h, step.states] = own
         first, weights = zip(*starts, strict=True)
-        return MarkovGame(
+        known = MarkovGame(
             transitions,
             np.moveaxis(rewards, -1, 0).reshape(len(shape), self.horizon, count, *shape),
             np.bincount(first, weights, count),
@@ -147,6 +147,8 @@ class EnumerableMarkovGame(SampledMarkovGame):
             legal=legal,
             players=self.players,
         )
+        known.state_key = self.state_key
+        return known
 
     def _explore(
         self, h: int, states: dict[StateKey, list[Any]], numbers: dict[StateKey, int]

@@ -14,7 +14,7 @@ import numpy as np
 import equiprobe as ep
 from equiprobe.catalog.crowds import call_market
 from equiprobe.core.arrays import Floats, Ints
-from equiprobe.families.symmetric.certificate.claims import role_stakes
+from equiprobe.families.symmetric.certificate.estimand import gap_ranges
 
 Means = Callable[[Ints], Floats]
 # The exact gap is computed where the table is no larger than this.
@@ -115,7 +115,7 @@ def main() -> None:
         calls, seconds, ratios = [], [], []
         for seed in range(arguments.seeds):
             case, start = CASES[name](np.random.default_rng(seed)), time.process_time()
-            epsilon = 0.05 * role_stakes(case.game).sum()
+            epsilon = 0.05 * gap_ranges(case.game).sum()
             result = ep.learn(case.game, epsilon=epsilon, seed=seed)
             seconds.append(time.process_time() - start)
             calls.append(result.calls)

@@ -16,7 +16,7 @@ import numpy as np
 import equiprobe as ep
 from benchmarks.coverage import Outcome, compare, report
 from benchmarks.symmetric import Case, congestion, each_tosses, exact, known, noisy, unrelated
-from equiprobe.families.symmetric.gap import DeviationPayoffs
+from equiprobe.families.symmetric.known import DeviationPayoffs
 
 
 class Trial(NamedTuple):

@@ -13,8 +13,6 @@ from equiprobe.families.many_players.certificate import wagers
 from equiprobe.families.many_players.certificate.pooled import TO_CERTIFY, TO_JUDGE, PooledLedger
 from equiprobe.families.structured.certificate.arm_ledger import ArmAccount, ArmBet
 from equiprobe.families.structured.certificate.arms import Slot
-from equiprobe.families.symmetric.certificate.claims import RoleClaim
-from equiprobe.families.symmetric.certificate.ledger import RoleBet, RoleLedger, Wager
 from equiprobe.families.table.certificate.cells import cell_bounds
 from equiprobe.families.table.certificate.claims import Claim
 from equiprobe.families.table.certificate.forms import Forms
@@ -137,27 +135,6 @@ def test_the_audit_of_many_players(split, shares, frozen):
     radius = log(2 * 3 * 4 / (0.05 * DELTA)) / (0.7 * 200)
     assert gains[0, 0, 1] == around(GAIN, radius)
     assert values[0] == around(0.2, radius)
-
-
-@pytest.mark.parametrize("prior", [None, np.array([3.0, 1.0])])
-def test_the_audit_of_a_role_symmetric_game(prior):
-    """Every payoff is as guessed, so only the price of confidence is left."""
-    game, point = ep.SampledSymmetricGame(None, 5, 2, (0, 1)), np.array([1.0, 0.0])
-    claim = RoleClaim.gap(game)
-    ledger = RoleLedger(claim, point, DELTA, prior)
-
-    def payoffs(counts):
-        return np.tile(MEANS, (len(counts), 1))
-
-    wager = Wager(point, np.full(8, 20.0), MEANS, payoffs, lambda form: np.ones(len(form.own)), 1)
-    bet = RoleBet(game.roles, claim, ledger.outlook(), wager, np.random.default_rng(0))
-    ledger.place(bet)
-    _, choice, _, gain, value, _, loss, _ = ledger.settle(payoffs(bet.counts)).bounds()
-    share = 0.95 * DELTA * (1 if prior is None else 0.25)
-    assert choice == pytest.approx(GAIN + log(1 / share) / 20)
-    radius = log(6 / (0.05 * DELTA)) / 20
-    assert [-loss, gain] == around(GAIN, radius)
-    assert value == pytest.approx(0.2 + radius)
 
 
 def fit(tails, heads, cover_radius=0.0):

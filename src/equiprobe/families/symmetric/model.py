@@ -1,14 +1,19 @@
-"""A guess at a role-symmetric game, by Bayesian regression. No bound rests on it.
+"""An estimate of a role-symmetric game, by Bayesian linear regression. No bound rests on it.
 
 A strategy's payoff is taken as linear in the shares of the other players on every strategy, plus a
 curve in the number on its own. The fit favours samples from near the latest point and has a local
-correction, so that it is right there even in a game of another shape.
+correction, so that it is right there even in a game of another shape. The priors are learned as in
+MacKay, "Bayesian interpolation" (1992): a variance becomes the sum of its squared coefficients over
+the effective number of those that the samples have determined.
 """
 
+import math
+
 import numpy as np
+from scipy.special import gammaln
 
 from equiprobe.core.arrays import Floats, Ints, sum_by
-from equiprobe.families.symmetric.curves import WAVES, Curves
+from equiprobe.families.symmetric.certificate.audit import Round
 from equiprobe.families.symmetric.roles import Roles
 
 # The kinds of coefficient, of which the first two are also positions. Each has a normal prior.
@@ -24,6 +29,15 @@ REFITS = 3
 GLOBAL_CALLS = 100
 # Even among many profiles, the local correction may have this share of the noise's variance.
 LEAST_ROUGHNESS = 0.0003
+# In the noise of the gains, each round discounts the earlier ones by this much. The first noise
+# counts for this many calls, and a strategy's is shrunk towards its role's with this many.
+NOISE_DISCOUNT, FIRST_NOISE_CALLS, ROLE_NOISE_CALLS = 0.85, 4.0, 20
+# A curve has few terms, since each is a coefficient that the samples must pin down.
+WAVES = np.arange(1, 6)
+# Chances stay this far from 0 and 1, so that their logarithms are finite.
+EDGE = 1e-12
+# Loads further from their mean than this many standard deviations, plus a few, are left out.
+DEVIATIONS, FEW = 8, 15
 
 
 class Model:
@@ -31,6 +45,7 @@ class Model:
 
     Attributes:
         calls: How many calls it has seen.
+        gain_noise: (S,), the variance of each gain, per unit of its squared weights.
     """
 
     def __init__(self, roles: Roles) -> None:
@@ -49,28 +64,26 @@ class Model:
         self._near_point = roles.uniform
         self._variances, self._noise = FIRST_SPREADS**2, np.full(count, FIRST_NOISE**2)
         self._prior_means = np.where(self._kinds == LEVEL, 0.5, 0.0)
+        self.gain_noise, self._noise_calls = self._noise, np.full(count, FIRST_NOISE_CALLS)
+        self._noise_sums = self._noise_calls * self.gain_noise
         self.fit()
 
-    def add(self, counts: Ints, payoffs: Floats, point: Floats | None, weights: Floats) -> None:
-        """Take samples, with weights (n, S) that make them stand for the point if there is one."""
+    def add(self, counts: Ints, payoffs: Floats, weights: Floats) -> None:
+        """Take samples from anywhere. All three are (n, S)."""
         self.calls += len(counts)
-        if point is not None:
-            self._near *= overlap(self.roles, point, self._near_point)
-            self._near_point = point
-        for strategy, played in enumerate(counts.T > 0):
-            others = counts[played] - (np.arange(counts.shape[1]) == strategy)
-            shares = others - self._others[strategy] * self.roles.uniform
-            rows = np.column_stack(
-                [
-                    np.ones((len(others), 2)),
-                    self._basis.waves[strategy, others[:, strategy]],
-                    shares * self._per_other[strategy],
-                    payoffs[played, strategy],
-                ]
-            )
-            weighted = (rows.T * weights[played, strategy]) @ rows
-            self._all[strategy] += weighted if point is None else rows.T @ rows
-            self._near[strategy] += 0 if point is None else weighted
+        self._all += self._products(counts, payoffs, weights)
+
+    def add_round(self, drawn: Round, payoffs: Floats) -> None:
+        """Take again some samples that stand for a point, to learn its surroundings and noise."""
+        roles, own, squares = self.roles, drawn.weights.own, drawn.weights.gain_squares()
+        self._near *= overlap(roles, drawn.point, self._near_point)
+        self._near += self._products(drawn.counts, payoffs, own * _effective_scale(own))
+        self._near_point, scale = drawn.point, _effective_scale(squares)
+        errors = drawn.weights.evaluate(payoffs - drawn.predicted)[:, : len(scale)]
+        sums = self._noise_sums = NOISE_DISCOUNT * self._noise_sums + scale * (errors**2).sum(0)
+        calls = self._noise_calls = NOISE_DISCOUNT * self._noise_calls + scale * squares.sum(0)
+        pooled = (roles.sums(sums) / roles.sums(calls))[roles.owner]
+        self.gain_noise = (sums + ROLE_NOISE_CALLS * pooled) / (calls + ROLE_NOISE_CALLS)
 
     def fit(self) -> None:
         """Bring the coefficients up to date with the samples."""
@@ -103,7 +116,7 @@ class Model:
         payoffs: Floats = self.linearise(point)[0] - distance * self._weights[:, LOCAL]
         return payoffs
 
-    def doubts(self, point: Floats) -> Floats:
+    def standard_errors(self, point: Floats) -> Floats:
         """(S,): the standard error of each strategy's gain against a point."""
         curves = self._basis.mean_waves(point)
         shares = (point - self.roles.uniform) * (self._others > 0)
@@ -112,8 +125,22 @@ class Model:
         errors = np.einsum("si,sij,sj->s", rows, self._covariance, rows)
         errors += (1 - near**2) * self._roughness(point)
         of_values = self.roles.sums(point**2 * errors)[self.roles.owner]
-        doubts: Floats = np.sqrt(np.maximum(of_values + (1 - 2 * point) * errors, 0))
-        return doubts
+        variances: Floats = np.maximum(of_values + (1 - 2 * point) * errors, 0)
+        return np.sqrt(variances)
+
+    def _products(self, counts: Ints, payoffs: Floats, weights: Floats) -> Floats:
+        """For each strategy, the weighted sums of products of its features and its payoff."""
+        products = np.empty_like(self._all)
+        for strategy, played in enumerate(counts.T > 0):
+            others = counts[played] - (np.arange(counts.shape[1]) == strategy)
+            shares = (others - self._others[strategy] * self.roles.uniform) * self._per_other[
+                strategy
+            ]
+            waves = self._basis.waves[strategy, others[:, strategy]]
+            ones = np.ones((len(others), 2))
+            rows = np.column_stack([ones, waves, shares, payoffs[played, strategy]])
+            products[strategy] = (rows.T * weights[played, strategy]) @ rows
+        return products
 
     def _refit(self, products: Floats) -> None:
         """Find the posterior, and then by MacKay's rule better priors and noise."""
@@ -155,6 +182,57 @@ class Model:
         return roughness
 
 
+class Curves:
+    """Smooth functions of a strategy's *load*, the number of other players on it.
+
+    Attributes:
+        waves: (S, loads, waves), the terms of which curves are made. They are finest where the
+            load is small, and 0 where a straight line already fits every load.
+    """
+
+    def __init__(self, roles: Roles) -> None:
+        self._rivals = (roles.sizes[roles.owner] - 1)[:, None]
+        loads = np.arange(self._rivals.max() + 1)
+        self._strategies = np.arange(len(roles.owner))[:, None]
+        hits = np.minimum(loads, self._rivals)
+        ways = gammaln(self._rivals + 1) - gammaln(hits + 1) - gammaln(self._rivals - hits + 1)
+        self._log_ways = np.where(loads <= self._rivals, ways, -np.inf)
+        angles = np.pi * np.sqrt(hits / np.maximum(self._rivals, 1))
+        self.waves: Floats = (
+            np.sin(angles[..., None] * WAVES) / WAVES * (self._rivals > 1)[..., None]
+        )
+
+    def mean_waves(self, point: Floats) -> Floats:
+        """(S, waves): the mean of each term against a point."""
+        loads, chances = self._likely(point)
+        means: Floats = np.einsum("sc,sck->sk", chances, self.waves[self._strategies, loads])
+        return means
+
+    def linearise(self, curves: Floats, point: Floats) -> tuple[Floats, Floats]:
+        """The mean of each strategy's curve (S, loads), and its slope in the probability."""
+        loads, chances = self._likely(point)
+        curves = curves[self._strategies, loads]
+        # A rival who was elsewhere joins the strategy.
+        rises = (chances * (self._rivals - loads))[:, :-1] * np.diff(curves)
+        return (chances * curves).sum(axis=1), rises.sum(axis=1) / (1 - np.minimum(point, 1 - EDGE))
+
+    def _likely(self, point: Floats) -> tuple[Ints, Floats]:
+        """For each strategy a run of loads that holds all the likely ones, and their chances."""
+        inside = np.clip(point, EDGE, 1 - EDGE)[:, None]
+        means, count = self._rivals * inside, self._log_ways.shape[1]
+        half = math.ceil(DEVIATIONS * math.sqrt((means * (1 - inside)).max())) + FEW
+        width = min(2 * half + 1, count)
+        loads = np.clip(means.astype(np.intp) - half, 0, count - width) + np.arange(width)
+        logs = loads * np.log(inside) + (self._rivals - loads).clip(0) * np.log1p(-inside)
+        return loads, np.exp(self._log_ways[self._strategies, loads] + logs)
+
+
 def overlap(roles: Roles, point: Floats, other: Floats) -> float:
     """How alike the profiles of two points are, from 0 to 1: their Bhattacharyya coefficient."""
     return float(np.prod(np.minimum(roles.sums(np.sqrt(point * other)), 1) ** roles.sizes))
+
+
+def _effective_scale(weights: Floats) -> Floats:
+    """The factor that makes each column add up to its effective sample size (Kish, 1965)."""
+    scale: Floats = weights.sum(axis=0) / np.maximum((weights**2).sum(axis=0), 1e-9)
+    return scale

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from equiprobe.core.arrays import Floats
+from equiprobe.core.concepts.concept import Concept, PolicySpace
 from equiprobe.core.errors import InputError
 from equiprobe.core.outlines import Outline, mixture_text, played_rows
 from equiprobe.core.policies import ProductPolicy, as_policy
@@ -44,6 +45,15 @@ class SymmetricPolicy(ProductPolicy):
 
     def __repr__(self) -> str:
         return f"SymmetricPolicy({mixture_text(self.roles.labels, self.point)})"
+
+
+def check_symmetric_concept(concept: Concept) -> None:
+    """Refuse a concept that a symmetric Nash equilibrium does not answer."""
+    if not concept.is_nash_on_products or concept.space is PolicySpace.PURE:
+        raise InputError(
+            f'a role-symmetric game takes "nash", "ce" or "cce", not {concept.name!r}: '
+            f"its policies have one mixture per role"
+        )
 
 
 def as_symmetric_policy(policy: Any, roles: Roles) -> SymmetricPolicy:

@@ -4,8 +4,8 @@ from functools import partial
 
 from equiprobe.engine.default_epsilon.pilots import role_pilot
 from equiprobe.engine.problem import Maker, Problem
+from equiprobe.families.symmetric.family import finding_method, judging_method
 from equiprobe.families.symmetric.game import SampledSymmetricGame
-from equiprobe.families.symmetric.methods import finding_method, judging_method
 
 
 def problem(game: SampledSymmetricGame) -> Problem:

@@ -18,6 +18,8 @@ ONLY_ROLE = "player"
 MAX_PLAYERS = 10_000
 # The solver factorises a square matrix of this side at every step.
 MAX_STRATEGIES = 1_000
+# Stands in for a probability of 0, so that one formula covers strategies outside the support.
+NEGLIGIBLE = 1e-100
 
 PlayersLike = int | Mapping[str, int]
 StrategiesLike = int | Iterable[Any] | Mapping[str, int | Iterable[Any]]

@@ -1,22 +1,23 @@
-"""Profiles drawn at random, and the weights that turn their payoffs into gains and values."""
+"""Importance sampling of profiles, which turns their payoffs into gains and values.
+
+A profile c drawn with chance q(c) stands for a distribution P by the weight P(c) / q(c). Here q is
+a defensive mixture (Hesterberg, 1995) of every P that is needed, so all the weights are bounded.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats, Ints
-from equiprobe.families.symmetric.gap import NEGLIGIBLE
-from equiprobe.families.symmetric.roles import Roles
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.families.symmetric.roles import NEGLIGIBLE, Roles
 
 
-class Form(NamedTuple):
-    """For each of n profiles, linear functions of its payoffs, with known means over profiles.
-
-    The *quantities* estimated are the S gains and the R values, and then minus each of them.
+class Weights(NamedTuple):
+    """For each of n profiles, the importance weights of its payoffs in the quantities of a point.
 
     Attributes:
-        own: (n, S), the weight of a strategy's payoff in what it pays against the policy.
+        own: (n, S), the weight of a strategy's payoff in what it pays against the point.
         shared: (n, S), its weight in its role's value.
     """
 
@@ -24,13 +25,9 @@ class Form(NamedTuple):
     own: Floats
     shared: Floats
 
-    def minus(self, other: "Form") -> "Form":
-        """The form of the change in the quantities from another policy to this one."""
-        return Form(self.roles, self.own - other.own, self.shared - other.shared)
-
-    def rows(self, kept: Bools | slice) -> "Form":
-        """The form at some of the profiles."""
-        return Form(self.roles, self.own[kept], self.shared[kept])
+    def minus(self, other: "Weights") -> "Weights":
+        """The weights of the change in the quantities from another point to this one."""
+        return Weights(self.roles, self.own - other.own, self.shared - other.shared)
 
     def evaluate(self, payoffs: Floats) -> Floats:
         """(n, quantities), for finite payoffs (n, S)."""
@@ -38,11 +35,11 @@ class Form(NamedTuple):
         half = np.hstack([self.own * payoffs - values[:, self.roles.owner], values])
         return np.hstack([half, -half])
 
-    def reach(self, baseline: Floats) -> Floats:
-        """(n, quantities): the most that `evaluate` gives for payoffs in [0, 1] less a baseline."""
+    def largest(self, predicted: Floats) -> Floats:
+        """(n, quantities): the most that `evaluate` gives for payoffs in [0, 1] less these."""
 
         def most(weights: Floats) -> Floats:
-            return np.maximum(weights, 0) - weights * baseline
+            return np.maximum(weights, 0) - weights * predicted
 
         up, down, net = most(self.shared), most(-self.shared), self.own - self.shared
         roles = self.roles
@@ -54,7 +51,8 @@ class Form(NamedTuple):
     def gain_squares(self) -> Floats:
         """(n, S): the sum of the squared weights in each gain."""
         squares, roles = self.shared**2, self.roles
-        return roles.sums(squares)[:, roles.owner] - squares + (self.own - self.shared) ** 2
+        others = np.maximum(roles.sums(squares)[:, roles.owner] - squares, 0)
+        return others + (self.own - self.shared) ** 2
 
 
 class Pool:
@@ -64,7 +62,7 @@ class Pool:
     put on a strategy picked at random.
 
     Args:
-        in_turn: Take those strategies in turn instead. Averages are then steadier, but the draws
+        stratified: Take those strategies in turn instead. Averages are then steadier, but the draws
             are not independent, so this is for planning only.
     """
 
@@ -75,11 +73,11 @@ class Pool:
         size: int,
         rng: np.random.Generator,
         *,
-        in_turn: bool = False,
+        stratified: bool = False,
     ) -> None:
         self._roles = roles
         count = len(roles.owner)
-        placed = np.arange(size) % (2 * count) if in_turn else rng.integers(2 * count, size=size)
+        placed = np.arange(size) % (2 * count) if stratified else rng.integers(2 * count, size=size)
         self.counts: Ints = (placed[:, None] == np.arange(count)) * 1
         followers = roles.sizes - roles.sums(self.counts).astype(np.intp)
         followed = roles.split(np.array(points)[rng.integers(len(points), size=size)])
@@ -89,27 +87,21 @@ class Pool:
         # The number of ways to seat the players is the same at every point, so it cancels.
         self._shift = np.max(logs, axis=0)
         densities = [
-            np.exp(log - self._shift) * (1 + self._presence(point).mean(axis=1)) / 2
+            np.exp(log - self._shift) * (1 + self._deviation_ratios(point).mean(axis=1)) / 2
             for log, point in zip(logs, points, strict=True)
         ]
         self._density = np.mean(densities, axis=0)
 
-    def form(self, point: Floats) -> Form:
-        """The form whose mean is the quantities of this point."""
+    def weights(self, point: Floats) -> Weights:
+        """Those under which the mean over draws is the quantities of this point."""
         ratio = (np.exp(self._log_chance(point) - self._shift) / self._density)[:, None]
-        return Form(self._roles, ratio * self._presence(point), ratio * self._fractions)
+        return Weights(self._roles, ratio * self._deviation_ratios(point), ratio * self._fractions)
 
     def _log_chance(self, point: Floats) -> Floats:
         logs: Floats = np.log(np.maximum(point, NEGLIGIBLE)) @ self.counts.T
         return logs
 
-    def _presence(self, point: Floats) -> Floats:
+    def _deviation_ratios(self, point: Floats) -> Floats:
         """(n, S): the chance of a profile with one player put on a strategy, over that without."""
-        presence: Floats = self._fractions / np.maximum(point, NEGLIGIBLE)
-        return presence
-
-
-def quantities(roles: Roles, point: Floats, payoffs: Floats) -> Floats:
-    """The quantities of a point, given what each strategy pays against it."""
-    half = np.concatenate([roles.gains(point, payoffs), roles.sums(point * payoffs)])
-    return np.concatenate([half, -half])
+        ratios: Floats = self._fractions / np.maximum(point, NEGLIGIBLE)
+        return ratios

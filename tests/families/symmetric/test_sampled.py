@@ -12,7 +12,7 @@ from equiprobe.core.results import to_json
 from equiprobe.core.samples import Sample
 from equiprobe.engine.dispatcher import Dispatcher
 from equiprobe.engine.method import Goal
-from equiprobe.families.symmetric.methods import finding_method
+from equiprobe.families.symmetric.family import finding_method
 from equiprobe.formats.egtaonline import read_egtaonline
 
 ROUTES = ["north", "south"]
@@ -158,7 +158,7 @@ def test_a_result_is_saved_and_loaded(tmp_path):
 
 
 def test_the_first_saved_form_still_opens():
-    policy = ep.load(Path(__file__).parents[1] / "results" / "version_2" / "symmetric.json").policy
+    policy = ep.load(Path(__file__).parents[2] / "results" / "version_2" / "symmetric.json").policy
     assert {role: list(mix) for role, mix in policy.mixtures.items()} == {
         "buyer": [0.75, 0.25, 0, 0],
         "seller": [0, 1, 0, 0],

@@ -1,0 +1,214 @@
+"""A role-symmetric game for the engine. A query is a profile, and nothing is kept for each."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.concepts import Concept
+from equiprobe.core.errors import InputError
+from equiprobe.core.policies import PolicyLike
+from equiprobe.core.results import DeviationGain, Effort
+from equiprobe.core.samples import Sample
+from equiprobe.core.validation import as_floats
+from equiprobe.engine.engine import Engine
+from equiprobe.engine.family import AuditedFamily, Batch, Side
+from equiprobe.engine.findings import Findings
+from equiprobe.engine.method import Goal, Method, purpose_of
+from equiprobe.engine.run import Evidence, Run
+from equiprobe.families.symmetric.certificate.audit import Audit
+from equiprobe.families.symmetric.certificate.checks import PayoffReader, role_assumptions
+from equiprobe.families.symmetric.certificate.estimand import Estimand, Proof
+from equiprobe.families.symmetric.certificate.sampling import Pool
+from equiprobe.families.symmetric.design import TUNING, Plan
+from equiprobe.families.symmetric.game import SampledSymmetricGame
+from equiprobe.families.symmetric.model import Model
+from equiprobe.families.symmetric.policy import (
+    SymmetricPolicy,
+    as_symmetric_policy,
+    check_symmetric_concept,
+)
+from equiprobe.families.symmetric.search import Search
+
+# The model holds about the cube of this many numbers.
+MAX_STRATEGIES = 150
+# The first round of a search sees each strategy about this many times.
+FIRST_CALLS = 8
+# An exploration round is spread like an audit of this many times the calls so far.
+EXPLORATION_HORIZON = 5
+# Of the profiles counted for `Effort`, the rarer half is forgotten when there are this many.
+MAX_COUNTED = 50_000
+
+
+def finding_method(game: SampledSymmetricGame, concept: Concept, goal: Goal) -> Method:
+    """The method that finds a symmetric equilibrium and certifies it."""
+    return Engine(SymmetricFamily(game, concept, Run(goal), game.roles.uniform))
+
+
+def judging_method(
+    game: SampledSymmetricGame, concept: Concept, goal: Goal, policy: PolicyLike
+) -> Method:
+    """The method that bounds a given symmetric policy's gap from both sides."""
+    point = as_symmetric_policy(policy, game.roles).point
+    return Engine(SymmetricFamily(game, concept, Run(goal, purpose_of(point.tobytes())), point))
+
+
+class SymmetricAudit(NamedTuple):
+    """An `Audit` for the engine."""
+
+    family: "SymmetricFamily"
+    audit: Audit
+
+    def plan(self, target: float) -> Plan | None:
+        return None if self.audit.is_over else self.family.search.steer(self.audit, target)
+
+    def draw(self, plan: Plan, size: int, horizon: float) -> Batch:
+        return self.family.draw(self.audit, plan, size, horizon)
+
+
+class SymmetricFamily(AuditedFamily[Proof]):
+    """Searches from a point, or judges it."""
+
+    tuning = TUNING
+
+    def __init__(
+        self, game: SampledSymmetricGame, concept: Concept, run: Run[Proof], start: Floats
+    ) -> None:
+        check_symmetric_concept(concept)
+        if len(start) > MAX_STRATEGIES:
+            raise InputError(
+                f"the roles have {len(start):,} strategies in all, and the limit for a simulator "
+                f"is {MAX_STRATEGIES}"
+            )
+        super().__init__(run)
+        self._game, self._roles, self._concept, self._start = game, game.roles, concept, start
+        self._reader, self._model = PayoffReader(game), Model(game.roles)
+        self._gap = Estimand.gap(game)
+        self._played: Counter[tuple[int, ...]] = Counter()
+        self.search = Search(run, self._model, self._gap, start)
+        self.aim_changed()
+
+    @property
+    def known(self) -> float:
+        return self.search.known
+
+    def aim_changed(self) -> None:
+        # The ranges favour the even mixture, but a search that is cut short does better to guess.
+        proof = self._proof_of(self._start)
+        is_kept = not self.run.is_search or proof.upper <= self.run.epsilon
+        self.run.note(Evidence(proof.upper, proof=proof) if is_kept else Evidence(self._gap.unit))
+
+    def inputs(self, queries: Ints) -> list[tuple[int, ...]]:
+        return list(map(tuple, queries.tolist()))
+
+    def batch(self, queries: Ints) -> Ints:
+        return queries
+
+    def read(self, queries: Ints, returned: Any, batched: bool) -> Floats:
+        return self._reader.read(queries, returned, batched)
+
+    def warm_start(self, samples: Sequence[Sample]) -> None:
+        rows = []
+        for played, observed, calls in samples:
+            with suppress(InputError):
+                if self._roles.is_profile(counts := as_floats(played, "counts")):
+                    profile = counts.astype(np.intp)[None]
+                    payoffs = self._reader.scaled(profile, self.read(profile, observed, False))
+                    rows.append((profile, payoffs, np.full(profile.shape, float(calls))))
+        if rows:
+            self._model.add(*map(np.concatenate, zip(*rows, strict=True)))
+
+    def observe(self, queries: Ints, outcomes: Floats) -> None:
+        self._model.add(queries, self._reader.scaled(queries, outcomes), np.ones(queries.shape))
+        self._played.update(self.inputs(queries))
+        if len(self._played) > MAX_COUNTED:
+            self._played = Counter(dict(self._played.most_common(MAX_COUNTED // 2)))
+
+    def survey(self) -> Batch | None:
+        run, roles = self.run, self._roles
+        self._model.fit()
+        if self.known or not run.is_search:
+            return None
+        size = math.ceil(FIRST_CALLS * max((roles.lengths / roles.sizes).max(), 1))
+        return self.restart(int(min(max(size, run.least), run.budget_left)))
+
+    def restart(self, size: int) -> Batch:
+        """Each call has mixtures of its own, from anywhere in the simplex."""
+        rng, roles = self.run.rng, self._roles
+        self.search = Search(self.run, self._model, self._gap, roles.uniform)
+        mixtures = [rng.dirichlet(np.ones(length), size) for length in roles.lengths]
+        return Batch(np.hstack(list(map(rng.multinomial, roles.sizes, mixtures))))
+
+    def estimate(self) -> tuple[float, float]:
+        plan = self.propose(Side.GAP, self.run.epsilon, self.run.goal.delta, False)
+        return plan.estimate, plan.standard_error
+
+    def propose(self, side: Side, target: float, delta: float, is_review: bool) -> Plan:
+        if self.run.is_search:
+            return self.search.cheapest(target, delta)
+        estimand = self._gap
+        if side is Side.MINUS_GAIN:
+            estimand = Estimand.minus_gain(self._game, self._model.payoffs(self._start))
+        return self.search.plan(Audit(estimand, self._start, delta), target)
+
+    def open(self, plan: Plan, delta: float) -> tuple[SymmetricAudit, Plan]:
+        audit = Audit(plan.audit.estimand, plan.point, delta, plan.audit.prior)
+        return SymmetricAudit(self, audit), plan
+
+    def explore(self, plan: Plan, size: int, delta: float) -> Batch:
+        audit = Audit(self._gap, plan.point, delta)
+        horizon = EXPLORATION_HORIZON * max(self.known, 4 * len(plan.point))
+        return self.draw(audit, self.search.plan(audit, -math.inf), size, horizon)
+
+    def draw(self, audit: Audit, plan: Plan, size: float, horizon: float) -> Batch:
+        """A round of an audit."""
+        run, left, self.search.latest = self.run, self.run.budget_left, plan.point
+        if left < math.inf:
+            # The number of calls in a round is random, so it aims well inside the budget.
+            size = min(size, left - 3 * math.sqrt(left))
+        if size < 1 or not (drawn := audit.draw(plan.bet(size, horizon), left, run.rng)):
+            return Batch(Pool(self._roles, [plan.point], int(left), run.rng).counts)
+
+        def settle(outcomes: Floats) -> Evidence[Proof]:
+            payoffs = self._reader.scaled(drawn.counts, outcomes[: len(drawn.counts)])
+            bounds = audit.settle(drawn, payoffs)
+            proof = self._proof_of(drawn.point).tightened(audit.estimand, bounds)
+            self._model.add_round(drawn, payoffs)
+            return Evidence(proof.upper, 0.0 if run.is_search else proof.lower, proof)
+
+        if len(drawn.counts):
+            return Batch(drawn.counts, settle=settle)
+        # An empty batch would end the run, so a round that picked nothing takes a spare call.
+        return Batch(Pool(self._roles, [plan.point], 1, run.rng).counts, settle=settle)
+
+    def findings(self, proof: Proof | None) -> Findings:
+        proof, roles = proof or self._proof_of(self.search.latest), self._roles
+        gains, values, gaps = proof.intervals(self._model.payoffs(proof.point))
+        firsts = roles.first_players[roles.owner].tolist()
+        names = [f"play {strategy}" for own in roles.strategies for strategy in own]
+        profiles = sorted(self._played)
+        calls = np.array([self._played[profile] for profile in profiles])
+        return Findings(
+            concept=self._concept.name,
+            policy=SymmetricPolicy(roles.split(proof.point), roles),
+            gap_bound=proof.upper,
+            gap_lower_bound=proof.lower,
+            players=roles.players,
+            values=values[roles.role_of_player, 0],
+            value_intervals=values[roles.role_of_player, 1:],
+            player_gap_intervals=gaps[roles.role_of_player],
+            deviation_gains=tuple(map(DeviationGain, firsts, names, *gains.T.tolist())),
+            assumptions=role_assumptions(self._game),
+            simulator_version=self._game.version,
+            effort=Effort.of(roles.labels, calls, lambda rows: [profiles[row] for row in rows]),
+        )
+
+    def _proof_of(self, point: Floats) -> Proof:
+        """All that is known of a point."""
+        best = self.run.best.proof
+        is_best = best is not None and np.array_equal(best.point, point)
+        return best if best and is_best else Proof.from_ranges(self._game, point)

@@ -3,7 +3,7 @@ import pytest
 import xlsxwriter
 
 import equiprobe as ep
-from equiprobe.formats.matrix_file import read_matrix
+from equiprobe.formats.matrix.reader import read_matrix
 from equiprobe.formats.table_writing import write_table
 
 MATRIX = [[0.5, -2.0, 3.25], [1.0, 0.0, -1.5]]

@@ -9,10 +9,10 @@ from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.results.writing import PathLike, write_atomically
 from equiprobe.families.symmetric.game import SymmetricGame
 from equiprobe.formats.egtaonline import read_egtaonline
+from equiprobe.formats.matrix.readings import Layout, Payoffs
 from equiprobe.formats.nfg import nfg_bytes, read_nfg
 from equiprobe.formats.numpy_file import npy_bytes, npz_bytes, read_npy, read_npz
 from equiprobe.formats.paths import by_suffix, existing_file
-from equiprobe.formats.readings import Layout, Payoffs
 
 # The largest table fits, with every payoff written out in full.
 MAX_FILE_BYTES = 2_600_000_000
@@ -22,7 +22,7 @@ _Reader = Callable[[Path, Layout | None, Payoffs | None], NormalFormGame | Symme
 
 def _read_matrix(file: Path, layout: Layout | None, payoffs: Payoffs | None) -> NormalFormGame:
     # The table library is slow to import, and the other formats do without it.
-    from equiprobe.formats.matrix_file import read_matrix
+    from equiprobe.formats.matrix.reader import read_matrix
 
     return read_matrix(file, layout, payoffs)
 

@@ -19,7 +19,7 @@ from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.results.fields import plain_actions, read_actions
 from equiprobe.core.results.records import check_version
 from equiprobe.core.validation import MAX_TABLE_ENTRIES, as_count, as_floats
-from equiprobe.formats.readings import Payoffs, two_player_game
+from equiprobe.formats.matrix.readings import Payoffs, two_player_game
 
 FORMAT = "equiprobe game"
 FORMAT_VERSION = 1

@@ -1,7 +1,10 @@
 """Reading a log, and holding each row to what its user declares."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,18 +17,19 @@ from equiprobe.core.errors import InputError
 from equiprobe.core.sampled import SampledGame
 from equiprobe.core.validation import with_rounding
 from equiprobe.families.logs.game import SEATS, MatchLog
-from equiprobe.formats.logs.columns import open_log, other_columns, suffix_of
 from equiprobe.formats.logs.repeats import Repeats, likeliest_ids
 from equiprobe.formats.logs.seating import check_unsorted, seated
 from equiprobe.formats.logs.totals import Totals
-from equiprobe.formats.logs.winners import rewards_of_winners
-from equiprobe.formats.tables import Column, NumberReader, Table
+from equiprobe.formats.tables import Column, NumberReader, Table, Wanted, open_table
 from equiprobe.formats.tables.table import plain_name
 
 MAX_PLAYERS = 20
 
 # Up to this many distinct rewards are kept, to tell wins and losses from scores.
 FEW_OUTCOMES = 32
+TIES = ["tie", "tied", "draw", "drawn", "tie (bothbad)", "both_bad", "1/2-1/2", "½-½"]
+# In chess notation, a win for the first seat and for the second.
+_SCORES = ["1-0", "0-1"]
 
 
 def read_log(
@@ -56,7 +60,7 @@ def read_log(
             the result. By default, the bound holds in each of these cases.
         group: Within a pairing, the rows that share a value in this column count as one match.
     """
-    if suffix_of(source) == ".pgn":
+    if isinstance(source, str | os.PathLike) and str(source).lower().endswith(".pgn"):
         actions, winner = actions or "White,Black", winner or (None if rewards else "Result")
     if seats not in (None, *SEATS):
         raise InputError(f"seats must be one of {', '.join(map(repr, SEATS))}, not {seats!r}")
@@ -83,9 +87,10 @@ def read_log(
     # Copies can only harm a bound, which needs a range; and a group makes one match of them.
     watched = limits is not None and group is None
     if limits is None:
-        limits = _span(_batches(open_log(source, layout.columns), layout, declared), declared)
-    ids = likeliest_ids(other_columns(source, layout.columns)) if watched else []
-    table = open_log(source, layout.columns, ids)
+        table = open_table(source, Wanted(layout.columns))
+        limits = _span(_batches(table, layout, declared), declared)
+    table = open_table(source, Wanted(layout.columns, likeliest_ids if watched else None))
+    ids = table.header.columns[table.header.required :]
     totals, repeats = Totals(limits, declared.symmetric, group), Repeats(ids, limits[0])
     ahead = behind = 0
     outcomes = np.zeros((0, len(limits)))
@@ -189,7 +194,7 @@ def _batches(table: Table, layout: _Layout, declared: SampledGame) -> Iterator[_
         if layout.winner is None:
             rewards = _rewards(columns[players:], reader, declared)
         else:
-            rewards = rewards_of_winners(columns[-1], actions, declared.symmetric)
+            rewards = _rewards_of_winners(columns[-1], actions, declared.symmetric)
         yield _Batch(actions, rewards, groups, others)
     reader.finish()
 
@@ -232,3 +237,49 @@ def _span(batches: Iterator[_Batch], declared: SampledGame) -> Floats:
     # A power of two keeps whole rewards exact.
     end = 2.0 ** np.frexp(largest)[1]
     return np.tile([-end, end], (len(declared.players), 1))
+
+
+def _rewards_of_winners(winners: Column, actions: list[Column], symmetric: bool) -> list[pl.Series]:
+    """Per seat, 1 for a win, 0 for a loss and an equal share for a tie.
+
+    A winner is named by its action or by its seat's column, in any letter case.
+    """
+    said, seats = _plain(winners.text()), [str(own.name) for own in actions]
+    tie = said.is_in(TIES)
+    won = []
+    for seat, (name, own) in enumerate(zip(seats, actions, strict=True)):
+        words = [name.strip().lower(), *([_SCORES[seat]] if len(seats) == 2 else [])]
+        by_seat = reduce(or_, (said == word for word in words))
+        won.append(by_seat | (said == _plain(own.values)))
+    if (unknown := ~reduce(or_, won, tie)).any():
+        # A column of whole numbers is often saved as 1.0 and 2.0.
+        won = [
+            own | unknown & (_whole(said) == _whole(column.values))
+            for own, column in zip(won, actions, strict=True)
+        ]
+    meanings = sum((own.cast(pl.Int8) for own in won), tie.cast(pl.Int8))
+    columns = " or ".join(map(repr, seats))
+    winners.refuse(
+        meanings == 0,
+        f"is not an action of that row, nor the column {columns}, nor 'tie' or 'draw'",
+    )
+    if symmetric:
+        # Over both seats, an agent scores a half against itself whichever of them won.
+        self_play = actions[0].values == actions[1].values
+        tie, meanings = tie | self_play, meanings * ~self_play
+    winners.refuse(
+        meanings > 1,
+        "could mean more than one result of that match; name the winning column instead, with a "
+        "name that no action has, or declare the contest symmetric if an agent met itself",
+    )
+    return [(own & ~tie).cast(pl.Float64) + tie.cast(pl.Float64) / len(seats) for own in won]
+
+
+def _whole(text: pl.Series) -> pl.Series:
+    return text.str.replace(r"^(-?\d+)[.,]0+$", "$1")
+
+
+def _plain(text: pl.Series) -> pl.Series:
+    """Apart from its letter case, and from how its accents are stored."""
+    is_ascii = (text.str.len_bytes() == text.str.len_chars()).all()
+    return (text if is_ascii else text.str.normalize("NFC")).str.to_lowercase()

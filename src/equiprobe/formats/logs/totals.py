@@ -1,6 +1,9 @@
 """Each pairing's totals, in whole numbers so that the order of the rows cannot change a digit."""
 
 import math
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,9 +13,7 @@ from equiprobe.core.actions import ActionSets
 from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.families.logs.game import MAX_PAIRINGS
-from equiprobe.formats.logs.names import as_actions
-from equiprobe.formats.logs.scores import check_scores, count_scores
-from equiprobe.formats.logs.selection import check_selection
+from equiprobe.formats.logs.groups import check_scores, check_selection, count_scores
 from equiprobe.formats.tables import Column
 
 # A reward is rounded to one of this many steps of its range. Their squares add up in 128 bits.
@@ -27,6 +28,7 @@ _TESTED_GROUPS = 500_000
 _ONE = pl.lit(1, pl.Int64)
 
 _ACTIONS, _SUMS, _SQUARES = (pl.col(f"^{kind}\\d+$") for kind in ("action", "sum", "square"))
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})([.,]([0-9]{0,15}[1-9]|0))?")
 
 
 class Totals:
@@ -163,7 +165,7 @@ class Totals:
 
     def _sorted(self, codes: dict[str, int]) -> tuple[list[Any], Ints]:
         """One seat's actions in order, and where each code's action stands among them."""
-        named = as_actions(codes, self._first_cells)
+        named = _as_actions(codes, self._first_cells)
         positions = {action: at for at, action in enumerate(sorted(set(named.values())))}
         return list(positions), np.array([positions[named[text]] for text in codes])
 
@@ -182,3 +184,26 @@ def _folded(totals: pl.DataFrame) -> pl.DataFrame:
 def _added(parts: list[pl.DataFrame]) -> pl.DataFrame:
     """One row for each pairing, or for each group within each pairing."""
     return pl.concat(parts).group_by(_ACTIONS, pl.col("^group$")).sum()
+
+
+def _as_actions(texts: Iterable[str], cells: Mapping[str, str]) -> dict[str, Any]:
+    """The action that each text stands for: a number if they all are, and otherwise a name.
+
+    The texts come in the order of the file, and `cells` says where each first stands.
+    """
+    names = list(texts)
+    # Spellings such as 007 and 1.10 are names, and 1.10 is not 1.1.
+    if all(map(_NUMBER.fullmatch, names)):
+        kind = int if all(name.lstrip("-").isdigit() for name in names) else float
+        return {name: kind(name.replace(",", ".")) for name in names}
+    spellings: dict[str, str] = {}
+    composed = {name: unicodedata.normalize("NFC", name) for name in names}
+    for text, name in composed.items():
+        plain = unicodedata.normalize("NFKC", name).lower()
+        other = spellings.setdefault(" ".join(plain.split()), name)
+        if other != name:
+            raise InputError(
+                f"{cells[text]}: the actions {name!r} and {other!r} differ only in letter case or "
+                f"spaces; spell them alike if they are one, and more differently if they are two"
+            )
+    return composed

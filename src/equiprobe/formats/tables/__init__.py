@@ -1,7 +1,6 @@
 """Tables as people save them. Polars does the reading, and this package says what went wrong."""
 
-from equiprobe.formats.tables.numbers import NumberReader
 from equiprobe.formats.tables.sources import open_table
-from equiprobe.formats.tables.table import Column, Table
+from equiprobe.formats.tables.table import Column, NumberReader, Table, Wanted
 
-__all__ = ["Column", "NumberReader", "Table", "open_table"]
+__all__ = ["Column", "NumberReader", "Table", "Wanted", "open_table"]

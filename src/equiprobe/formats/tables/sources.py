@@ -5,7 +5,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,9 @@ import polars as pl
 
 from equiprobe.core.errors import InputError
 from equiprobe.formats.paths import existing_file
-from equiprobe.formats.tables.delimited import open_delimited
-from equiprobe.formats.tables.json_lines import open_json_lines
-from equiprobe.formats.tables.table import HEADER_ROWS, Table, find_header, placing
+from equiprobe.formats.tables.records import open_json, open_pgn
+from equiprobe.formats.tables.table import HEADER_ROWS, Table, Wanted
+from equiprobe.formats.tables.text import open_delimited
 
 BATCH_ROWS = 200_000
 MAX_FILE_BYTES = 20_000_000_000
@@ -29,7 +29,7 @@ _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^>]*)t="e"')
 _BARE_FORMULA = re.compile(rb'(<c r="\w+"(?: s="\d+")?)><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
-def open_table(source: Any, wanted: Sequence[str]) -> Table:
+def open_table(source: Any, wanted: Wanted) -> Table:
     """The wanted columns of a data frame or of a file, whose suffix gives its kind."""
     if not isinstance(source, str | os.PathLike):
         return _open_frame(source, wanted)
@@ -88,17 +88,17 @@ def _sheet_as_text(book: Any, name: str) -> pl.DataFrame:
     )
 
 
-def _open_workbook(path: Path, wanted: Sequence[str]) -> Table:
+def _open_workbook(path: Path, wanted: Wanted) -> Table:
     tables, errors = {}, []
     for title, sheet in read_sheets(path).items():
         name = f"{path}, sheet {title!r}"
         try:
-            index, _, positions = find_header(sheet.head(HEADER_ROWS).rows(), wanted, name)
+            header = wanted.find(sheet.head(HEADER_ROWS).rows(), name)
         except InputError as error:
             errors.append(error)
         else:
-            rows = _numbered(sheet.lazy(), positions, first=1).slice(index + 1)
-            tables[title] = Table(name, wanted, _in_batches(rows, name), placing(name, "row"))
+            rows = _numbered(sheet.lazy(), header.positions, first=1).slice(header.row + 1)
+            tables[title] = Table(name, header, _in_batches(rows, name))
     if len(tables) > 1:
         raise InputError(f"{path} has these columns in the sheets {list(tables)}; keep only one")
     if not tables:
@@ -106,19 +106,19 @@ def _open_workbook(path: Path, wanted: Sequence[str]) -> Table:
     return tables.popitem()[1]
 
 
-def _open_parquet(path: Path, wanted: Sequence[str]) -> Table:
+def _open_parquet(path: Path, wanted: Wanted) -> Table:
     return _open_typed(pl.scan_parquet(path, glob=False), wanted, str(path), first=1)
 
 
-def _open_frame(source: Any, wanted: Sequence[str]) -> Table:
+def _open_frame(source: Any, wanted: Wanted) -> Table:
     name = "the data frame"
     if not isinstance(source, pl.DataFrame | pl.LazyFrame):
         if not hasattr(source, "keys") and not hasattr(source, "__arrow_c_stream__"):
             raise InputError(f"expected a path or a data frame, not {type(source).__name__}")
         if hasattr(source, "iloc"):
             # Only the wanted columns of pandas' frame need to be of a kind that Polars takes.
-            header = find_header([list(map(str, source))], wanted, name)
-            source = {header.names[at]: source.iloc[:, at] for at in header.positions}
+            names = list(map(str, source))
+            source = {names[at]: source.iloc[:, at] for at in wanted.find([names], name).positions}
         try:
             if isinstance(source, dict):
                 source = {key: _from_pandas(column) for key, column in source.items()}
@@ -140,7 +140,7 @@ def _from_pandas(column: Any) -> Any:
     values[column.isna().to_numpy()] = None
     try:
         series = pl.Series(values.tolist())
-    except (TypeError, OverflowError):
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         series = pl.Series(dtype=pl.Object)
     if series.dtype != pl.Object:
         return series
@@ -148,19 +148,21 @@ def _from_pandas(column: Any) -> Any:
     return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
 
 
-def _open_typed(frame: pl.LazyFrame, wanted: Sequence[str], name: str, first: int) -> Table:
+def _open_typed(frame: pl.LazyFrame, wanted: Wanted, name: str, first: int) -> Table:
     with _explaining(name):
         schema = frame.collect_schema()
-    positions = find_header([schema.names()], wanted, name).positions
-    for column, position in zip(wanted, positions, strict=True):
-        if (kind := schema.dtypes()[position]).is_nested() or kind == pl.Object:
-            raise InputError(f"{name}, column {column!r}: expected text or numbers, not {kind}")
-    rows = _numbered(frame, positions, first).with_columns(
+    nested = {key: kind for key, kind in schema.items() if kind.is_nested() or kind == pl.Object}
+    header = wanted.find([schema.names()], name, nested)
+    for column in (schema.names()[position] for position in header.positions):
+        if column in nested:
+            raise InputError(
+                f"{name}, column {column!r}: expected text or numbers, not {nested[column]}"
+            )
+    rows = _numbered(frame, header.positions, first).with_columns(
         pl.col(pl.Categorical, pl.Enum).cast(pl.String),
         pl.col(pl.Float32, pl.Float64).fill_nan(None),
     )
-
-    return Table(name, wanted, _in_batches(rows, name), placing(name, "row"))
+    return Table(name, header, _in_batches(rows, name))
 
 
 def _numbered(frame: pl.LazyFrame, positions: list[int], first: int) -> pl.LazyFrame:
@@ -182,13 +184,9 @@ def _explaining(name: str) -> Iterator[None]:
         raise InputError(f"cannot read {name}: {str(error).splitlines()[0]}") from None
 
 
-_OPENERS: dict[str, Callable[[Path, Sequence[str]], Table]] = {
-    ".parquet": _open_parquet,
-    ".pq": _open_parquet,
-    ".jsonl": open_json_lines,
-    ".ndjson": open_json_lines,
-    ".json": open_json_lines,
-    ".xlsx": _open_workbook,
-    ".xlsm": _open_workbook,
-    ".xls": _open_workbook,
+_OPENERS: dict[str, Callable[[Path, Wanted], Table]] = {
+    **dict.fromkeys([".parquet", ".pq"], _open_parquet),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], open_json),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls"], _open_workbook),
+    ".pgn": open_pgn,
 }

@@ -1,7 +1,8 @@
 """Some columns of a table, a batch of rows at a time, with the place that each row came from."""
 
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,10 @@ HEADER_ROWS = 100
 FORMULA_START = r"'*[=+\-@\t\r]"
 # What a spreadsheet shows for a formula that failed, in any language, or for too narrow a column.
 SPREADSHEET_ERROR = r"#N/[AD]|#NV|#[^\sa-z\d][^\sa-z]+[!?]|#{3,}|Err:\d{3}"
+# 1,234 and 1.234 are each a little over one in some countries, and over a thousand in others.
+_COULD_BE_THOUSANDS = r"^[+\-]?[1-9]\d{0,2}[.,]\d{3}$"
+# Thousands beyond doubt: parted by spaces, or by one mark where the other one follows.
+GROUPED = r"^[+\-]?\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|(\s\d{3})+([.,]\d+)?)$"
 
 
 class Column(NamedTuple):
@@ -50,70 +55,83 @@ class Column(NamedTuple):
         return f"{self.place(self.rows[index])}{column}"
 
 
+class Header(NamedTuple):
+    """Which row is the header, and its width. Of the columns to read, the first are `required`."""
+
+    row: int
+    width: int
+    columns: list[str]
+    positions: list[int]
+    required: int
+
+
 @dataclass(frozen=True)
 class Table:
     """The columns that were asked for, not yet read.
 
     Attributes:
         name: What messages call the table.
-        columns: The columns' names.
-        batches: Frames whose first column numbers the rows, and whose others are `columns`.
-        place: A row's number in words, such as "log.csv, line 3".
+        batches: Frames whose first column numbers the rows, and whose others are the header's.
+        unit: What those numbers count, such as "line".
         separator: Between the fields, if the table is delimited text.
     """
 
     name: str
-    columns: Sequence[str]
+    header: Header
     batches: Iterator[pl.DataFrame]
-    place: Callable[[int], str]
+    unit: str = "row"
     separator: str | None = None
+
+    def place(self, number: int) -> str:
+        """A row's number in words, such as "log.csv, line 3"."""
+        return f"{self.name}, {self.unit} {number}"
 
     def __iter__(self) -> Iterator[list[Column]]:
         """The columns in batches, without stray spaces or blank rows. An empty cell is null."""
         for batch in self.batches:
             batch = batch.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
-            batch = batch.filter(pl.any_horizontal(pl.exclude(batch.columns[0]).is_not_null()))
-            rows, *values = batch.get_columns()
+            # A row with nothing in the required columns may be a footnote.
+            filled = pl.nth(range(1, self.header.required + 1)).is_not_null()
+            rows, *values = batch.filter(pl.any_horizontal(filled)).get_columns()
             if len(rows):
-                named = zip(self.columns, values, strict=True)
+                named = zip(self.header.columns, values, strict=True)
                 yield [Column(name, own, rows, self.place) for name, own in named]
 
 
-class Header(NamedTuple):
-    """Which row is the header, its names, and where among them the wanted columns stand."""
+class Wanted(NamedTuple):
+    """The columns that a table must have, and a way to choose more from the names of the rest."""
 
-    row: int
-    names: Sequence[str | None]
-    positions: list[int]
+    names: Sequence[str]
+    choose_more: Callable[[list[str]], list[str]] | None = None
 
-
-def placing(table: str, unit: str) -> Callable[[int], str]:
-    """Puts the number of a "line" or a "row" into words."""
-    return lambda number: f"{table}, {unit} {number}"
+    def find(
+        self, rows: Iterable[Sequence[str | None]], table: str, nested: Container[str] = ()
+    ) -> Header:
+        """The first of some rows that has all the names. No `nested` column is chosen besides."""
+        best: Sequence[str | None] = []
+        best_score, missing = (0, 0), list(self.names)
+        for index, row in enumerate(rows):
+            uses = Counter(map(plain_name, row))
+            absent = [name for name in self.names if plain_name(name) not in uses]
+            if not absent:
+                uses.update(map(plain_name, [*self.names, ""]))
+                rest = [n for n in row if n and uses[plain_name(n)] == 1 and n not in nested]
+                columns = [*self.names, *(self.choose_more(rest) if self.choose_more else ())]
+                positions = [_position(row, name, table) for name in columns]
+                return Header(index, len(row), columns, positions, len(self.names))
+            # Failing a whole match, the header is most likely the first of the fullest rows.
+            score = len(self.names) - len(absent), sum(map(bool, row))
+            if score > best_score:
+                best, best_score, missing = row, score, absent
+        if not best:
+            raise InputError(f"{table} is empty")
+        names = ", ".join(reprlib.repr(name) for name in best[:30] if name)
+        raise InputError(f"{table} has no column {missing[0]!r}; its columns are {names}")
 
 
 def plain_name(name: object) -> str:
     """A column's name, apart from its letter case and stray spaces."""
     return " ".join(str(name or "").split()).casefold()
-
-
-def find_header(rows: Iterable[Sequence[str | None]], wanted: Sequence[str], table: str) -> Header:
-    """The first of some rows that names all the wanted columns."""
-    best: Sequence[str | None] = []
-    best_score, missing = (0, 0), list(wanted)
-    for index, row in enumerate(rows):
-        present = set(map(plain_name, row))
-        absent = [name for name in wanted if plain_name(name) not in present]
-        if not absent:
-            return Header(index, row, [_position(row, name, table) for name in wanted])
-        # Failing a whole match, the header is most likely the first of the fullest rows.
-        score = len(wanted) - len(absent), sum(map(bool, row))
-        if score > best_score:
-            best, best_score, missing = row, score, absent
-    if not best:
-        raise InputError(f"{table} is empty")
-    names = ", ".join(reprlib.repr(name) for name in best[:30] if name)
-    raise InputError(f"{table} has no column {missing[0]!r}; its columns are {names}")
 
 
 def _position(header: Sequence[str | None], name: str, table: str) -> int:
@@ -124,3 +142,68 @@ def _position(header: Sequence[str | None], name: str, table: str) -> int:
             f"{table}: columns {best[0] + 1} and {best[1] + 1} are both called {name!r}; rename one"
         )
     return best[0]
+
+
+class NumberReader:
+    """Reads a table's numbers a batch at a time. `finish` then refuses them if they are ambiguous.
+
+    A table's separator implies a decimal mark: a comma after semicolons, and otherwise a point.
+    The other mark is taken too, once some number shows that it does not group thousands.
+    Once either mark is seen to be decimal, the other may not stand where it could group them.
+    """
+
+    def __init__(self, separator: str | None) -> None:
+        self._usual, self._other = ",." if separator == ";" else ".,"
+        self._decimal_marks: set[str] = set()
+        self._doubts: dict[str, InputError] = {}
+
+    def read(self, column: Column) -> pl.Series:
+        """The column as finite floats."""
+        values = column.values
+        if values.dtype == pl.String:
+            numbers = values.cast(pl.Float64, strict=False)
+            if numbers.has_nulls():
+                values = _ungrouped(values.str.replace("\N{MINUS SIGN}", "-", literal=True))
+                numbers = values.str.replace(",", ".", literal=True)
+            self._note_marks(column._replace(values=values))
+            values = numbers
+        elif not values.dtype.is_numeric() and values.dtype != pl.Boolean:
+            values = values.cast(pl.String)
+        numbers = values.cast(pl.Float64, strict=False)
+        column.refuse(~numbers.is_finite().fill_null(False), "is not a finite number")
+        return numbers
+
+    def finish(self) -> None:
+        """Refuse numbers whose mark could as well group thousands."""
+        if self._other in self._doubts and (
+            self._decimal_marks != {self._other} or self._usual in self._doubts
+        ):
+            raise self._doubts[self._other]
+        if self._usual in self._doubts and self._other in self._decimal_marks:
+            raise self._doubts[self._usual]
+
+    def _note_marks(self, column: Column) -> None:
+        text = column.values.str
+        for mark in ".,":
+            if mark in self._decimal_marks and mark in self._doubts:
+                continue
+            if not (marked := text.contains(mark, literal=True)).any():
+                continue
+            doubtful = marked & text.contains(_COULD_BE_THOUSANDS)
+            if (marked & ~doubtful).any():
+                self._decimal_marks.add(mark)
+            if mark not in self._doubts and doubtful.any():
+                self._doubts[mark] = column.error(
+                    doubtful,
+                    f"is ambiguous, since {mark!r} could group thousands; write all decimals with "
+                    f"{self._usual!r}, and thousands with no mark",
+                )
+
+
+def _ungrouped(text: pl.Series) -> pl.Series:
+    grouped = text.str.contains(GROUPED)
+    if not grouped.any():
+        return text
+    # The last mark is the decimal one, and is kept.
+    digits = text.str.replace_all(r"([.,]\d+$)|[\s.,]", "$1")
+    return digits.zip_with(grouped.fill_null(False), text)

@@ -10,18 +10,31 @@ from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.results.writing import PathLike
-from equiprobe.formats.matrix_cells import Grid, Row, is_payoff, is_text, read_grid
-from equiprobe.formats.matrix_layout import (
+from equiprobe.formats.matrix.cells import (
+    Grid,
+    Row,
+    even_score,
+    is_payoff,
+    is_text,
+    read_grid,
+    read_payoffs,
+)
+from equiprobe.formats.matrix.layout import (
     entries_of,
     find_layout,
     is_list,
     stacked_tables,
     table_of,
 )
-from equiprobe.formats.matrix_margins import find_margin, names_a_summary
-from equiprobe.formats.matrix_payoffs import even_score, read_payoffs
+from equiprobe.formats.matrix.margins import find_margin, names_a_summary
+from equiprobe.formats.matrix.readings import (
+    AmbiguityError,
+    Labels,
+    Layout,
+    Payoffs,
+    two_player_game,
+)
 from equiprobe.formats.paths import existing_file
-from equiprobe.formats.readings import AmbiguityError, Labels, Layout, Payoffs, two_player_game
 from equiprobe.formats.tables.table import SPREADSHEET_ERROR
 
 MAX_BYTES = 200_000_000

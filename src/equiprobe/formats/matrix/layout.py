@@ -9,9 +9,8 @@ from math import prod
 import numpy as np
 
 from equiprobe.core.arrays import Floats
-from equiprobe.formats.matrix_cells import Cells, Grid, Row, is_payoff, is_text
-from equiprobe.formats.matrix_payoffs import has_blank_diagonal
-from equiprobe.formats.readings import AmbiguityError, Layout
+from equiprobe.formats.matrix.cells import Cells, Grid, Row, has_blank_diagonal, is_payoff, is_text
+from equiprobe.formats.matrix.readings import AmbiguityError, Layout
 
 # What heads a column of labels, and would hardly name an action.
 _CORNER = re.compile(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from equiprobe.core.arrays import Floats
-from equiprobe.formats.readings import Labels
+from equiprobe.formats.matrix.readings import Labels
 
 _AXIS = r"((grand|row|col|column)[\W_]*)?"
 _SUMMARY = re.compile(rf"(?i){_AXIS}(total|sum|mean|average|avg)s?\W*")

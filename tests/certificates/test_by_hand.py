@@ -1,6 +1,6 @@
 """Each bound, in a case so small that its formula in the manual can be worked out here."""
 
-from math import ceil, lgamma, log, sqrt
+from math import log, sqrt
 
 import numpy as np
 import pytest
@@ -18,15 +18,11 @@ from equiprobe.families.table.certificate.claims import Claim
 from equiprobe.families.table.certificate.forms import Forms
 from equiprobe.families.table.certificate.ledger import Bet, Ledger
 from equiprobe.families.table.certificate.stakes import Stakes
-from equiprobe.theory.classes.certificate.estimation import e2d_schedule
-from equiprobe.theory.classes.certificate.likelihood import ClassEvidence
-from equiprobe.theory.monitoring.certificate import OutcomeSet
 
 DELTA = 1e-3
 # One player keeps to the first of two actions, which pays less.
 MEANS, GAIN = np.array([0.2, 0.7]), 0.5
 NOISY = ep.SampledGame(None, [2], noise_scale=0.5)
-COINS = ep.ModelClass.bernoulli([[0.8], [0.2]])
 
 
 def around(centre, radius):
@@ -135,58 +131,3 @@ def test_the_audit_of_many_players(split, shares, frozen):
     radius = log(2 * 3 * 4 / (0.05 * DELTA)) / (0.7 * 200)
     assert gains[0, 0, 1] == around(GAIN, radius)
     assert values[0] == around(0.2, radius)
-
-
-def fit(tails, heads, cover_radius=0.0):
-    evidence = ClassEvidence(COINS.observations, DELTA, cover_radius)
-    return evidence.weigh(np.array([[tails, heads]], dtype=float))
-
-
-def test_a_model_survives_until_its_weight_is_delta_over_their_number():
-    assert 1 / (1 + 4**5) > DELTA / 2 > 1 / (1 + 4**6)
-    assert (fit(0, 5).survivors.tolist(), fit(0, 6).survivors.tolist()) == ([0, 1], [0])
-
-
-def test_a_perfect_fit_is_confirmed_after_the_calls_that_the_manual_gives():
-    assert 150 < 20 * log(2 / DELTA) < 155
-    assert (fit(30, 120).confirmed, fit(31, 124).confirmed) == (False, True)
-
-
-def test_a_cover_is_confirmed_once_the_frequencies_are_near_enough():
-    for tails in range(10, 30):
-        heads = 4 * tails
-        mixture = lgamma(tails + 0.5) + lgamma(heads + 0.5) - lgamma(5 * tails + 1) - log(np.pi)
-        squares = tails * log(0.2) + heads * log(0.8) - mixture + log(10 / DELTA)
-        assert fit(tails, heads, 0.01).confirmed == (squares <= 5 * tails * (0.01 + 0.1**0.5) ** 2)
-
-
-@pytest.mark.parametrize(("errors", "confirmed"), [(11, True), (14, False)])
-def test_a_certificate_waits_while_one_outcome_is_plainly_off(errors, confirmed):
-    """A count that is z standard errors off has a log likelihood ratio a little under z² / 2."""
-    assert (errors**2 / 2 < log(10 / 1e-30)) == confirmed
-    even = np.full(40, 25_000.0)
-    off = even + errors * sqrt(25_000 * 39 / 40) * (np.eye(40)[0] * 40 - 1) / 39
-    assert ClassEvidence(np.full((1, 1, 40), 1 / 40), 1e-30).weigh(off[None]).confirmed == confirmed
-    halves, counts = np.zeros((40, 40)), np.zeros(40)
-    halves[0, :20] = halves[1, 20:] = 1
-    counts[:2] = 5000 + 50 * errors, 5000 - 50 * errors
-    laws = OutcomeSet(np.array([np.eye(40), halves]), np.array([even, counts]), 1e-30)
-    assert laws.confirmed == confirmed
-
-
-def test_the_posteriors_error_and_the_radius_of_e2d():
-    oracle = ep.oracles.Posterior(COINS)
-    assert oracle.error_bound(500, DELTA) == pytest.approx(log(2) + 2 * log(1000))
-    assert ceil(log(2 / DELTA)) == 8
-    radius = 8 * sqrt(8 * (log(2) + 2 * log(32_000)) / 90_000)
-    assert e2d_schedule(90_000, DELTA, oracle.error_bound) == pytest.approx((8, 10_000, radius))
-
-
-def test_the_error_of_a_cover():
-    """Laws are mixed with 0.01² / 50 of the uniform one, which moves them by 0.002."""
-    ratio = 2 / (0.01**2 / 50)
-    power = 1 / log(ratio)
-    curvature = (ratio ** (1 + power) - 1 - (1 + power) * (ratio - 1)) / (sqrt(ratio) - 1) ** 2
-    drift = (500 * curvature * 0.012**2 + log(2 / DELTA)) / power
-    error = (sqrt(log(2) + 2 * log(2 / DELTA) + drift) + 0.002 * sqrt(500)) ** 2
-    assert ep.oracles.Cover(COINS, 0.01, 0).error_bound(500, DELTA) == pytest.approx(error)

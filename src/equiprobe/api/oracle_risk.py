@@ -1,8 +1,8 @@
 """Theorem D.1's bound for any estimation oracle."""
 
 from equiprobe.core.validation import as_count
+from equiprobe.theory.classes.certificate.oracles import Oracle, as_oracle
 from equiprobe.theory.classes.e2d import theorem_bound
-from equiprobe.theory.classes.oracles import Oracle, as_oracle
 from equiprobe.theory.complexity.any_reference import AnyReference
 from equiprobe.theory.complexity.arguments import DEFAULT_SECONDS, ConceptLike, Models, as_deadline
 from equiprobe.theory.complexity.instance import Instance

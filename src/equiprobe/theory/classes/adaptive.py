@@ -5,9 +5,10 @@ import numpy as np
 from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.concepts import PolicySpace
 from equiprobe.core.results import Status
+from equiprobe.engine.family import NO_CALLS, Batch
 from equiprobe.solvers.lp import LinearProgram
-from equiprobe.theory.classes.base import ClassLearner
-from equiprobe.theory.classes.findings import Guarantee, guarantee_over
+from equiprobe.theory.classes.certificate.guarantee import Guarantee, guarantee_over
+from equiprobe.theory.classes.family import ClassLearner
 from equiprobe.theory.complexity.deadline import NEVER
 from equiprobe.theory.complexity.divergences import squared_hellinger
 from equiprobe.theory.complexity.gap_table import GapTable, minimax
@@ -20,50 +21,45 @@ INSEPARABLE = 1e-8
 CUTS_AT_ONCE, MAX_CUT_ROUNDS = 32, 12
 
 
-class UniformLearner(ClassLearner[None]):
+class UniformLearner(ClassLearner):
     """Plays every decision equally often, and certifies the safest policy for the survivors."""
 
-    def aim_at(self, epsilon: float) -> None:
-        """Seek another gap, with the same survivors."""
-        self._aim_at(epsilon)
-
-    def _explore(self, least: int, most: int | None) -> Ints:
-        survivors, apart = self._fit.survivors, self._from_leader()
-        is_hopeless = self._dead_ends.hold_all(survivors)
+    def _explore(self) -> Batch:
+        survivors, laws = self._fit.survivors, self._instance.laws
+        apart = squared_hellinger(laws[survivors], laws[self._fit.posterior.argmax()])
+        is_hopeless = self._dead_ends.hold_all(survivors, self.run.epsilon)
         if apart.max() > INSEPARABLE and not is_hopeless:
-            return self._send_shares(self._design(apart), least, most)
+            return self._round_by_shares(self._design(apart))
         if not (self._fit.confirmed or len(survivors) == len(self._everyone)):
-            return self._send_shares(self._uniform, least, most)
+            return self._round_by_shares(self._uniform)
         # The last guarantee may have skipped the search for the best policy.
-        self._guarantee = super()._safest_guarantee(survivors)
-        self._report()
+        self._report(super()._safest_guarantee(survivors))
+        if self._guarantee.bound <= self.run.epsilon:
+            return NO_CALLS if self._is_over else self.survey()
         if is_hopeless:
             self._end(Status.REFUTED, self._dead_ends.reason(survivors))
         else:
             self._end(Status.UNDECIDED, _why_stuck(len(survivors)))
-        return np.zeros(0, np.intp)
+        return NO_CALLS
 
     def _design(self, apart: Floats) -> Floats:
         """What to play, given each survivor's distances from the likeliest model."""
         return self._uniform
 
-    def _learn(self, decisions: Ints, outcomes: Ints, plan: None) -> None:
-        if not np.array_equal(self._fit.survivors, self._guarantee.members):
-            self._guarantee = self._safest_guarantee(self._fit.survivors)
+    def _latest_guarantee(self) -> Guarantee:
+        if np.array_equal(self._fit.survivors, self._guarantee.members):
+            return self._guarantee
+        return self._safest_guarantee(self._fit.survivors)
 
     def _safest_guarantee(self, members: Ints) -> Guarantee:
         instance = self._instance
         if instance.space is PolicySpace.PRODUCT:
             # The search over products is slow, and of no use while a mediator could not succeed.
             relaxed = minimax(instance.relaxation.of(members))
-            if relaxed.lower > self._goal.epsilon:
+            if relaxed.lower > self.run.epsilon:
                 joint = independent(relaxed.point, self._actions.shape)
                 return guarantee_over(instance, joint, members)
         return super()._safest_guarantee(members)
-
-    def _from_leader(self) -> Floats:
-        laws = self._instance.laws
-        return squared_hellinger(laws[self._fit.survivors], laws[self._fit.posterior.argmax()])
 
 
 def _why_stuck(models: int) -> str:
@@ -82,10 +78,19 @@ class AdaptiveLearner(UniformLearner):
         instance, survivors = self._instance, self._fit.survivors
         reference = instance.mixture(self._belief())
         distances = squared_hellinger(instance.laws[survivors], reference)
-        design = cheapest_design(instance.relaxation.of(survivors), distances, self._goal.epsilon)
+        design = cheapest_design(instance.relaxation.of(survivors), distances, self.run.epsilon)
         if design is None:
             return separating_design(apart[apart.max(axis=1) > INSEPARABLE], NEVER)
         return design
+
+    def _belief(self) -> Floats:
+        """The posterior to explore by: with a warm start's samples too, among the survivors."""
+        if not self._warm_counts.any():
+            return self._fit.posterior
+        belief, survivors = np.zeros(len(self._everyone)), self._fit.survivors
+        belief[survivors] = self._evidence.weigh(self._guiding_counts()).posterior[survivors]
+        belief[survivors] += 1e-9 * self._fit.posterior[survivors]
+        return np.asarray(belief / belief.sum())
 
 
 def cheapest_design(table: GapTable, distances: Floats, epsilon: float) -> Floats | None:

@@ -18,13 +18,13 @@ MAX_NAMES_SHOWN = 4
 class DeadEnds:
     """A model is a dead end if no policy meets epsilon in all the models that show its law."""
 
-    def __init__(self, instance: Instance, epsilon: float) -> None:
-        self._instance, self._epsilon = instance, epsilon
+    def __init__(self, instance: Instance) -> None:
+        self._instance = instance
         self._floors: dict[int, float] = {}
 
-    def hold_all(self, members: Ints) -> bool:
+    def hold_all(self, members: Ints, epsilon: float) -> bool:
         """Whether each of these models is one."""
-        limit = self._epsilon + self._instance.rounding
+        limit = epsilon + self._instance.rounding
         return all(self._floor(model) > limit for model in members.tolist())
 
     def reason(self, members: Ints) -> str:

@@ -1,28 +1,31 @@
 """E2D+ for PAC (Theorems 3.1 and D.1): explore by the constrained DEC, then pick a good round."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats, Ints
+from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept
 from equiprobe.core.errors import InputError
 from equiprobe.core.results import Status
-from equiprobe.engine.method import Goal
-from equiprobe.theory.classes.base import ClassLearner
-from equiprobe.theory.classes.certificate.estimation import e2d_schedule
-from equiprobe.theory.classes.findings import Guarantee
+from equiprobe.engine.engine import Engine
+from equiprobe.engine.family import Batch
+from equiprobe.engine.method import Goal, Method
+from equiprobe.engine.run import Run
+from equiprobe.theory.classes.certificate.guarantee import Guarantee
+from equiprobe.theory.classes.certificate.oracles import Oracle, as_oracle
+from equiprobe.theory.classes.certificate.two_phases import TwoPhases, e2d_schedule, widened
+from equiprobe.theory.classes.family import ClassLearner
 from equiprobe.theory.classes.game import SampledClass
-from equiprobe.theory.classes.oracles import Oracle, as_oracle
 from equiprobe.theory.complexity.any_reference import AnyReference
 from equiprobe.theory.complexity.at_reference import constrained_at
 from equiprobe.theory.complexity.deadline import NEVER, Deadline
 from equiprobe.theory.complexity.divergences import squared_hellinger
-from equiprobe.theory.complexity.exclusion import TIE
 from equiprobe.theory.complexity.instance import Instance
 from equiprobe.theory.complexity.question import Question
-from equiprobe.theory.counting import capped
+from equiprobe.theory.counting import PURPOSE
 
 # The DEC is solved exactly, many times, and without a clock.
 MAX_MODELS, MAX_MODEL_DECISIONS = 64, 640
@@ -39,8 +42,9 @@ class E2DPlus:
 
     oracle: Oracle | None = None
 
-    def __call__(self, problem: SampledClass, concept: Concept, goal: Goal) -> "E2DLearner":
-        return E2DLearner(problem, concept, goal, as_oracle(self.oracle, problem))
+    def __call__(self, problem: SampledClass, concept: Concept, goal: Goal) -> Method:
+        oracle = as_oracle(self.oracle, problem)
+        return Engine(E2DLearner(problem, concept, Run(goal, PURPOSE), oracle))
 
 
 class _Solution(NamedTuple):
@@ -60,34 +64,29 @@ def theorem_bound(
     return ceiling.upper(Question(radius=radius), deadline) + oracle.gap_error
 
 
-class E2DLearner(ClassLearner[int]):
-    """Runs for as long as Theorem D.1 asks, or for the budget if that is less.
+class E2DLearner(ClassLearner):
+    """Runs for as long as Theorem D.1 asks, or for the budget if that is less."""
 
-    A round's plan is its phase: 0 to explore, and then the number of the check.
-    """
+    # The phases are laid out for one epsilon.
+    is_adjustable = False
 
-    def __init__(self, problem: SampledClass, concept: Concept, goal: Goal, oracle: Oracle) -> None:
+    def __init__(
+        self, problem: SampledClass, concept: Concept, run: Run[Guarantee], oracle: Oracle
+    ) -> None:
         _check_size(Instance(problem, concept))
         self._oracle = oracle
-        super().__init__(problem, concept, goal, oracle.cover_radius)
+        super().__init__(problem, concept, run, oracle.cover_radius)
         if oracle.cover_radius or oracle.gap_error:
             self._premise = (
                 f"The simulator is within {oracle.cover_radius:g} of one of the models in "
                 f"Hellinger distance, and its gaps within {oracle.gap_error:g} of that model's."
             )
         self._premise += " The oracle keeps to its error bound."
-        horizon = self._horizon()
-        self._checks, self._length, radius = e2d_schedule(horizon, self._delta, oracle.error_bound)
-        self._radius = radius + oracle.cover_radius
-        # Drawn now, so that only these rounds need be remembered. Nothing played depends on them.
-        self._drawn = self._rng.integers(max(self._length, 1), size=self._checks).tolist()
-        self._kept: dict[int, _Solution] = {}
+        self._phases = TwoPhases(self._instance, oracle, self._horizon(), self._delta, run.rng)
         self._last: _Solution | None = None
-        self._state = oracle.start()
-        self._predictions = np.zeros((self._checks, len(self._everyone)))
 
     def _horizon(self) -> int:
-        ceiling, goal = AnyReference(self._instance, NEVER), self._goal
+        ceiling, goal = AnyReference(self._instance, NEVER), self.run.goal
         longest = min(HORIZONS[-1], goal.budget or HORIZONS[-1])
         for samples in (horizon for horizon in HORIZONS if horizon <= longest):
             if theorem_bound(ceiling, self._oracle, samples, self._delta) <= goal.epsilon:
@@ -100,68 +99,30 @@ class E2DLearner(ClassLearner[int]):
         )
         return 1
 
-    def _explore(self, least: int, most: int | None) -> Ints:
-        total = self._length * (self._checks + 1)
-        # Each round of the first phase needs the outcome of the one before.
-        if self._planned >= total or self._absorbed < self._planned <= self._length:
-            return np.zeros(0, np.intp)
-        phase, done = divmod(self._planned, self._length)
-        if phase:
-            solution, size = self._kept[self._drawn[phase - 1]], capped(self._length - done, most)
-        else:
-            solution, size = self._solve(), 1
-            if done in self._drawn:
-                self._kept[done] = solution
-        self.calls_left = total - self._planned
-        edges = solution.explore.cumsum()[:-1]
-        return self._send(edges.searchsorted(self._rng.random(size), side="right"), phase)
+    def _explore(self) -> Batch:
+        self.calls_left = self._phases.calls_left
+        decisions = self._phases.draw(self._design, self._room)
+        return self._round(decisions, partial(self._settle, decisions))
 
-    def _solve(self) -> _Solution:
+    def _design(self, estimate: Floats) -> Floats:
         """Solve (7) at the oracle's estimate, unless the last solution still serves."""
-        instance, last = self._instance, self._last
-        estimate = instance.mixture(self._prediction())
+        instance, last, phases = self._instance, self._last, self._phases
         if last is not None:
-            value = last.gaps[self._near(estimate, last.explore)].max(initial=0.0)
+            value = last.gaps[phases.near(estimate, last.explore)].max(initial=0.0)
             moved = squared_hellinger(estimate, last.estimate).max()
-            is_fresh = self._planned.bit_count() > 1 and moved <= (DRIFT * self._radius) ** 2
+            is_fresh = self.run.planned.bit_count() > 1 and moved <= (DRIFT * phases.radius) ** 2
             if value <= instance.rounding or (is_fresh and value <= last.value):
-                return last._replace(estimate=estimate)
-        saddle = constrained_at(instance, instance.distances(estimate), self._radius)
+                return last.explore
+        saddle = constrained_at(instance, instance.distances(estimate), phases.radius)
         assert saddle.policies is not None
         gaps = instance.table.gaps(saddle.policies.T) @ saddle.exploit
-        value = gaps[self._near(estimate, saddle.explore)].max(initial=0.0)
+        value = gaps[phases.near(estimate, saddle.explore)].max(initial=0.0)
         self._last = _Solution(estimate, saddle.explore, gaps, value)
-        return self._last
+        return saddle.explore
 
-    def _near(self, estimate: Floats, explore: Floats) -> Bools:
-        return self._instance.distances(estimate) @ explore <= TIE * self._radius**2
-
-    def _prediction(self) -> Floats:
-        return self._instance.models.as_weights(self._oracle.predict(self._state))
-
-    def _learn(self, decisions: Ints, outcomes: Ints, plan: int | None) -> None:
-        if plan is None:
+    def _settle(self, decisions: Ints, outcomes: Ints) -> None:
+        if (near := self._phases.settle(decisions, outcomes)) is None:
             return
-        for decision, outcome in zip(decisions.tolist(), outcomes.tolist(), strict=True):
-            if plan:
-                self._predictions[plan - 1] += self._oracle.predict(self._state)
-            self._state = self._oracle.update(self._state, decision, outcome)
-        if self._absorbed % self._length == 0:
-            self._state = self._oracle.start()
-            if plan == self._checks:
-                self._choose()
-
-    def _choose(self) -> None:
-        """Take the round whose estimate is nearest to its check's mean prediction."""
-        instance = self._instance
-        rounds = [self._kept[drawn] for drawn in self._drawn]
-        means = map(instance.models.as_weights, self._predictions / self._length)
-        errors = [
-            squared_hellinger(kept.estimate, instance.mixture(mean)) @ kept.explore
-            for kept, mean in zip(rounds, means, strict=True)
-        ]
-        chosen = rounds[int(np.argmin(errors))]
-        near = np.flatnonzero(self._near(chosen.estimate, chosen.explore))
         self._weigh()
         # A run that ends near no model, or only near those that the samples rule out, has failed.
         if not self._fit.plausible[near].any():
@@ -170,18 +131,15 @@ class E2DLearner(ClassLearner[int]):
                 "its error_bound; correct the oracle, or use the default method."
             )
             return
-        self._guarantee = self._safest_guarantee(near)
-        if self._guarantee.bound > self._goal.epsilon:
+        self._report(self._safest_guarantee(near))
+        if self._guarantee.bound > self.run.epsilon:
             # The phases use up a budget, but for what is left from dividing it among them.
-            is_spent = (self._goal.budget or np.inf) - self._absorbed <= self._checks
+            is_spent = (self.run.goal.budget or np.inf) - self.run.absorbed <= self._phases.checks
             status = Status.BUDGET if is_spent else Status.UNDECIDED
             self._give_up("E2D+ ended its two phases without reaching epsilon.", status)
 
     def _safest_guarantee(self, members: Ints) -> Guarantee:
-        guarantee, oracle = super()._safest_guarantee(members), self._oracle
-        if oracle.cover_radius or oracle.gap_error:
-            return Guarantee(guarantee.joint, guarantee.bound + oracle.gap_error, members[:0])
-        return guarantee
+        return widened(super()._safest_guarantee(members), self._oracle)
 
 
 def _check_size(instance: Instance) -> None:

@@ -13,6 +13,9 @@ from equiprobe.core.errors import InputError
 from equiprobe.theory.classes.game import FiniteClass, SampledClass, as_class
 from equiprobe.theory.classes.tables import as_laws
 
+# A squared distance within this factor of the squared radius is a tie, and the model survives.
+TIE = 1 + 1e-9
+
 
 def squared_hellinger(first: Floats, second: Floats) -> Floats:
     """Along the last axis, with no factor of a half: between 0 and 2."""

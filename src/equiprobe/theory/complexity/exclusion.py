@@ -8,12 +8,11 @@ import numpy as np
 
 from equiprobe.core.arrays import Bools, Floats
 from equiprobe.theory.complexity.deadline import Deadline
+from equiprobe.theory.complexity.divergences import TIE
 from equiprobe.theory.complexity.gap_table import TOLERANCE, GapTable
 from equiprobe.theory.complexity.lotteries import Saddle
 from equiprobe.theory.complexity.row_game import Play, RowGame
 
-# A squared distance within this factor of the squared radius is a tie, and the model survives.
-TIE = 1 + 1e-9
 NODES_PER_GREEDY_STEP = 12
 CUTS_AT_ONCE = 8
 

@@ -1,6 +1,6 @@
 """A confidence set for the law of an outcome that is seen only through signals.
 
-The proof is in docs/partial-monitoring.md.
+The proof is in docs/proofs/partial-monitoring.md.
 """
 
 import math
@@ -85,6 +85,10 @@ class OutcomeSet:
         bound = (unit + slopes @ self._rows).max() + price * offset + ROUNDING * (1 + price)
         return Extreme(top + spread * float(np.fmin(bound, 0.0)), self._law(solution.x))
 
+    def least(self, scores: Floats) -> float:
+        """Bound that mean from below."""
+        return -self.largest(-scores).bound
+
     def _maximise_likelihood(self) -> Floats:
         outcomes = self._rows.shape[1]
         if not len(self._rows):
@@ -116,3 +120,18 @@ class OutcomeSet:
     def _law(self, variables: list[float]) -> Floats:
         law = np.maximum(np.nan_to_num(variables[: self._rows.shape[1]]), ROUNDING)
         return np.asarray(law / law.sum())
+
+
+class Guarantee(NamedTuple):
+    """An action, its gap at most, and the most that each action may gain over it within a set."""
+
+    action: int
+    bound: float
+    rivals: list[Extreme]
+    laws: OutcomeSet
+
+
+def guarantee_of(action: int, loss: Floats, laws: OutcomeSet) -> Guarantee:
+    """The guarantee for any action, given the losses (actions, outcomes)."""
+    rivals = [laws.largest(loss[action] - other) for other in loss]
+    return Guarantee(action, max(rival.bound for rival in rivals), rivals, laws)

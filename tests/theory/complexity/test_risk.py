@@ -8,7 +8,7 @@ import equiprobe as ep
 from equiprobe.theory.complexity import assessment, risk
 from equiprobe.theory.complexity.assessment import assess
 from equiprobe.theory.complexity.separation import Floor
-from tests.complexity.classes import games, two_arms
+from tests.theory.complexity.classes import games, two_arms
 
 
 def test_theorem_3_1_for_two_arms():

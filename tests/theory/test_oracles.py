@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.theory.classes.certificate.estimation import e2d_schedule
+from equiprobe.theory.classes.certificate.two_phases import e2d_schedule
 from equiprobe.theory.complexity.risk import first_radius
 
 MODELS = ep.ModelClass.bernoulli([[0.95, 0.05], [0.05, 0.95]])

@@ -194,6 +194,15 @@ def test_a_bound_that_awaits_the_check_of_the_class_says_so():
     assert ep.learn(coins(), **QUICK).reason is None
 
 
+@pytest.mark.parametrize("method", ["adaptive", "maexo"])
+def test_a_larger_epsilon_does_not_skip_the_check_of_the_class(method, tmp_path):
+    options = {"method": method, "store": tmp_path / "run.db", "seed": 0}
+    assert not ep.learn(coins(), epsilon=0.2, budget=20, **options).certified
+    result = ep.learn(coins(), epsilon=0.6, **options)
+    assert result.certified
+    assert 20 * np.log(2 / 0.05) <= result.calls < 20 + 20 * np.log(2 / 0.0025)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_models_that_nearly_look_alike_do_not_run_for_ever(method):
     models = ep.ModelClass([[[0.5, 0.5]] * 2, [[0.5 + 1e-7, 0.5 - 1e-7]] * 2], np.eye(2))

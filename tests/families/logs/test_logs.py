@@ -111,7 +111,7 @@ def test_misplaced_options_are_refused():
 
 
 def test_a_saved_result_of_a_log_opens():
-    result = ep.load(Path(__file__).parents[1] / "results" / "version_1" / "log.json")
+    result = ep.load(Path(__file__).parents[2] / "results" / "version_1" / "log.json")
     assert result.log == (4, 1, 0)
     assert [rank.agent for rank in result.ranking] == ["p", "q"]
     assert result.next_matches[0].more > 0

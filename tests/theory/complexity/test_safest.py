@@ -4,7 +4,7 @@ import pytest
 import equiprobe as ep
 from equiprobe.theory.complexity.instance import Instance
 from equiprobe.theory.complexity.safest import as_policy_of, safest_policy
-from tests.complexity.classes import OWN_CONCEPT, games
+from tests.theory.complexity.classes import OWN_CONCEPT, games
 
 
 @pytest.mark.parametrize("concept", ["cce", "ce", "nash", "pure-nash", OWN_CONCEPT], ids=str)

@@ -5,8 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import equiprobe as ep
-from tests.complexity import classes
-from tests.complexity.classes import OWN_CONCEPT, distances, games, hidden, two_arms, weights_for
+from tests.theory.complexity import classes
+from tests.theory.complexity.classes import (
+    OWN_CONCEPT,
+    distances,
+    games,
+    hidden,
+    two_arms,
+    weights_for,
+)
 
 seeds = st.integers(0, 10_000)
 CONCEPTS = ["cce", "ce", "nash", "pure-nash", OWN_CONCEPT]

@@ -6,8 +6,8 @@ import pytest
 
 import equiprobe as ep
 from equiprobe.theory.complexity import hull, worst_mixture
-from tests.complexity import classes
-from tests.complexity.classes import OWN_CONCEPT, games, hidden, two_arms, weights_for
+from tests.theory.complexity import classes
+from tests.theory.complexity.classes import OWN_CONCEPT, games, hidden, two_arms, weights_for
 
 
 def many_mixtures(models, count=300):

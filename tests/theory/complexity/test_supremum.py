@@ -7,7 +7,7 @@ from equiprobe.theory.complexity.deadline import NEVER, Deadline
 from equiprobe.theory.complexity.instance import Instance
 from equiprobe.theory.complexity.question import Question, Reference
 from equiprobe.theory.complexity.sensitivity import bandit_sensitivities, overall_sensitivities
-from tests.complexity.classes import OWN_CONCEPT, games, hidden, two_arms
+from tests.theory.complexity.classes import OWN_CONCEPT, games, hidden, two_arms
 
 QUESTIONS = [
     Question(regret=regret, **scale)

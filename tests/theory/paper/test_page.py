@@ -5,7 +5,7 @@ from pathlib import Path
 import equiprobe as ep
 from equiprobe.reports.experiments import EXPERIMENTS
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 PAGE = (ROOT / "docs" / "paper.md").read_text("utf-8")
 
 

@@ -1,5 +1,9 @@
-"""Online estimators of the true model (the paper's Assumption D.1)."""
+"""Online estimators of the true model, with bounds on their error (the paper's Assumption D.1).
 
+The proofs are in docs/proofs/classes.md.
+"""
+
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -9,7 +13,6 @@ from numpy.typing import ArrayLike
 from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_number
-from equiprobe.theory.classes.certificate.estimation import cover_error, posterior_error
 from equiprobe.theory.classes.certificate.likelihood import log_chances
 from equiprobe.theory.classes.game import as_class
 from equiprobe.theory.complexity.arguments import Models, as_positive
@@ -70,7 +73,7 @@ class Posterior(Oracle):
         return np.asarray(weights / weights.sum())
 
     def error_bound(self, samples: int, delta: float) -> float:
-        return posterior_error(len(self._laws), delta)
+        return math.log(len(self._laws)) - 2 * math.log(delta)
 
 
 class Cover(Posterior):
@@ -94,8 +97,14 @@ class Cover(Posterior):
         self._log_laws = np.log((1 - self._smoothing) * self._laws + uniform)
 
     def error_bound(self, samples: int, delta: float) -> float:
-        models, _, outcomes = self._laws.shape
-        return cover_error(models, outcomes, self.cover_radius, self._smoothing, samples, delta)
+        largest_ratio = max(self._laws.shape[2] / self._smoothing, math.e)
+        power = 1 / math.log(largest_ratio)
+        excess = math.e * largest_ratio - 1 - (1 + power) * (largest_ratio - 1)
+        curvature = excess / (math.sqrt(largest_ratio) - 1) ** 2
+        shift = math.sqrt(2 * self._smoothing)
+        misfit = samples * curvature * (self.cover_radius + shift) ** 2
+        error = super().error_bound(samples, delta / 2) + (misfit + math.log(2 / delta)) / power
+        return (math.sqrt(error) + shift * math.sqrt(samples)) ** 2
 
 
 def as_oracle(oracle: Oracle | None, models: Models) -> Oracle:

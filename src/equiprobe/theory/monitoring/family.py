@@ -1,7 +1,7 @@
 """A certified near-best action in partial monitoring, for any distribution of the outcome."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,71 +10,51 @@ from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.policies import ProductPolicy
-from equiprobe.core.results import DeviationGain, Result, Status
+from equiprobe.core.results import DeviationGain, Status
 from equiprobe.core.validation import player_names
+from equiprobe.engine.family import Batch
 from equiprobe.engine.findings import Findings
-from equiprobe.engine.method import RESOLUTION, Goal
+from equiprobe.engine.method import RESOLUTION
+from equiprobe.engine.run import Run
 from equiprobe.theory.complexity.divergences import squared_hellinger
 from equiprobe.theory.complexity.observability import is_observable, lasting_gaps, pareto_actions
-from equiprobe.theory.counting import BEST_DECISION, CountingMethod
-from equiprobe.theory.monitoring.certificate import Extreme, OutcomeSet
+from equiprobe.theory.counting import BEST_DECISION, CountingFamily
+from equiprobe.theory.monitoring.certificate import Guarantee, OutcomeSet, guarantee_of
 from equiprobe.theory.monitoring.game import SampledMonitoring, as_symbol
 
 ASSUMPTION = "Each outcome is an independent draw from one distribution, whatever is played."
 
 
-class _Standing(NamedTuple):
-    """An action, and the most that each contender may gain over it within a confidence set."""
-
-    action: int
-    bound: float
-    rivals: list[Extreme]
-    laws: OutcomeSet
-
-
-class UniformMonitor(CountingMethod[None]):
+class UniformMonitor(CountingFamily[Guarantee]):
     """Plays all actions equally often, until one is near the best under every plausible law."""
 
-    def __init__(self, problem: SampledMonitoring, concept: Concept, goal: Goal) -> None:
+    def __init__(self, problem: SampledMonitoring, concept: Concept, run: Run[Guarantee]) -> None:
         if not concept.is_nash_on_products:
             raise InputError("partial monitoring takes no concept: its gap is the excess loss")
         self._game = game = problem.game
-        super().__init__(game.actions, game.signals.shape[1], goal)
+        super().__init__(game.actions, game.signals.shape[1], run)
         self._version = problem.version
         # Actions that split the outcomes alike are one view, and pool their samples.
         self._views, self._view_of = np.unique(game.signals, axis=0, return_inverse=True)
         self._contenders = pareto_actions(game)
         self._is_hopeless = not is_observable(game, self._contenders)
-        self._best: _Standing | None = None
         self._now = self._assess()
 
-    @property
-    def gap_bound(self) -> float:
-        """The best bound so far."""
-        return math.inf if self._best is None else self._best.bound
+    def survey(self) -> Batch:
+        return self._round_by_shares(self._design())
 
-    def plan(self, least: int, most: int | None) -> Ints:
-        """The next round's actions."""
-        return self._send_shares(self._design(), least, most)
-
-    def aim_at(self, epsilon: float) -> None:
-        """Seek another gap, with the same confidence set."""
-        if self._reopen(epsilon):
-            self._record(self.gap_bound)
-        else:
-            self._best = None
+    def aim_changed(self) -> None:
+        super().aim_changed()
         self._now = self._assess()
 
-    def absorb(self, outcomes: NDArray[Any]) -> None:
-        """Take the next feedback, or raise if no distribution explains it."""
-        decisions = self._out[0][0].tolist()
-        self._receive(np.array(list(map(self._position, decisions, outcomes)), dtype=np.intp))
+    def observe(self, queries: Ints, outcomes: NDArray[Any]) -> None:
+        np.add.at(self._counts, (queries, list(map(self._position, queries, outcomes))), 1)
         self._now = self._assess()
 
-    def read(self, decisions: Ints, returned: Any, batched: bool) -> NDArray[Any]:
+    def read(self, queries: Ints, returned: Any, batched: bool) -> NDArray[Any]:
         """The feedback, if the action can show it."""
-        position = self._position(decisions[0], returned)
-        return np.array([list(self._game.symbols[decisions[0]])[position]], dtype=object)
+        position = self._position(queries[0], returned)
+        return np.array([list(self._game.symbols[queries[0]])[position]], dtype=object)
 
     def _position(self, decision: int, returned: Any) -> int:
         symbols, action = self._game.symbols[decision], self._actions[0][decision]
@@ -86,37 +66,33 @@ class UniformMonitor(CountingMethod[None]):
             )
         return symbols[symbol]
 
-    def result(self, calls: int, status: Status) -> Result:
-        """The best action so far with its bounds. A value is minus a mean loss."""
-        assert self._best is not None
-        action, bound, rivals, laws = self._best
-        loss = self._game.loss
+    def findings(self, proof: Guarantee | None) -> Findings:
+        """A value is minus a mean loss."""
+        assert proof is not None
+        action, _, rivals, laws = proof
+        loss, bound, players = self._game.loss, self.run.best.upper, player_names(None, 1)
         gains = tuple(
-            DeviationGain(
-                0,
-                f"play {name}",
-                float(gain @ laws.likeliest),
-                -laws.largest(-gain).bound,
-                rival.bound,
+            DeviationGain(0, f"play {name}", float(gain @ laws.likeliest), laws.least(gain), upper)
+            for name, gain, (upper, _) in zip(
+                self._actions[0], loss[action] - loss, rivals, strict=True
             )
-            for name, gain, rival in zip(self._actions[0], loss[action] - loss, rivals, strict=True)
         )
         least = min(max(0.0, *(gain.lower for gain in gains)), bound)
-        value = [-laws.largest(loss[action]).bound, laws.largest(-loss[action]).bound]
-        findings = Findings(
+        value = [laws.least(-loss[action]), laws.largest(-loss[action]).bound]
+        return Findings(
             concept=BEST_DECISION,
             policy=ProductPolicy.pure(action, self._actions),
             gap_bound=bound,
             gap_lower_bound=least,
-            players=player_names(None, 1),
+            players=players,
             values=-loss[[action]] @ laws.likeliest,
             value_intervals=np.array([value]),
             player_gap_intervals=np.array([[least, bound]]),
             deviation_gains=gains,
             assumptions=(ASSUMPTION,),
             simulator_version=self._version,
+            effort=self._effort(players),
         )
-        return self._result(findings, calls, status)
 
     def _design(self) -> Floats:
         return self._uniform
@@ -126,7 +102,7 @@ class UniformMonitor(CountingMethod[None]):
         np.add.at(pooled, self._view_of, counts)
         return pooled
 
-    def _assess(self) -> _Standing:
+    def _assess(self) -> Guarantee:
         loss, counts = self._game.loss, self._by_view(self._counts)
         laws = OutcomeSet(self._views, counts, self._delta)
         if laws.refuted:
@@ -139,20 +115,15 @@ class UniformMonitor(CountingMethod[None]):
             action = int(lasting.argmin())
         else:
             action = int(self._contenders[(loss[self._contenders] @ laws.likeliest).argmin()])
-        rivals = [laws.largest(loss[action] - other) for other in loss]
-        bound = max(rival.bound for rival in rivals)
-        now = _Standing(action, self._withheld(bound, laws.confirmed), rivals, laws)
-        if self.verdict is None:
-            if now.bound <= self.gap_bound:
-                self._best = now
-                self._record(now.bound)
-            if self._is_hopeless and self.verdict is None and laws.confirmed:
-                self._end_if_hopeless(now, float(lasting[action]), counts)
+        now = guarantee_of(action, loss, laws)
+        self._note(now.bound, now, laws.confirmed)
+        if self._is_hopeless and laws.confirmed and not self._is_over:
+            self._end_if_hopeless(now, float(lasting[action]), counts)
         return now
 
-    def _end_if_hopeless(self, now: _Standing, lasting: float, counts: Floats) -> None:
+    def _end_if_hopeless(self, now: Guarantee, lasting: float, counts: Floats) -> None:
         """Stop once the signals are known well, and what they cannot show still matters."""
-        epsilon, is_informative = self._goal.epsilon, self._views[:, 0].min(axis=1) == 0
+        epsilon, is_informative = self.run.epsilon, self._views[:, 0].min(axis=1) == 0
         fewest = counts.sum(axis=1)[is_informative].min(initial=np.inf)
         scale = float(np.ptp(self._game.loss, axis=0).max())
         noise = 2 * scale * math.sqrt(now.laws.depth / fewest) if fewest else math.inf
@@ -174,21 +145,21 @@ class AdaptiveMonitor(UniformMonitor):
 
     def _design(self) -> Floats:
         action, _, rivals, laws = self._now
-        epsilon, game = self._goal.epsilon, self._game
+        epsilon, game = self.run.epsilon, self._game
         bounds = np.array([rival.bound for rival in rivals])
-        worries = np.flatnonzero(bounds > epsilon)
-        if self._is_hopeless or not len(worries):
+        threats = np.flatnonzero(bounds > epsilon)
+        if self._is_hopeless or not len(threats):
             return self._uniform
-        estimates = (game.loss[action] - game.loss[worries]) @ laws.likeliest
+        estimates = (game.loss[action] - game.loss[threats]) @ laws.likeliest
         # Widths fall as the root of the samples, so this is the factor by which they must grow.
-        growth = np.square((bounds[worries] - estimates) / (epsilon - np.minimum(estimates, 0)))
-        if self._absorbed:
-            self.calls_left = int(min(self._absorbed * growth.max(), 1e18)) - self._planned
-        if self._hints.any():
+        growth = np.square((bounds[threats] - estimates) / (epsilon - np.minimum(estimates, 0)))
+        if self.run.absorbed:
+            self.calls_left = min(self.run.absorbed * growth.max(), 1e18) - self.run.planned
+        if self._warm_counts.any():
             laws = OutcomeSet(self._views, self._by_view(self._guiding_counts()), self._delta)
         expected, plays = game.signals @ laws.likeliest, self._counts.sum(axis=1) + 1
         shares = np.zeros(len(plays))
-        for worry, urgency in zip(worries, (growth / growth.max()) ** 4, strict=True):
-            worth = plays * squared_hellinger(game.signals @ rivals[worry].law, expected) ** 2
+        for rival, urgency in zip(threats, (growth / growth.max()) ** 4, strict=True):
+            worth = plays * squared_hellinger(game.signals @ rivals[rival].law, expected) ** 2
             shares += urgency * worth / (worth.sum() or 1.0)
         return shares / shares.sum() if shares.any() else self._uniform

@@ -13,8 +13,8 @@ from equiprobe.theory.complexity.deadline import NEVER, Deadline
 from equiprobe.theory.complexity.exploration import ExplorationProgram
 from equiprobe.theory.complexity.information import information_values
 from equiprobe.theory.complexity.instance import Instance
-from tests.complexity import classes
-from tests.complexity.classes import OWN_CONCEPT, games, hidden
+from tests.theory.complexity import classes
+from tests.theory.complexity.classes import OWN_CONCEPT, games, hidden
 
 seeds = st.integers(0, 10_000)
 

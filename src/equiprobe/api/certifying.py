@@ -13,8 +13,8 @@ from equiprobe.core.policies import PolicyLike
 from equiprobe.core.results import Result
 from equiprobe.engine.method import Goal
 from equiprobe.families.logs import judge_log
-from equiprobe.families.logs.estimates import scales_of
 from equiprobe.families.logs.game import MatchLog, on_common_actions
+from equiprobe.families.logs.model import scales_of
 
 _RUNNING_OPTIONS = inspect.signature(learn).parameters.keys() - {"game", "method"}
 

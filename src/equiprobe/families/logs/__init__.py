@@ -1,4 +1,4 @@
-"""What to make of a log: which policy, and which matches next. No bound rests on any of it."""
+"""Games known from a log of matches. They make no calls, so they need no engine's loop."""
 
 from equiprobe.families.logs.verdict import judge_log
 

@@ -11,7 +11,8 @@ from equiprobe.core.concepts import Concept, PolicySpace, action_values
 from equiprobe.core.errors import InputError, NoEquilibriumError
 from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.policies import JointPolicy, Policy, ProductPolicy
-from equiprobe.families.logs.certificate import Sources
+from equiprobe.families.logs.certificate import UPPER, Arms, PayoffSet, PolicyBounds
+from equiprobe.families.logs.certificate.checks import seat_matters
 from equiprobe.solvers import find_equilibrium, nash_equilibrium, pure_gaps
 from equiprobe.solvers.lp import LinearProgram, Matrix
 from equiprobe.solvers.zero_sum import minimax_guesses
@@ -19,32 +20,61 @@ from equiprobe.solvers.zero_sum import minimax_guesses
 # A mediator chooses among so many profiles that their deviations make about this many moves.
 MEDIATED_MOVES = 100_000
 NEGLIGIBLE = 1e-7
+# The log wealth at the edge of each box for which the safest policy is tried.
+BOX_LEVELS = [2.0, 0.7, 0.1, 4.5, 9.0]
+# The later boxes seldom divide the first one's bound by more than this.
+MOST_IMPROVEMENT = 1.4
+# A bound above this share of what needs no matches says less than the estimate's equilibrium.
+THIN = 0.5
 
 
-class Search:
+def search_policies(
+    payoffs: PayoffSet, concept: Concept, estimate: Floats, epsilon: float
+) -> tuple[PolicyBounds, PolicyBounds]:
+    """An equilibrium of the estimated payoffs, and the policy to return."""
+    arms, log = payoffs.arms, payoffs.arms.log
+    search = _Search(arms, concept, estimate)
+    best = plug_in = PolicyBounds(payoffs, concept, search.plug_in)
+    # Where seats may follow the result, the least bound hedges against what is an artefact.
+    if log.pooled and seat_matters(log) and plug_in.gap(UPPER) <= epsilon:
+        return plug_in, plug_in
+    useful = max(epsilon, THIN * arms.width.max() * (1 - 1 / max(log.actions.shape)))
+    tried = [search.plug_in.to_array()]
+    for box in payoffs.boxes(BOX_LEVELS):
+        for policy in search.safest(*box):
+            if not any(np.array_equal(policy.to_array(), table) for table in tried):
+                tried.append(policy.to_array())
+                bounds = PolicyBounds(payoffs, concept, policy)
+                best = min(best, bounds, key=lambda own: own.gap(UPPER))
+        if best.gap(UPPER) > MOST_IMPROVEMENT * useful:
+            break
+    return plug_in, best if best.gap(UPPER) <= useful else plug_in
+
+
+class _Search:
     """Proposes policies of a concept, given the estimated payoffs (K, A1, ..., AK).
 
     Attributes:
-        best_guess: An equilibrium of the estimate or, if it has none, the nearest policy.
+        plug_in: An equilibrium of the estimate or, if it has none, the nearest policy.
     """
 
-    def __init__(self, sources: Sources, concept: Concept, estimate: Floats) -> None:
-        self._sources, self._concept, self._estimate = sources, concept, estimate
-        self._actions = sources.log.actions
+    def __init__(self, arms: Arms, concept: Concept, estimate: Floats) -> None:
+        self._arms, self._concept, self._estimate = arms, concept, estimate
+        self._actions = arms.log.actions
         # Between opposed players, a mediator can do no better than independent mixtures.
         self._mediated = concept.space is PolicySpace.JOINT and not (
-            sources.opposed and concept.is_nash_on_products
+            arms.opposed and concept.is_nash_on_products
         )
-        self.best_guess = self._equilibrium()
+        self.plug_in = self._equilibrium()
 
     def safest(self, lower: Floats, upper: Floats) -> Iterator[Policy]:
         """Policies whose gap is low wherever the payoffs lie between these tables."""
         is_pure = self._concept.space is PolicySpace.PURE
         if self._mediated:
-            yield self._mediator(lower, upper, self.best_guess.to_array())
+            yield self._mediator(lower, upper, self.plug_in.to_array())
         elif not is_pure:
-            yield self._minimax(upper) if self._sources.opposed else self._by_turns(lower, upper)
-        if is_pure or not self._sources.opposed:
+            yield self._minimax(upper) if self._arms.opposed else self._by_turns(lower, upper)
+        if is_pure or not self._arms.opposed:
             yield ProductPolicy.pure(int(pure_gaps(upper, lower).argmin()), self._actions)
 
     def _equilibrium(self) -> Policy:
@@ -56,22 +86,22 @@ class Search:
                 game = NormalFormGame(estimate, self._actions)
                 return find_equilibrium(game, self._concept, None)
             return self._mediator(estimate, estimate, np.zeros(self._actions.shape))
-        if self._sources.opposed:
+        if self._arms.opposed:
             return self._minimax(estimate)
         return ProductPolicy(nash_equilibrium(estimate), self._actions)
 
     def _minimax(self, upper: Floats) -> Policy:
         """Each player holds down the most that the other could score."""
-        width = self._sources.width
+        width = self._arms.width
         second = _cleaned(next(minimax_guesses(upper[0] / width[0]))[1])
-        if self._sources.log.symmetric:
+        if self._arms.log.symmetric:
             return ProductPolicy([second, second], self._actions)
         first = _cleaned(next(minimax_guesses(upper[1].T / width[1]))[1])
         return ProductPolicy([first, second], self._actions)
 
     def _by_turns(self, lower: Floats, upper: Floats) -> Policy:
-        """From the best guess, each player in turn takes the mixture that lowers the bound most."""
-        mixtures = self.best_guess.marginals()
+        """From `plug_in`, each player in turn takes the mixture that lowers the bound most."""
+        mixtures = self.plug_in.marginals()
         owners = np.repeat(np.arange(len(mixtures)), self._actions.shape)
         for mover in [*range(len(mixtures))] * 2:
             gains = [
@@ -100,7 +130,7 @@ class Search:
         options, columns = gains.shape
         caps = sparse.csr_array((-np.ones(options), (np.arange(options), slots)))
         is_column = np.arange(columns + caps.shape[1]) < columns
-        scaled = sparse.csr_array(gains) / self._sources.width.max()
+        scaled = sparse.csr_array(gains) / self._arms.width.max()
         matrix = sparse.vstack([sparse.hstack([scaled, caps]), sparse.csr_array([1.0 * is_column])])
         rows = np.append(np.full(options, -np.inf), 1), np.append(np.zeros(options), 1)
         program = LinearProgram()

@@ -1,5 +1,7 @@
 """From a log to a result."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from equiprobe.core.arrays import Floats, Ints
@@ -7,20 +9,15 @@ from equiprobe.core.concepts import NASH, Concept, PolicySpace
 from equiprobe.core.policies import JointPolicy, Policy, ProductPolicy
 from equiprobe.core.results import DeviationGain, Effort, Result, Status
 from equiprobe.core.results.result import LogSummary, NextMatch, Rank
-from equiprobe.families.logs.certificate import PayoffSet, PolicyBounds, Sources
-from equiprobe.families.logs.certificate.payoffs import LOWER, UPPER
-from equiprobe.families.logs.certificate.seats import seat_matters
-from equiprobe.families.logs.estimates import estimate
+from equiprobe.engine.findings import Findings
+from equiprobe.engine.method import Goal
+from equiprobe.families.logs.certificate import LOWER, UPPER, Arms, PayoffSet, PolicyBounds
+from equiprobe.families.logs.certificate.checks import seat_matters
+from equiprobe.families.logs.design import missing_matches
 from equiprobe.families.logs.game import MatchLog
-from equiprobe.families.logs.plan import missing_matches
-from equiprobe.families.logs.search import Search
+from equiprobe.families.logs.model import estimate
+from equiprobe.families.logs.search import search_policies
 
-# The log wealth at the edge of each box for which the safest policy is tried.
-BOX_LEVELS = [2.0, 0.7, 0.1, 4.5, 9.0]
-# The later boxes seldom divide the first one's bound by more than this.
-MOST_IMPROVEMENT = 1.4
-# A bound above this share of what needs no matches at all says less than the best guess does.
-THIN = 0.5
 MAX_NEXT_MATCHES = 1_000
 MAX_GAINS = 10_000
 
@@ -29,77 +26,54 @@ def judge_log(
     log: MatchLog, concept: Concept, policy: Policy | None, epsilon: float, delta: float
 ) -> Result:
     """The policy with the least bound that the search finds, or the bounds of a given one."""
-    sources = Sources(log)
-    payoffs, guess = PayoffSet(sources, delta), estimate(sources)
-    table = sources.table(guess.means)
+    arms = Arms(log)
+    payoffs, model = PayoffSet(arms, delta), estimate(arms)
+    table = arms.table(model.means)
+    # The matches that are missing are those for the estimate's equilibrium, whatever is returned.
     if policy is None:
-        search = Search(sources, concept, table)
-        aim = PolicyBounds(payoffs, concept, search.best_guess)
-        blind = sources.width.max() * (1 - 1 / max(log.actions.shape))
-        # Where seats may follow the result, the least bound hedges against what is an artefact.
-        if log.pooled and seat_matters(log) and aim.gap(UPPER) <= epsilon:
-            bounds = aim
-        else:
-            bounds = _least_bound(payoffs, concept, search, aim, max(epsilon, THIN * blind))
+        target, bounds = search_policies(payoffs, concept, table, epsilon)
     else:
-        aim = bounds = PolicyBounds(payoffs, concept, policy)
-    upper, lower = bounds.gap(UPPER), bounds.gap(LOWER)
-    status, reason, missing = Status.CERTIFIED, None, None
-    if policy is not None and lower > epsilon:
-        status = Status.REFUTED
-    elif upper > epsilon:
-        status, missing = Status.BUDGET, missing_matches(payoffs, guess, concept, aim, epsilon)
+        target = bounds = PolicyBounds(payoffs, concept, policy)
+    found = _findings(arms, concept, bounds, table)
+    status, reason, missing = Status.REFUTED, None, None
+    if found.gap_bound > epsilon and (policy is None or found.gap_lower_bound <= epsilon):
+        status, missing = Status.BUDGET, missing_matches(payoffs, model, concept, target, epsilon)
         if policy is not None:
             status, reason = Status.UNDECIDED, "The log is too thin to tell."
-        elif aim.deviations.slot_gains(_estimated_gains(aim, table)).sum() > epsilon:
+        elif target.deviations.slot_gains(_estimated_gains(target, table)).sum() > epsilon:
             reason, missing = "The estimated payoffs have no such equilibrium.", None
         if log.symmetric and (note := _on_seats(log)):
             reason = f"{reason or ''} {note}".strip()
-    joint, matches = bounds.policy.to_array(), int((log.pooled or log).counts.sum())
-    values = table.reshape(len(table), -1) @ joint.ravel() + sources.low
-    value_intervals = np.column_stack([bounds.values(LOWER), bounds.values(UPPER)])
-    return Result(
-        concept=concept.name,
-        policy=_in_space(bounds.policy, concept),
-        certified=status is Status.CERTIFIED,
-        status=status,
-        gap_bound=upper,
-        gap_lower_bound=min(lower, upper),
-        epsilon=epsilon,
-        delta=delta,
-        calls=matches,
+    goal = Goal(epsilon, delta, seed=0, budget=None, max_in_flight=None)
+    matches = int((log.pooled or log).counts.sum())
+    return replace(
+        found.result(goal, matches, status, [(matches, found.gap_bound)], reason),
         calls_left=None if missing is None else int(missing.sum()) or None,
-        seed=0,
-        players=log.players,
-        values=np.clip(values, *value_intervals.T),
-        value_intervals=value_intervals,
-        player_gap_intervals=np.column_stack(list(map(bounds.player_gaps, (LOWER, UPPER)))),
-        deviation_gains=_deviation_gains(bounds, table),
-        assumptions=sources.assumptions(),
-        history=((matches, upper),),
-        simulator_version=None,
-        reason=reason,
-        effort=Effort.of(log.players, log.counts.ravel(), log.actions.profiles_at),
-        log=_summary(sources),
+        log=_summary(arms),
         ranking=_ranking(payoffs, bounds, table) if log.symmetric else (),
         next_matches=() if missing is None else _next_matches(log, missing),
     )
 
 
-def _least_bound(
-    payoffs: PayoffSet, concept: Concept, search: Search, guess: PolicyBounds, useful: float
-) -> PolicyBounds:
-    """The policy with the least bound or, unless that is within `useful`, the best guess."""
-    best, tried = guess, [guess.policy.to_array()]
-    for box in payoffs.boxes(BOX_LEVELS):
-        for policy in search.safest(*box):
-            if not any(np.array_equal(policy.to_array(), table) for table in tried):
-                tried.append(policy.to_array())
-                bounds = PolicyBounds(payoffs, concept, policy)
-                best = min(best, bounds, key=lambda own: own.gap(UPPER))
-        if best.gap(UPPER) > MOST_IMPROVEMENT * useful:
-            break
-    return best if best.gap(UPPER) <= useful else guess
+def _findings(arms: Arms, concept: Concept, bounds: PolicyBounds, table: Floats) -> Findings:
+    log, joint, upper = arms.log, bounds.policy.to_array(), bounds.gap(UPPER)
+    values = table.reshape(len(table), -1) @ joint.ravel() + arms.low
+    value_intervals = np.column_stack([bounds.values(LOWER), bounds.values(UPPER)])
+    is_joint = concept.space is PolicySpace.JOINT
+    return Findings(
+        concept=concept.name,
+        policy=JointPolicy(joint, bounds.policy.actions) if is_joint else bounds.policy,
+        gap_bound=upper,
+        gap_lower_bound=min(bounds.gap(LOWER), upper),
+        players=log.players,
+        values=np.clip(values, *value_intervals.T),
+        value_intervals=value_intervals,
+        player_gap_intervals=np.column_stack(list(map(bounds.player_gaps, (LOWER, UPPER)))),
+        deviation_gains=_deviation_gains(bounds, table),
+        assumptions=arms.assumptions(),
+        simulator_version=None,
+        effort=Effort.of(log.players, log.counts.ravel(), log.actions.profiles_at),
+    )
 
 
 def _on_seats(log: MatchLog) -> str | None:
@@ -127,12 +101,6 @@ def _on_seats(log: MatchLog) -> str | None:
     )
 
 
-def _in_space(policy: Policy, concept: Concept) -> Policy:
-    if concept.space is PolicySpace.JOINT:
-        return JointPolicy(policy.to_array(), policy.actions)
-    return policy
-
-
 def _estimated_gains(bounds: PolicyBounds, table: Floats) -> Floats:
     return bounds.deviations.gains(table, bounds.policy.to_array())
 
@@ -151,8 +119,8 @@ def _deviation_gains(bounds: PolicyBounds, table: Floats) -> tuple[DeviationGain
     )
 
 
-def _summary(sources: Sources) -> LogSummary:
-    log, unmet = sources.log, sources.unmet
+def _summary(arms: Arms) -> LogSummary:
+    log, unmet = arms.log, arms.unmet
     if not log.symmetric:
         return LogSummary(log.rows, len(unmet), int(unmet.sum()))
     # A pair counts once for both orders of seats, and self-play only where its result is open.
@@ -165,9 +133,9 @@ def _ranking(payoffs: PayoffSet, bounds: PolicyBounds, table: Floats) -> tuple[R
     actions, mixture = bounds.policy.actions, np.mean(bounds.policy.marginals(), axis=0)
     against = PolicyBounds(payoffs, NASH, ProductPolicy([mixture, mixture], actions))
     lower, upper = (against.scores(side)[: len(mixture)] for side in (LOWER, UPPER))
-    scores = np.clip(table[0] @ mixture + payoffs.sources.low[0], lower, upper)
+    scores = np.clip(table[0] @ mixture + payoffs.arms.low[0], lower, upper)
     # The agents that the mixture plays tie, so among them the likeliest comes first.
-    order = np.lexsort((-mixture, -np.round(scores / payoffs.sources.width[0], 7)))
+    order = np.lexsort((-mixture, -np.round(scores / payoffs.arms.width[0], 7)))
     return tuple(
         Rank(str(actions[0][agent]), *(float(part[agent]) for part in (scores, lower, upper)))
         for agent in order.tolist()

@@ -6,7 +6,7 @@ import polars as pl
 
 from equiprobe.core.declarations import FALSE_ALARM
 from equiprobe.core.errors import AssumptionError
-from equiprobe.families.logs.certificate.series import refuse_series
+from equiprobe.families.logs.certificate.checks import refuse_series
 
 _ACTIONS = pl.col("^action\\d+$")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from equiprobe.core.errors import AssumptionError, InputError
-from equiprobe.families.logs.certificate.seats import is_mirrored, seat_matters
+from equiprobe.families.logs.certificate.checks import is_mirrored, seat_matters
 from equiprobe.families.logs.game import MatchLog
 from equiprobe.formats.logs.repeats import COINCIDENCES
 

@@ -24,7 +24,7 @@ class PolicyBounds:
 
     def __init__(self, payoffs: PayoffSet, concept: Concept, policy: Policy) -> None:
         self.policy = policy
-        self._payoffs, self._sources = payoffs, payoffs.sources
+        self._payoffs, self._arms = payoffs, payoffs.arms
         self._independent = isinstance(policy, ProductPolicy) and concept.is_nash_on_products
         self.deviations = (NASH if self._independent else concept).deviations(policy.actions)
         self._parts: _Product | _Joint = (
@@ -36,7 +36,7 @@ class PolicyBounds:
     def scores(self, side: int) -> Floats:
         """For a product policy, each action's payoff against the others' mixtures."""
         assert isinstance(self._parts, _Product)
-        return self._parts.scores(side) + self._sources.low[self.deviations.option_player]
+        return self._parts.scores(side) + self._arms.low[self.deviations.option_player]
 
     def gains(self, side: int) -> Floats:
         """Each option's gain."""
@@ -44,10 +44,10 @@ class PolicyBounds:
 
     def values(self, side: int) -> Floats:
         """Each player's mean payoff."""
-        own = self._parts.values(side) + self._sources.low
-        if (total := self._sources.log.constant_sum) is None:
+        own = self._parts.values(side) + self._arms.low
+        if (total := self._arms.log.constant_sum) is None:
             return own
-        opposite = self._parts.values(-side) + self._sources.low
+        opposite = self._parts.values(-side) + self._arms.low
         return _tighter(own, total - opposite.sum() + opposite, side)
 
     def player_gaps(self, side: int) -> Floats:
@@ -57,11 +57,11 @@ class PolicyBounds:
 
     def gap(self, side: int) -> float:
         """The gap."""
-        if not (self._independent and self._sources.opposed):
+        if not (self._independent and self._arms.opposed):
             return float(self.deviations.player_gaps(self.gains(side)).sum())
-        # The players' values add up to the constant, so only their best scores are in doubt.
+        # The players' values add up to the constant, so only their best scores are unknown.
         best = np.maximum.reduceat(self.scores(side), self.deviations.slot_start).sum()
-        cancelled = max(float(best - self._sources.log.constant_sum), 0.0)
+        cancelled = max(float(best - self._arms.log.constant_sum), 0.0)
         # A policy that rarely mixes gains nothing by its own action, whatever that one's score.
         if min(mixture.max() for mixture in self.policy.marginals()) < 0.5:
             return cancelled
@@ -77,9 +77,7 @@ class _Product:
         arrivals = deviations.arrivals(policy.to_array())
         weights = _matrix(arrivals.owner, arrivals, self._players, len(self._players), payoffs)
         # In a symmetric log, two players with one mixture have the same scores.
-        copies = (
-            2 if payoffs.sources.log.symmetric and np.array_equal(mixtures[0], mixtures[1]) else 1
-        )
+        copies = 2 if payoffs.arms.log.symmetric and np.array_equal(mixtures[0], mixtures[1]) else 1
         own = slice(len(self._players) // copies)
         # No cache here refers to `self`, since a cycle would keep the tables in memory.
         weights, players = weights[own], self._players[own]
@@ -116,7 +114,7 @@ class _Joint:
         self._options, option_rows, arrived = self._cut(
             deviations.arrivals(joint), deviations.option_player
         )
-        stride = len(payoffs.sources.rows)
+        stride = len(payoffs.arms.rows)
         keys = self._slots * stride + slot_rows
         wanted = deviations.option_slot[self._options] * stride + option_rows
         found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
@@ -152,7 +150,7 @@ class _Joint:
 
     def _cut(self, flows: Flows, players: Ints) -> tuple[Ints, Ints, sparse.csr_array]:
         """Each piece's owner and row, in order, and its weights on the payoffs."""
-        rows = self._payoffs.sources.rows
+        rows = self._payoffs.arms.rows
         row = rows.reshape(len(self._deviations.shape), -1)[players[flows.owner], flows.cell]
         keys, pieces = np.unique(flows.owner * len(rows) + row, return_inverse=True)
         owners, piece_rows = np.divmod(keys, len(rows))
@@ -163,8 +161,8 @@ def _matrix(
     sums: Ints, flows: Flows, players: Ints, count: int, payoffs: PayoffSet
 ) -> sparse.csr_array:
     """(count, payoffs): the mass of each flow, in its sum and on its owner's payoff."""
-    columns = players[flows.owner] * payoffs.sources.log.actions.cell_count + flows.cell
-    return sparse.csr_array((flows.mass, (sums, columns)), shape=(count, len(payoffs.sources.rows)))
+    columns = players[flows.owner] * payoffs.arms.log.actions.cell_count + flows.cell
+    return sparse.csr_array((flows.mass, (sums, columns)), shape=(count, len(payoffs.arms.rows)))
 
 
 def _tighter(one: Floats | float, other: Floats | float, side: int) -> Floats:

@@ -3,6 +3,9 @@
 A bet of the fraction u against the mean m multiplies its wealth by 1 - u + u x / m at each sample
 x. A *prior* spreads a unit of wealth over the fractions, and keeps some of it idle. The log of a
 prior's wealth is convex in m, so it lies above each of its tangents.
+
+This is the method of mixtures, applied to the bets of Waudby-Smith and Ramdas, "Estimating means of
+bounded random variables by betting" (2024). A mixture of fixed bets needs no order of the samples.
 """
 
 from typing import NamedTuple
@@ -18,7 +21,7 @@ _DISTANCES = np.array([-1, 0.4, 1.3, 2.1, 2.9, 3.7, 4.5, 5.5, 7, 10])
 
 
 class Moments(NamedTuple):
-    """The count, mean and variance of the samples in [0, 1] from each of some sources."""
+    """The count, mean and variance of the samples in [0, 1] from each of some arms."""
 
     counts: Floats
     means: Floats
@@ -29,36 +32,36 @@ class Priors(NamedTuple):
     """Per prior, the wealth that is idle (H,) and that on each fraction (H, fractions)."""
 
     idle: Floats
-    staked: Floats
+    weights: Floats
 
 
-class Lines(NamedTuple):
-    """Per prior, source and tangent: log wealth >= height - slope * mean. Slopes start at 0."""
+class Tangents(NamedTuple):
+    """Per prior, arm and tangent: log wealth >= height - slope * mean. Slopes start at 0."""
 
     heights: Floats
     slopes: Floats
 
 
 def flat_prior() -> Priors:
-    """For a source on its own."""
+    """For an arm on its own."""
     return Priors(np.array([1e-3]), np.full((1, len(FRACTIONS)), (1 - 1e-3) / len(FRACTIONS)))
 
 
 def row_priors(length: int) -> Priors:
-    """For a row of this many sources, of which a policy may use one, a few or all.
+    """For a row of this many arms, of which a policy may use one, a few or all.
 
-    An unused source costs the log of the idle share, and a used one costs the less, the more
+    An unused arm costs the log of the idle share, and a used one costs the less, the more
     wealth is near its best fraction. So each idle share is paired with bumps at several fractions.
     """
     bumps = np.exp(-0.5 * (_LOG_ODDS - np.linspace(-6.5, 1, 6)[:, None]) ** 2 / 0.8**2)
     shapes = 0.9 * bumps / bumps.sum(axis=1, keepdims=True) + 0.1 / len(FRACTIONS)
     active = np.array([0.9, (length + 1) ** -0.35, 1.5 / (length + 1)])
-    staked = active[:, None, None] * shapes
-    return Priors(np.repeat(1 - active, len(shapes)), staked.reshape(-1, len(FRACTIONS)))
+    weights = active[:, None, None] * shapes
+    return Priors(np.repeat(1 - active, len(shapes)), weights.reshape(-1, len(FRACTIONS)))
 
 
 def log_wealth(moments: Moments, means: Floats) -> tuple[Floats, Floats]:
-    """(sources, means, fractions): the least log wealth of each bet, and its fall with the mean.
+    """(arms, means, fractions): the least log wealth of each bet, and its fall with the mean.
 
     Of all samples with these moments, those at 0 and at one higher point earn the least.
     """
@@ -71,8 +74,8 @@ def log_wealth(moments: Moments, means: Floats) -> tuple[Floats, Floats]:
     return wealth, at_point * won / (factor * means[..., None])
 
 
-def tangents(moments: Moments, priors: Priors) -> Lines:
-    """Lines below each prior's log wealth, (H, sources, tangents). Every mean must be above 0."""
+def tangents(moments: Moments, priors: Priors) -> Tangents:
+    """Lines below each prior's log wealth, (H, arms, tangents). Every mean must be above 0."""
     counts, mean, variance = (part[:, None] for part in moments)
     drop = _DISTANCES * (np.sqrt(variance / counts) / mean + np.abs(_DISTANCES) / (2 * counts))
     means = mean * np.exp(-np.clip(drop, -1, 50))
@@ -80,29 +83,29 @@ def tangents(moments: Moments, priors: Priors) -> Lines:
     top = np.maximum(wealth.max(axis=-1), 0)
     scaled = np.exp(np.maximum(wealth - top[..., None], -700))
     idle = priors.idle[:, None, None]
-    total = np.tensordot(priors.staked, scaled, (1, 2)) + idle * np.exp(-top)
+    total = np.tensordot(priors.weights, scaled, (1, 2)) + idle * np.exp(-top)
     heights, slopes = np.zeros((2, len(idle), len(mean), 1 + len(_DISTANCES)))
     heights[..., :1] = np.log(idle)
-    slopes[..., 1:] = np.tensordot(priors.staked, scaled * fall, (1, 2)) / total
+    slopes[..., 1:] = np.tensordot(priors.weights, scaled * fall, (1, 2)) / total
     heights[..., 1:] = top + np.log(total) + slopes[..., 1:] * means
     # Only rounding can make the slopes fall, and a steeper line lies lower still.
-    return Lines(heights, np.maximum.accumulate(slopes, axis=-1))
+    return Tangents(heights, np.maximum.accumulate(slopes, axis=-1))
 
 
-def least_means(lines: Lines, level: float) -> Floats:
-    """Per source, the least mean at which no prior's log wealth is above the level."""
+def least_means(lines: Tangents, level: float) -> Floats:
+    """Per arm, the least mean at which no prior's log wealth is above the level."""
     reach = lines.heights - level
     least: Floats = np.divide(reach, lines.slopes, out=np.zeros_like(reach), where=reach > 0)
     return np.asarray(least.max(axis=(0, 2)))
 
 
-def least_sums(lines: Lines, weights: Floats, levels: Floats) -> Floats:
+def least_sums(lines: Tangents, weights: Floats, levels: Floats) -> Floats:
     """(H, rows): the least weighted sum of a row's means, if its log wealths add up to a level.
 
-    The lines are (H, rows, sources, tangents), the weights (rows, sources) and the levels
-    (H, rows). For a multiplier t, each source gives the mix of two neighbouring lines whose slope
+    The lines are (H, rows, arms, tangents), the weights (rows, arms) and the levels
+    (H, rows). For a multiplier t, each arm gives the mix of two neighbouring lines whose slope
     is t times its weight, and the sum is at least (their heights - level) / t. The best t is one
-    at which some source changes lines, so all of those are tried, in order.
+    at which some arm changes lines, so all of those are tried, in order.
     """
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         corners = lines.slopes / weights[..., None]

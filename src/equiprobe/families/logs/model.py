@@ -1,4 +1,8 @@
-"""The best guess at a log's payoffs, also where few matches or none were played."""
+"""Estimates of a log's payoffs, also where few matches or none were played.
+
+They are empirical Bayes estimates: a mean of n matches moves toward an additive model of the
+actions by the share k / (n + k), where k is the noise's variance over that of the model's errors.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +10,7 @@ import numpy as np
 
 from equiprobe.core.arrays import Floats
 from equiprobe.engine.default_epsilon.rule import CROWD, Gains, RewardScales, is_win_or_loss
-from equiprobe.families.logs.certificate import Sources
+from equiprobe.families.logs.certificate import Arms
 from equiprobe.families.logs.game import MatchLog
 
 # What the actions did elsewhere counts for at most this many matches of a pairing.
@@ -15,19 +19,17 @@ SWEEPS = 20
 
 
 class Estimate(NamedTuple):
-    """Per source, guesses at the mean, the variance of one match, and the mean's squared error."""
+    """Per arm, estimates of the mean, the variance of one match, and the mean's squared error."""
 
     means: Floats
     variances: Floats
-    doubts: Floats
+    squared_errors: Floats
 
 
-def estimate(sources: Sources) -> Estimate:
+def estimate(arms: Arms) -> Estimate:
     """Each pairing's mean, drawn toward what its actions did elsewhere as far as noise warrants."""
-    log, players = sources.log, len(sources.low)
-    counts, means, variances = (
-        part.reshape(players, *log.actions.shape) for part in sources.moments
-    )
+    log, players = arms.log, len(arms.low)
+    counts, means, variances = (part.reshape(players, *log.actions.shape) for part in arms.moments)
     noise = (counts * variances).sum() / max(np.maximum(counts - 1, 0).sum(), 1)
     if counts.max() == 1:
         noise = float(means[counts > 0].var())
@@ -37,17 +39,17 @@ def estimate(sources: Sources) -> Estimate:
         means = totals / np.maximum(counts, 1)
     expected = np.stack([_additive_fit(*own) for own in zip(counts, means, strict=True)])
     if log.symmetric and log.constant_sum is not None:
-        expected += (2 * np.nanmax(sources.known) - expected.sum(axis=0)) / 2
+        expected += (2 * np.nanmax(arms.known) - expected.sum(axis=0)) / 2
     # The spread about the fit that noise does not explain is what sets the pairings apart.
     excess = (counts * (means - expected) ** 2).sum() - noise * np.count_nonzero(counts)
     prior = noise / max(excess / counts.sum(), noise / MAX_PRIOR_MATCHES) if noise else 0.0
-    trust = counts / np.maximum(counts + prior, 1)
-    guess = np.clip(expected + trust * (means - expected), 0, 1).ravel()
-    own_counts, _, own_variances = sources.moments
+    own_share = counts / np.maximum(counts + prior, 1)
+    shrunk = np.clip(expected + own_share * (means - expected), 0, 1).ravel()
+    own_counts, _, own_variances = arms.moments
     return Estimate(
-        np.where(np.isnan(sources.known), guess, sources.known),
+        np.where(np.isnan(arms.known), shrunk, arms.known),
         (own_counts * own_variances + 4 * noise) / (np.maximum(own_counts - 1, 0) + 4),
-        np.isnan(sources.known) * noise / np.maximum(counts + prior, 1).ravel(),
+        np.isnan(arms.known) * noise / np.maximum(counts + prior, 1).ravel(),
     )
 
 

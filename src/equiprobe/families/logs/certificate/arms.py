@@ -20,20 +20,20 @@ _SEATS = {
 }
 
 
-class Sources:
-    """A *source* is one player's rewards in one cell, stretched over [0, 1].
+class Arms:
+    """An *arm* is one player's rewards in one cell, stretched over [0, 1].
 
-    Sources and payoffs are both numbered player * cells + cell. A payoff is the mean of its own
-    source or, in a symmetric log, the average of two: one for each seat. If the seats are pooled,
-    a pair has one cell, whose sources stand for both.
+    Arms and payoffs are both numbered player * cells + cell. A payoff is the mean of its own
+    arm or, in a symmetric log, the average of two: one for each seat. If the seats are pooled,
+    a pair has one cell, whose arms stand for both.
 
     Attributes:
         low: (K,), the reward that 0 stands for.
         width: (K,), the difference in reward that 1 stands for.
-        moments: Per source. They are 0 where it has no matches.
-        known: Per source, its mean if the declarations alone give it, and otherwise NaN.
-        rows: Per source, its row. Those of a row share a player's action, and share no match.
-        shares: (payoffs, sources), the weight of each source in each payoff.
+        moments: Per arm. They are 0 where it has no matches.
+        known: Per arm, its mean if the declarations alone give it, and otherwise NaN.
+        rows: Per arm, its row. Those of a row share a player's action, and share no match.
+        shares: (payoffs, arms), the weight of each arm in each payoff.
     """
 
     def __init__(self, log: MatchLog) -> None:
@@ -74,9 +74,9 @@ class Sources:
         lacking: Bools = needed & (self.moments.counts == 0) & np.isnan(self.known)
         return lacking[: self.log.actions.cell_count]
 
-    def table(self, per_source: Floats) -> Floats:
-        """(K, A1, ..., AK): the payoffs above `low`, if the sources have these means."""
-        payoffs = (self.shares @ per_source).reshape(len(self.low), -1) * self.width[:, None]
+    def table(self, per_arm: Floats) -> Floats:
+        """(K, A1, ..., AK): the payoffs above `low`, if the arms have these means."""
+        payoffs = (self.shares @ per_arm).reshape(len(self.low), -1) * self.width[:, None]
         return np.reshape(payoffs, (-1, *self.log.actions.shape))
 
     def assumptions(self) -> tuple[str, ...]:
@@ -102,7 +102,7 @@ class Sources:
         return tuple(said)
 
     def _seats(self, cells: Ints) -> Ints:
-        """(2, payoffs): the sources in which the agent sits first and second."""
+        """(2, payoffs): the arms in which the agent sits first and second."""
         mirrors = self.log.actions.mirrored(cells)
         first, second, self_play = cells, len(cells) + mirrors, cells == mirrors
         if self.log.is_pooled:

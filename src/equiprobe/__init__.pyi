@@ -13,6 +13,7 @@ from .core.concepts import Concept as Concept
 from .core.errors import AssumptionError as AssumptionError
 from .core.errors import InputError as InputError
 from .core.errors import NoEquilibriumError as NoEquilibriumError
+from .core.errors import StoreError as StoreError
 from .core.mixture_policy import MixturePolicy as MixturePolicy
 from .core.normal_form import NormalFormGame as NormalFormGame
 from .core.policies import JointPolicy as JointPolicy
@@ -22,7 +23,7 @@ from .core.results import Progress as Progress
 from .core.results import Result as Result
 from .core.results import Solution as Solution
 from .core.results import load as load
-from .core.results.saving import save as save
+from .core.results import save as save
 from .core.sampled import SampledGame as SampledGame
 from .engine.rounds import Request as Request
 from .families.concave.game import SampledConcaveGame as SampledConcaveGame
@@ -49,7 +50,6 @@ from .reports.figures import plots as plots
 from .reports.page import write_report as write_report
 from .runs import RewardError as RewardError
 from .runs import SimulatorError as SimulatorError
-from .runs import StoreError as StoreError
 from .runs.command import CommandSimulator as CommandSimulator
 from .runs.store.exporting import export_samples as export_samples
 from .theory.classes.e2d import E2DPlus as E2DPlus

@@ -6,12 +6,12 @@ import pytest
 
 import equiprobe as ep
 from benchmarks.many_games import Ring, ring
-from equiprobe.api.methods import as_problem
 from equiprobe.core.concepts import as_concept
 from equiprobe.core.mixture_policy import MixturePolicy
 from equiprobe.core.samples import Sample
 from equiprobe.engine.dispatcher import Dispatcher
 from equiprobe.engine.method import Goal
+from equiprobe.engine.problem import as_problem
 from equiprobe.families.many_players import methods as many
 from equiprobe.runs import run
 
@@ -229,7 +229,7 @@ def test_a_mixture_is_not_audited_as_a_nash_equilibrium(learned):
 )
 def test_the_method_follows_the_size(players, concept, each, with_table):
     game = ring(players, 2, np.random.default_rng(0)).game()
-    assert as_problem(game).default_concept == ("nash" if len(game.actions) < 13 else "cce")
+    assert as_problem(game).default_concept(game) == ("nash" if len(game.actions) < 13 else "cce")
     result = ep.Learner(game, concept, epsilon=each * players).result()
     assert (result.effort.columns == game.players) == with_table
 

@@ -5,7 +5,6 @@ import pytest
 
 import equiprobe as ep
 from benchmarks import independence as cases
-from equiprobe.api.methods import as_problem
 from equiprobe.engine import independence
 from equiprobe.engine.independence import IndependenceCheck, Stretch
 from tests.runs.kinds import KINDS
@@ -118,7 +117,9 @@ def test_a_simulator_that_ignores_rng_is_said_never_to_vary(name):
     def frozen_rows(rows, rng):
         return np.vstack([frozen(row[None], rng) for row in rows])
 
-    vars(getattr(game, "declared", game))[own] = frozen_rows if as_problem(game).batched else frozen
+    vars(getattr(game, "declared", game))[own] = (
+        frozen_rows if getattr(game, "batched", False) else frozen
+    )
     assert never_varied(game, epsilon=epsilon)
 
 

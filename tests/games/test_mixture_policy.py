@@ -5,7 +5,7 @@ import pytest
 
 from equiprobe.core.errors import InputError
 from equiprobe.core.mixture_policy import MixturePolicy
-from equiprobe.core.results.policies import mixture
+from equiprobe.core.results.policies import kind_of
 
 ACTIONS = [["a", "b"], ["x", "y", "z"]]
 POLICY = MixturePolicy([0.25, 0.75], [[[1, 0], [0.2, 0.8]], [[0.5, 0, 0.5], [0, 0, 1]]], ACTIONS)
@@ -25,10 +25,10 @@ def test_samples_follow_the_table():
 
 
 def test_saving_changes_nothing_and_leaves_out_unplayed_actions():
-    record = json.loads(json.dumps(mixture.MIXTURE.write(POLICY)))
+    record = json.loads(json.dumps(kind_of(POLICY).write(POLICY)))
     assert record["supports"] == [[0, 1], [0, 2]]
     assert np.array_equal(
-        mixture.MIXTURE.read(record, POLICY.actions).to_array(), POLICY.to_array()
+        kind_of(POLICY).read(record, POLICY.actions).to_array(), POLICY.to_array()
     )
 
 
@@ -43,7 +43,7 @@ def test_saving_changes_nothing_and_leaves_out_unplayed_actions():
 )
 def test_a_damaged_record_is_refused(damage):
     with pytest.raises(InputError):
-        mixture.MIXTURE.read(mixture.MIXTURE.write(POLICY) | damage, POLICY.actions)
+        kind_of(POLICY).read(kind_of(POLICY).write(POLICY) | damage, POLICY.actions)
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import equiprobe as ep
+from equiprobe.core.outlines import percent
 from equiprobe.core.results import DeviationGain, Status
 from equiprobe.reports import print_result
-from equiprobe.reports.text import RewardFormat, lower_bound, percent, upper_bound
+from equiprobe.reports.text import RewardFormat, lower_bound, upper_bound
 from tests.results.samples import sample_result
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
+from equiprobe.engine.codec import Step
 from equiprobe.reports.verdict import guarantee
 from equiprobe.runs.store import changes, legs
-from equiprobe.runs.store.choosing import Span
-from equiprobe.runs.store.repeating import Step
+from equiprobe.runs.store.repeating import Span
 from tests.runs.kinds import KINDS, query
 
 SADDLE = np.array([[0.8, 0.6], [0.4, 0.2]])

@@ -9,7 +9,7 @@ import pytest
 import equiprobe as ep
 from equiprobe.families.markov.episodes import EpisodePlan
 from equiprobe.families.markov.game import SampledMarkovGame
-from equiprobe.runs.program import ProgramError
+from equiprobe.runs.command import ProgramError
 from tests.simulators import same_result
 
 RNG = np.random.default_rng(0)

@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 
 import equiprobe as ep
-from equiprobe.api import methods
+from equiprobe.core import registry
 from equiprobe.core.results import to_json
-from equiprobe.runs.warm_start import warm_samples
+from equiprobe.engine.problem import as_problem
+from equiprobe.runs.store.warm_start import warm_samples
 from tests.runs import kinds
 from tests.runs.kinds import KINDS, query
 
@@ -41,7 +42,9 @@ def smaller_than(result):
 
 
 def test_no_kind_of_game_is_left_out():
-    assert {type(kind.make()) for kind in KINDS.values()} == set(methods.KINDS)
+    assert {type(kind.make()).__name__ for kind in KINDS.values()} == set(
+        registry.folders("sampled")
+    )
 
 
 @each_kind
@@ -123,7 +126,7 @@ def test_a_faulty_episode_is_bad_input_on_a_worker_too():
 
 def carried(name, game):
     store = STORES / f"{name}.db"
-    return warm_samples(store, game, game.actions, None)
+    return warm_samples(store, as_problem(game).codec(game), None)
 
 
 def test_a_new_strategy_moves_the_stored_counts_along():
@@ -153,7 +156,7 @@ def test_a_log_warms_symmetric_and_concave_games():
         row = {f"a{n}": [action] for n, action in enumerate(actions)}
         rewards = {f"r{n}": [n / 4] for n in range(len(actions))}
         log = ep.read_log(pl.DataFrame(row | rewards), list(row), rewards=list(rewards))
-        return warm_samples(log, game, game.actions, None)
+        return warm_samples(log, as_problem(game).codec(game), None)
 
     assert log_for(kinds.symmetric(), "work", "rest", "work") == [((1, 2), (0.25, 0.25), 1)]
     assert log_for(kinds.concave(), 0.25, 0.5) == [((0.25, 0.5), (0, 0.25), 1)]

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.runs.warm_start import warm_samples
+from equiprobe.engine.problem import as_problem
+from equiprobe.runs.store.warm_start import warm_samples
 from tests.runs import kinds
 from tests.runs.kinds import query
 from tests.simulators import PENNIES, coins, same_result
@@ -133,7 +134,7 @@ def test_named_tuples_keep_their_class(store):
 def test_two_players_may_each_have_an_action_of_one_name(store):
     game = ep.SampledGame(lambda *_: (0, 0), [[Bot(0), Bot(1)] for _ in range(2)], (0, 1))
     ep.learn(game, seed=0, budget=30, store=store)
-    samples = warm_samples(store, game, game.actions, None)
+    samples = warm_samples(store, as_problem(game).codec(game), None)
     cells = {game.actions.locate(sample.played) for sample in samples}
     assert [(len(cells),)] == query(store, "SELECT count(DISTINCT played) FROM samples") > [(1,)]
 

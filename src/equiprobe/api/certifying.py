@@ -1,20 +1,17 @@
 """The verb `certify`: a bound from a log of matches, or from a simulator."""
 
 import inspect
-import math
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from equiprobe.api.sampled import certify_by_sampling, learn
+from equiprobe.core import registry
 from equiprobe.core.concepts import Concept, as_concept
 from equiprobe.core.errors import InputError
 from equiprobe.core.policies import PolicyLike
 from equiprobe.core.results import Result
 from equiprobe.engine.method import Goal
-from equiprobe.families.logs import judge_log
-from equiprobe.families.logs.game import MatchLog, on_common_actions
-from equiprobe.families.logs.model import scales_of
 
 _RUNNING_OPTIONS = inspect.signature(learn).parameters.keys() - {"game", "method"}
 
@@ -45,7 +42,7 @@ def certify(
         >>> certify("matches.csv", actions="left,right", winner="winner", symmetric=True)
     """
     is_table = isinstance(game, str | os.PathLike | Mapping) or hasattr(type(game), "columns")
-    if not is_table and not isinstance(game, MatchLog):
+    if not is_table and not registry.listed_as("log", game):
         if policy is None:
             raise InputError("certify needs a policy, or a log; to find a policy, call learn")
         _check_options(options, _RUNNING_OPTIONS, "certify")
@@ -56,17 +53,7 @@ def certify(
     # Bad options are refused before a long read.
     goal = Goal.checked(epsilon, delta, options.pop("seed", 0), None, None)
     log = _as_log(game, options)
-    if policy is not None:
-        log, policy = on_common_actions(log, policy)
-        policy = chosen.admit(policy, log.actions)
-    if epsilon is not None:
-        return judge_log(log, chosen, policy, goal.epsilon, goal.delta)
-    scales = scales_of(log)
-    result = judge_log(log, chosen, policy, scales.epsilon(), goal.delta)
-    limits = scales.player_limits()
-    over = limits[result.player_gap_intervals[:, 1] > limits]
-    if result.certified and over.min(initial=math.inf) < result.gap_bound:
-        return judge_log(log, chosen, policy, float(over.min()), goal.delta)
+    result: Result = registry.find("log", log)(log, chosen, policy, goal)
     return result
 
 
@@ -77,8 +64,8 @@ def _check_options(options: dict[str, Any], known: set[str], taker: str) -> None
         )
 
 
-def _as_log(source: Any, options: dict[str, Any]) -> MatchLog:
-    if isinstance(source, MatchLog):
+def _as_log(source: Any, options: dict[str, Any]) -> object:
+    if registry.listed_as("log", source):
         if options:
             raise InputError(f"a log that has been read takes no {min(options)}; see read_log")
         return source

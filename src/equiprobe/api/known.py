@@ -1,9 +1,9 @@
 """The verbs for a game whose payoffs are known."""
 
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Protocol, get_args
 
-from equiprobe.api.methods import KINDS
+from equiprobe.core import registry
 from equiprobe.core.arrays import Floats
 from equiprobe.core.concepts import Concept, as_concept
 from equiprobe.core.errors import InputError
@@ -11,19 +11,14 @@ from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.policies import PolicyLike
 from equiprobe.core.results import Solution
 from equiprobe.engine.known import Known
-from equiprobe.families.markov import known as markov
-from equiprobe.families.markov.known_game import MarkovGame
-from equiprobe.families.symmetric import known as symmetric
-from equiprobe.families.symmetric.game import SymmetricGame
-from equiprobe.families.table import known as tables
-from equiprobe.solvers import Objective, list_equilibria
+from equiprobe.solvers import Objective
 
-KnownGame = NormalFormGame | MarkovGame | SymmetricGame
-KNOWN_KINDS: dict[type[Any], Known] = {
-    NormalFormGame: tables.KNOWN,
-    MarkovGame: markov.KNOWN,
-    SymmetricGame: symmetric.KNOWN,
-}
+
+class KnownGame(Protocol):
+    """A `NormalFormGame`, or any other game that `core.registry` lists as known."""
+
+    @property
+    def players(self) -> tuple[str, ...]: ...
 
 
 def solve(
@@ -58,13 +53,12 @@ def equilibria(game: NormalFormGame, concept: str | Concept = "nash") -> list[So
     Where payoffs tie, Nash equilibria can form continuous sets, and the extreme ones are the
     corners of those sets. Otherwise they are all the equilibria.
     """
-    _as_known(game, "equilibria", "learn(game)")
-    if not isinstance(game, NormalFormGame):
+    known = _as_known(game, "equilibria", "learn(game)")
+    if known.equilibria is None:
         raise InputError(
             f"equilibria needs a NormalFormGame, not a {type(game).__name__}; solve finds one"
         )
-    chosen = as_concept(concept)
-    found = (tables.verified(game, policy, chosen) for policy in list_equilibria(game, chosen))
+    found = known.equilibria(game, as_concept(concept))
     return [replace(solution, players=game.players) for solution in found]
 
 
@@ -84,14 +78,14 @@ def player_gaps(game: KnownGame, policy: PolicyLike, concept: str | Concept = "n
 
 def _as_known(game: KnownGame, task: str, for_sampled: str) -> Known:
     """Look up a game whose payoffs `task` needs. `for_sampled` is the call for a simulator."""
-    for kind, known in KNOWN_KINDS.items():
-        if isinstance(game, kind):
-            return known
-    name = type(game).__name__
-    if isinstance(game, tuple(KINDS)):
+    known: Known | None = registry.find("known", game)
+    if known is not None:
+        return known
+    name, (*others, last) = type(game).__name__, registry.folders("known")
+    if registry.listed_as("sampled", game):
         raise InputError(f"{task} needs known payoffs; for a {name}, call {for_sampled}")
     raise InputError(
-        f"{task} needs a NormalFormGame, a MarkovGame or a SymmetricGame, not {name}; call "
+        f"{task} needs a {', a '.join(others)} or a {last}, not {name}; call "
         f"NormalFormGame(payoffs) on an array of shape (K, A1, ..., AK), or "
         f"NormalFormGame([A, -A]) on a zero-sum matrix"
     )

@@ -4,21 +4,21 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, Self
 
-from equiprobe.api.methods import DEFAULT_METHOD, Sampled, as_problem
 from equiprobe.core.concepts import Concept, as_concept
 from equiprobe.core.errors import InputError
 from equiprobe.core.policies import PolicyLike
 from equiprobe.core.results import Progress, Result, Solution
 from equiprobe.core.results.writing import PathLike
+from equiprobe.core.sampled import Sampled
 from equiprobe.core.validation import as_count
 from equiprobe.engine.method import Goal, Method
-from equiprobe.engine.problem import MethodLike
+from equiprobe.engine.problem import MethodLike, as_problem
 from equiprobe.engine.rounds import Request
 from equiprobe.runs import run, uninterrupted
-from equiprobe.runs.spread import as_executor
+from equiprobe.runs.calls import Calling
+from equiprobe.runs.loop import as_executor
 from equiprobe.runs.store.legs import Task, begin
-from equiprobe.runs.store.repeating import Calling
-from equiprobe.runs.warm_start import WarmStart, warm_samples
+from equiprobe.runs.store.warm_start import WarmStart, warm_samples
 
 
 class Learner:
@@ -44,7 +44,7 @@ class Learner:
         concept: str | Concept | None = None,
         *,
         policy: PolicyLike | None = None,
-        method: MethodLike = DEFAULT_METHOD,
+        method: MethodLike = "adaptive",
         epsilon: float | None = None,
         delta: float = 0.05,
         seed: int | None = None,
@@ -54,17 +54,15 @@ class Learner:
         store: PathLike | None = None,
         warm_start: WarmStart | None = None,
     ) -> None:
-        self._problem = problem = as_problem(game)
-        find = problem.maker(method)
+        problem = as_problem(game)
+        find, codec = problem.maker(method), problem.codec(game)
         if isinstance(policy, Result | Solution):
             raise InputError(f"a {type(policy).__name__} is not a policy; give its .policy")
-        pilot = None
-        if isinstance(problem.pilot, float):
-            epsilon = problem.pilot if epsilon is None else epsilon
-        elif epsilon is None or store is not None:
-            pilot = problem.pilot()
+        pilot = problem.pilot(game) if epsilon is None or store is not None else None
+        if isinstance(pilot, float):
+            epsilon, pilot = pilot if epsilon is None else epsilon, None
         goal = Goal.checked(epsilon, delta, seed, budget, max_in_flight, batch_size)
-        sought = as_concept(problem.default_concept if concept is None else concept)
+        sought = as_concept(problem.default_concept(game) if concept is None else concept)
 
         def make(goal: Goal) -> Method:
             if policy is None:
@@ -76,21 +74,10 @@ class Learner:
                 )
             return problem.judge(game, sought, goal, policy)
 
-        hints = warm_samples(warm_start, game, problem.actions, store)
-        name = method.lower() if isinstance(method, str) else "e2d+ with an oracle"
-        any_seed = seed is None
+        hints = warm_samples(warm_start, codec, store)
+        name = method.lower() if isinstance(method, str) else method.name
         task = Task(
-            game,
-            problem.actions,
-            problem.batched,
-            make,
-            name,
-            goal,
-            any_seed,
-            sought,
-            hints,
-            pilot,
-            self._calling,
+            game, codec, make, name, goal, seed is None, sought, hints, pilot, self._calling
         )
         self._dispatcher = begin(task, store)
         self._close_if_done()
@@ -156,15 +143,17 @@ class _OwnRun(Learner):
         progress: Callable[[Progress], object] | None,
         **options: Any,
     ) -> None:
-        problem = as_problem(game)
-        if problem.simulator is None:
+        codec = as_problem(game).codec(game)
+        if codec.simulator is None:
             raise InputError(
                 "the game has play=None or observe=None, so it cannot be called; use Learner"
             )
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function, such as print, not {progress!r}")
         executor, retries = as_executor(executor), as_count(retries, "retries", least=0)
-        self._calling = Calling(problem.simulator, problem.batched, progress, executor, retries)
+        self._calling = Calling(
+            codec.simulator, codec.batched, progress, executor, retries, type(codec)
+        )
         super().__init__(game, concept, **options)
 
     def run(self) -> Result:
@@ -176,7 +165,7 @@ def learn(
     game: Sampled,
     concept: str | Concept | None = None,
     *,
-    method: MethodLike = DEFAULT_METHOD,
+    method: MethodLike = "adaptive",
     epsilon: float | None = None,
     delta: float = 0.05,
     seed: int | None = None,

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from equiprobe.api.methods import Sampled
 from equiprobe.catalog.battles import blotto
 from equiprobe.catalog.classes import (
     dynamic_pricing,
@@ -19,6 +18,7 @@ from equiprobe.catalog.markets import auction, market_entry
 from equiprobe.catalog.roads import traffic
 from equiprobe.catalog.shaped import cournot, security
 from equiprobe.core.errors import InputError
+from equiprobe.core.sampled import Sampled
 
 _MAKERS: dict[str, Callable[..., Sampled]] = {
     make.__name__.replace("_", "-"): make

@@ -6,13 +6,12 @@ import shutil
 from collections import Counter
 from typing import Any, NamedTuple
 
-from equiprobe.api.methods import Sampled
+import equiprobe
 from equiprobe.core.errors import InputError
-from equiprobe.core.sampled import SampledGame
+from equiprobe.core.plain import frozen
+from equiprobe.core.sampled import Sampled, SampledGame
 from equiprobe.core.validation import as_count
-from equiprobe.families.markov.game import SampledMarkovGame
 from equiprobe.runs.command import CommandSimulator, command_words
-from equiprobe.runs.plain import frozen
 
 # More than any method takes, and few enough to list.
 MOST_PLAYERS = 1_000_000
@@ -53,7 +52,7 @@ def command_game(program: CommandSimulator, described: Description) -> Sampled:
             raise InputError(f"{extra[0]} does not go with --horizon")
         if described.range is None:
             raise InputError("--horizon needs --range LOW HIGH, for the reward of one step")
-        return SampledMarkovGame(
+        return equiprobe.SampledMarkovGame(
             program.reset, program.step, actions, described.horizon, described.range, **shared
         )
     if not described.given("range", "noise_scale", "deterministic"):

@@ -83,6 +83,8 @@ def _find_class(argument: str) -> "Models":
     file, _, name = argument.rpartition(":")
     if not file.endswith(".py"):
         return read_class(argument)
-    kinds: tuple[type[Models], ...] = (ModelClass, GameClass, SampledClass)
+    kinds = (ModelClass, GameClass, SampledClass)
     example = "models = ep.ModelClass(observations, values)"
-    return find_in_file(file, name, Wanted("a ModelClass or GameClass", kinds, example))
+    wanted = Wanted("a ModelClass or GameClass", lambda value: isinstance(value, kinds), example)
+    models: Models = find_in_file(file, name, wanted)
+    return models

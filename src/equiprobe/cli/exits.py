@@ -38,7 +38,7 @@ def exit_for_simulator(error: Exception) -> NoReturn:
     """Show what the user's simulator raised, and end the command."""
     from concurrent.futures import BrokenExecutor
 
-    from equiprobe.runs.program import ProgramError
+    from equiprobe.runs.command import ProgramError
 
     # What went wrong in another process leaves only our own frames here.
     if error.__cause__ and not isinstance(error.__cause__, ProgramError | BrokenExecutor):

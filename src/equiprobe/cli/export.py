@@ -1,11 +1,11 @@
 """`equiprobe export`."""
 
-import time
 from typing import Annotated
 
 from typer import Argument
 
 from equiprobe.cli.exits import reporting_errors, tell
+from equiprobe.core.heartbeat import throttled
 
 SECONDS_BETWEEN_LINES = 3.0
 
@@ -20,13 +20,9 @@ def export(
     """Write a store's samples as a table, with one row per call."""
     from equiprobe.runs.store.exporting import export_samples
 
-    due = time.monotonic() + SECONDS_BETWEEN_LINES
-
     def report(read: int, total: int) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            tell(f"Read {read:,} of {total:,} samples")
-            due = time.monotonic() + SECONDS_BETWEEN_LINES
+        tell(f"Read {read:,} of {total:,} samples")
 
     with reporting_errors():
-        tell(f"Wrote {export_samples(store, table, progress=report):,} samples to {table}")
+        count = export_samples(store, table, progress=throttled(report, SECONDS_BETWEEN_LINES))
+        tell(f"Wrote {count:,} samples to {table}")

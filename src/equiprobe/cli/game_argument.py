@@ -7,26 +7,25 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import cloudpickle
 
-from equiprobe import catalog
-from equiprobe.api.methods import KINDS, Sampled
+from equiprobe.core import registry
 from equiprobe.core.errors import InputError
 from equiprobe.core.results.writing import as_path
+from equiprobe.core.sampled import Sampled
 
-T = TypeVar("T")
 
-
-class Wanted(NamedTuple, Generic[T]):
-    """What to take from a user's file: its name in messages, its types, and how to make one."""
+class Wanted(NamedTuple):
+    """What to take from a user's file: its name in messages, a test for it, and how to make one."""
 
     noun: str
-    kinds: tuple[type[T], ...]
+    accepts: Callable[[object], object]
     example: str
 
 
@@ -36,13 +35,16 @@ def find_game(argument: str) -> Sampled:
         raise InputError(f"say which game in the file to use, as in {argument}:game")
     file, colon, name = argument.rpartition(":")
     if not colon:
+        from equiprobe import catalog
+
         try:
             return catalog.get(argument)
         except InputError as error:
             raise InputError(f"{error}, or give your own as file.py:name") from None
     example = "ep.SampledGame(play, actions, reward_range) or models.sampled(observe)"
-    kinds: tuple[type[Sampled], ...] = tuple(KINDS)
-    return find_in_file(file, name, Wanted("a sampled game", kinds, example))
+    wanted = Wanted("a sampled game", partial(registry.listed_as, "sampled"), example)
+    game: Sampled = find_in_file(file, name, wanted)
+    return game
 
 
 def file_of(argument: str | None) -> str:
@@ -50,8 +52,8 @@ def file_of(argument: str | None) -> str:
     return (argument or "").rpartition(":")[0]
 
 
-def find_in_file(file: str, name: str, wanted: Wanted[T]) -> T:
-    """Run a Python file, and take from it a value of these kinds or a function that returns one."""
+def find_in_file(file: str, name: str, wanted: Wanted) -> Any:
+    """Run a Python file, and take from it the wanted value, or a function that returns one."""
     path = as_path(file)
     if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises where access is denied)
         raise InputError(f"there is no file {file!r}; give {wanted.noun} as file.py:name")
@@ -87,10 +89,10 @@ def _run_file(path: Path) -> ModuleType:
     return module
 
 
-def _value_in(module: ModuleType, name: str, path: Path, wanted: Wanted[T]) -> T:
-    noun, kinds, example = wanted
+def _value_in(module: ModuleType, name: str, path: Path, wanted: Wanted) -> Any:
+    noun, accepts, example = wanted
     if not hasattr(module, name):
-        games = [key for key, value in vars(module).items() if isinstance(value, kinds)]
+        games = [key for key, value in vars(module).items() if accepts(value)]
         hint = f"; its games are: {', '.join(games)}" if games else ""
         raise InputError(f"{path} defines no {name!r}{hint}")
     game = getattr(module, name)
@@ -102,7 +104,7 @@ def _value_in(module: ModuleType, name: str, path: Path, wanted: Wanted[T]) -> T
             )
         with _blaming(path):
             game = game()
-    if not isinstance(game, kinds):
+    if not accepts(game):
         raise InputError(
             f"{path}:{name} must give {noun}, not a value of type {type(game).__name__}; "
             f"for example, {example}"

@@ -1,8 +1,8 @@
 """`equiprobe learn --list`."""
 
 from equiprobe import catalog
-from equiprobe.api.methods import Sampled, as_problem
-from equiprobe.families.concave.game import SampledConcaveGame
+from equiprobe.core.sampled import Sampled
+from equiprobe.engine.problem import as_problem
 from equiprobe.reports.terminal import plain_console, table
 
 MAX_LISTED_PLAYERS = 4
@@ -15,9 +15,10 @@ def print_catalog() -> None:
 
 
 def _size(game: Sampled) -> str:
-    if isinstance(game, SampledConcaveGame):
+    problem = as_problem(game)
+    if problem.is_continuous:
         return "continuous"
-    shape = as_problem(game).actions.shape
+    shape = problem.codec(game).actions.shape
     if len(shape) > MAX_LISTED_PLAYERS and len(set(shape)) == 1:
         return f"{shape[0]}^{len(shape)}"
     return " x ".join(map(str, shape))

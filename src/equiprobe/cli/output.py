@@ -7,10 +7,10 @@ from pathlib import Path
 from equiprobe.cli.exits import exit_for_simulator, tell
 from equiprobe.cli.paths import check_output, pinned, unused_beside
 from equiprobe.cli.streams import reserve_stdout
-from equiprobe.core.errors import InputError
+from equiprobe.core.errors import InputError, StoreError
 from equiprobe.core.results import Result, Status, load, to_json
 from equiprobe.reports import ProgressLine, print_result
-from equiprobe.runs import RewardError, SimulatorError, StoreError, uninterrupted
+from equiprobe.runs import RewardError, SimulatorError, uninterrupted
 
 
 class Output:

@@ -5,15 +5,16 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from equiprobe.api.methods import Sampled, as_problem
 from equiprobe.cli.command_game import UNDESCRIBED, Description, command_game
 from equiprobe.cli.game_argument import find_game, send_by_value
 from equiprobe.core.errors import InputError
+from equiprobe.core.sampled import Sampled
 from equiprobe.core.validation import as_count
+from equiprobe.engine.problem import as_problem
 from equiprobe.formats.paths import existing_file
 from equiprobe.runs.command import DEFAULT_TIMEOUT, CommandSimulator
 from equiprobe.runs.processes import Processes
-from equiprobe.runs.warm_start import WarmStart
+from equiprobe.runs.store.warm_start import WarmStart
 
 MOST_WORKERS = 1024
 
@@ -41,7 +42,7 @@ def game_and_workers(
     game = find_game(str(argument))
     if workers is None:
         return game, None
-    send_by_value(str(argument), as_problem(game).simulator)
+    send_by_value(str(argument), as_problem(game).codec(game).simulator)
     return game, cleanup.enter_context(Processes(workers))
 
 

@@ -1,10 +1,12 @@
 """Lets a run report its progress in the middle of a long computation."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
+P = ParamSpec("P")
 T = TypeVar("T")
 _listener: ContextVar[Callable[[], object]] = ContextVar("listener", default=lambda: None)
 
@@ -25,3 +27,16 @@ def beating(items: Iterable[T]) -> Iterator[T]:
     for item in items:
         beat()
         yield item
+
+
+def throttled(report: Callable[P, object], seconds: float) -> Callable[P, None]:
+    """The same function, passed over unless this long has gone by since it last ran."""
+    due = time.monotonic() + seconds
+
+    def report_if_due(*arguments: P.args, **named: P.kwargs) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            report(*arguments, **named)
+            due = time.monotonic() + seconds
+
+    return report_if_due

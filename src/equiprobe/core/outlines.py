@@ -27,6 +27,15 @@ class Outline(NamedTuple):
     noun: str = "action"
 
 
+class Listing(NamedTuple):
+    """A whole policy as one table of `size` rows, where it has too many mixtures for outlines."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Iterable[Sequence[object]]
+    size: int
+
+
 def likeliest_first(mixture: Floats) -> list[int]:
     """The indices that have a chance, in falling order of it."""
     return [int(index) for index in np.argsort(-mixture, kind="stable") if mixture[index]]
@@ -35,6 +44,13 @@ def likeliest_first(mixture: Floats) -> list[int]:
 def played_rows(actions: Sequence[Any], mixture: Floats) -> tuple[tuple[tuple[str], float], ...]:
     """One mixture as the rows of an `Outline`."""
     return tuple(((str(actions[index]),), mixture[index]) for index in likeliest_first(mixture))
+
+
+def percent(probability: float) -> str:
+    """A probability that shows as 0% or 100% only if it is."""
+    if 0 < probability < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= probability < 1 - 1e-12 else f"{probability:.1%}"
 
 
 def abridged(shown: Sequence[str], count: int) -> str:

@@ -1,7 +1,7 @@
 """A game that can only be sampled, and what its user declares about it."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,13 @@ from equiprobe.core.options import explains_options
 from equiprobe.core.validation import as_number, as_range, check_simulator, player_names
 
 Simulator = Callable[[Any, np.random.Generator], ArrayLike]
+
+
+class Sampled(Protocol):
+    """A `SampledGame`, or any other game that `core.registry` lists as sampled."""
+
+    @property
+    def version(self) -> str | None: ...
 
 
 class SampledGame:

@@ -13,7 +13,8 @@ ACCEPTED_GAP = 1e-7
 
 
 class Known(NamedTuple):
-    """The exact verbs for one kind of known game. Each takes the game first."""
+    """A family's `KNOWN`: the exact verbs for its known game. Each takes the game first."""
 
     solve: Callable[[Any, Concept, Objective | None], Solution]
     player_gaps: Callable[[Any, Concept, Any], Floats]
+    equilibria: Callable[[Any, Concept], list[Solution]] | None = None

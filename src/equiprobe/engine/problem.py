@@ -1,59 +1,80 @@
 """What the verbs need to know of a family of sampled games."""
 
+import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol
 
-from equiprobe.core.actions import ActionSets
+from equiprobe.core import registry
 from equiprobe.core.concepts import Concept
 from equiprobe.core.errors import InputError
-from equiprobe.engine.default_epsilon.pilots import Pilot
+from equiprobe.engine.codec import Codec, Description
+from equiprobe.engine.default_epsilon.pilots import Pilot, listed_pilot
 from equiprobe.engine.method import Goal, Method
-from equiprobe.runs.calls import Simulator
 
-if TYPE_CHECKING:
-    from equiprobe.theory.classes.e2d import E2DPlus
-
-MethodLike: TypeAlias = "str | E2DPlus"
 Maker = Callable[[Any, Concept, Goal], Method]
 Judge = Callable[[Any, Concept, Goal, Any], Method]
 
 
+class Variant(Protocol):
+    """A method with options of the user's own, such as `E2DPlus(oracle)`. Stores keep its name."""
+
+    variant_of: ClassVar[str]
+    name: ClassVar[str]
+
+    def __call__(self, game: Any, concept: Concept, goal: Goal, /) -> Method: ...
+
+
+MethodLike = str | Variant
+
+
 class Problem(NamedTuple):
-    """What the verbs need to know of anything that can be sampled.
+    """A family's `PROBLEM`. Each function takes the game first.
 
     Attributes:
-        kind: What messages call it.
-        methods: The learners, by name.
-        actions: Per player, the actions.
-        simulator: None if the user runs it, by ask and tell.
-        batched: Whether the simulator takes many decisions at once.
-        pilot: Makes the pilot that sets the default epsilon; or the default, if it is known.
+        kind: What messages call the game.
+        methods: The learners, by name. The default is "adaptive".
         judge: The method that bounds a given policy's gap, if there is one.
+        codec: How the game and its calls are written down.
+        pilot: The pilot that sets the default epsilon; or that default, if it needs no samples.
         default_concept: The concept to use where the user names none.
+        is_continuous: Whether the actions are too many to count.
     """
 
     kind: str
     methods: dict[str, Maker]
-    actions: ActionSets
-    simulator: Simulator | None
-    batched: bool
-    pilot: Callable[[], Pilot] | float
     judge: Judge | None = None
-    default_concept: str = "nash"
+    codec: type[Codec] = Codec
+    pilot: Callable[[Any], Pilot | float] = listed_pilot
+    default_concept: Callable[[Any], str] = lambda game: "nash"
+    is_continuous: bool = False
 
     def maker(self, method: MethodLike) -> Maker:
         """The learner that a user's `method` names."""
-        if isinstance(method, str):
-            return self._named(method)
-        from equiprobe.theory.classes.e2d import E2DPlus  # slow to import, and only for classes
-
-        self._named("e2d+" if isinstance(method, E2DPlus) else method)
-        return method
-
-    def _named(self, name: object) -> Maker:
+        name = getattr(type(method), "variant_of", method)
         if not isinstance(name, str) or name.lower() not in self.methods:
             raise InputError(
                 f"there is no method {name!r} for {self.kind}; "
                 f"choose from {', '.join(self.methods)}"
             )
-        return self.methods[name.lower()]
+        return self.methods[name.lower()] if isinstance(method, str) else method
+
+
+def as_problem(game: object) -> Problem:
+    """Look up what the user passed."""
+    problem: Problem | None = registry.find("sampled", game)
+    if problem is not None:
+        return problem
+    name = type(game).__name__
+    if callable(join := getattr(game, "sampled", None)):
+        arguments = ", ".join(list(inspect.signature(join).parameters)[:1])
+        raise InputError(f"a {name} needs a simulator: pass its .sampled({arguments})")
+    raise InputError(
+        f"expected a SampledGame or another sampled game, not {name}; "
+        "for known payoffs, call solve or gap"
+    )
+
+
+def stored_codec(stored: Description) -> type[Codec]:
+    """The codec of a store's game. A kind that only a later release knows gets the default."""
+    problem: Problem | None = registry.load("sampled", stored["kind"])
+    return Codec if problem is None else problem.codec

@@ -1,1 +1,1 @@
-"""One folder for each family of games: its game, certificate, model, design and codec."""
+"""One folder for each family of games. `core.registry` lists them, and says what each defines."""

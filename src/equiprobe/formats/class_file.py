@@ -3,9 +3,14 @@
 from typing import Any
 
 from equiprobe.core.errors import InputError
-from equiprobe.core.results.fields import plain_actions, read_actions, validated
+from equiprobe.core.results.fields import (
+    check_version,
+    plain_actions,
+    read_actions,
+    record_text,
+    validated,
+)
 from equiprobe.core.results.reading import read_json
-from equiprobe.core.results.records import check_version, record_text
 from equiprobe.core.results.writing import PathLike, write_atomically
 from equiprobe.core.validation import as_count
 from equiprobe.formats.paths import existing_file

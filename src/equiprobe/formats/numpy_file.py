@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from equiprobe.core.errors import InputError
 from equiprobe.core.normal_form import NormalFormGame
-from equiprobe.core.results.fields import plain_actions, read_actions
-from equiprobe.core.results.records import check_version
+from equiprobe.core.results.fields import check_version, plain_actions, read_actions
 from equiprobe.core.validation import MAX_TABLE_ENTRIES, as_count, as_floats
 from equiprobe.formats.matrix.readings import Payoffs, two_player_game
 

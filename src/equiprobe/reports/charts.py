@@ -13,7 +13,7 @@ from matplotlib.gridspec import SubplotSpec
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from equiprobe.core.results import Result
-from equiprobe.families.symmetric.policy import SymmetricPolicy
+from equiprobe.core.results.policies import kind_of
 from equiprobe.reports.drawing import BLUE, GREEN, shortened
 from equiprobe.reports.text import upper_bound, with_short_floats
 from equiprobe.reports.verdict import call_unit
@@ -63,8 +63,8 @@ def draw_map(figure: Figure, result: Result) -> bool:
     effort = result.effort
     if effort is None or len(effort.columns) != 2 or not any(effort.calls):
         return False
-    if isinstance(result.policy, SymmetricPolicy):  # its labels count players
-        return False
+    if kind_of(result.policy).relabel(result.policy, effort) is not effort:
+        return False  # the labels are no places on a grid
     rows, columns = (_axis_labels(result, side) for side in range(2))
     if min(len(rows), len(columns)) < 2 or max(len(rows), len(columns)) > MAX_MAP_SIDE:
         return False

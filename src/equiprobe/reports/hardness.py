@@ -10,11 +10,10 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from equiprobe.core.arrays import Floats
-from equiprobe.core.outlines import likeliest_first
-from equiprobe.core.results.fields import plain
-from equiprobe.core.results.records import record_text
+from equiprobe.core.outlines import likeliest_first, percent
+from equiprobe.core.results.fields import plain, record_text
 from equiprobe.reports.terminal import plain_console, section, table
-from equiprobe.reports.text import lower_bound, percent, printable, upper_bound
+from equiprobe.reports.text import lower_bound, printable, upper_bound
 from equiprobe.theory.classes.game import FiniteClass
 from equiprobe.theory.classes.kinds import ModelClass
 from equiprobe.theory.complexity.assessment import Assessment

@@ -7,12 +7,10 @@ from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 from equiprobe.core.errors import InputError
-from equiprobe.core.outlines import Outline, name_list
-from equiprobe.core.results import DeviationGain, Effort, Result, Solution
-from equiprobe.families.markov.policy import MarkovPolicy
-from equiprobe.families.symmetric.policy import SymmetricPolicy
-from equiprobe.reports.markov_table import markov_columns, markov_rows
-from equiprobe.reports.text import RewardFormat, percent, upper_bound, with_short_floats
+from equiprobe.core.outlines import Outline, name_list, percent
+from equiprobe.core.results import DeviationGain, Result, Solution
+from equiprobe.core.results.policies import kind_of
+from equiprobe.reports.text import RewardFormat, upper_bound, with_short_floats
 
 MAX_ROWS = 200
 # More labels than this, as in a profile of many players, share one column.
@@ -59,21 +57,16 @@ def check_reportable(result: object, verb: str) -> None:
 
 def policy_panels(result: Result | Solution) -> Iterator[Panel]:
     """The policy's tables, as a page shows them."""
-    panel = markov_panel(result)
+    panel = listing_panel(result)
     return chance_panels(result) if panel is None else iter([panel])
 
 
-def markov_panel(result: Result | Solution) -> Panel | None:
-    """A row for each step and state, if the policy lists any."""
-    policy = result.policy
-    if not isinstance(policy, MarkovPolicy):
+def listing_panel(result: Result | Solution) -> Panel | None:
+    """The policy as one table, if its kind has such a form."""
+    if (listing := kind_of(result.policy).listing(result.policy, result.players)) is None:
         return None
-    columns, count = (
-        markov_columns(policy, result.players),
-        sum(len(own.rows) for own in policy.layers),
-    )
-    rows = (Row(labels, []) for labels in markov_rows(policy))
-    return _panel("Policy by step and state", columns, [], rows, count) if count else None
+    rows = (Row(labels, []) for labels in listing.rows)
+    return _panel(listing.title, listing.columns, [], rows, listing.size)
 
 
 def chance_panels(result: Result | Solution) -> Iterator[Panel]:
@@ -142,8 +135,7 @@ def effort_panel(result: Result) -> Panel | None:
     effort = result.effort
     if effort is None or not any(effort.calls):
         return None
-    if isinstance(result.policy, SymmetricPolicy):
-        effort = _by_role(effort, result.policy)
+    effort = kind_of(result.policy).relabel(result.policy, effort)
     places = sorted(zip(effort.labels, effort.calls, strict=True), key=lambda place: -place[1])
     rows = (Row(labels, [f"{calls:,}"], calls) for labels, calls in places)
     return _panel("Where the samples went", effort.columns, ["samples"], rows, len(places), "bar")
@@ -168,21 +160,6 @@ def _tempting_deviations(result: Result) -> list[DeviationGain]:
     changes = [row for row in result.deviation_gains if not row.lower == row.upper == 0]
     changes.sort(key=lambda row: (math.inf if math.isnan(row.gain) else -row.gain, -row.upper))
     return changes
-
-
-def _by_role(effort: Effort, policy: SymmetricPolicy) -> Effort:
-    """A column for each role, in place of a count for each strategy."""
-    roles = policy.roles
-    if effort.columns != tuple(roles.labels):
-        return effort
-
-    def in_words(counts: Iterator[str]) -> Iterator[str]:
-        for own in roles.strategies:
-            pairs = zip(own, islice(counts, len(own)), strict=True)
-            yield ", ".join(f"{name} ({count})" for name, count in pairs if count != "0")
-
-    labels = tuple(tuple(in_words(iter(counts))) for counts in effort.labels)
-    return Effort(tuple(roles.names), labels, effort.calls)
 
 
 def _group(names: Sequence[str], player_count: int) -> str:

@@ -9,16 +9,16 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from equiprobe.core.outlines import Outline
+from equiprobe.core.outlines import Outline, percent
 from equiprobe.core.results import Result, Solution
 from equiprobe.reports import panels
-from equiprobe.reports.text import percent, printable
+from equiprobe.reports.text import printable
 from equiprobe.reports.verdict import guarantee, headline
 
 MAX_PLAYER_ROWS = 12
 MAX_POLICY_TABLES = 6
 MAX_POLICY_ROWS = 15
-MAX_STATE_ROWS = 20
+MAX_LISTING_ROWS = 20
 MAX_DEVIATION_ROWS = 6
 MAX_RANKING_ROWS = 20
 MAX_MATCH_ROWS = 10
@@ -88,8 +88,8 @@ def _sections(result: Result | Solution) -> Iterator[RenderableType]:
 
 
 def _policy(result: Result | Solution) -> Iterator[RenderableType]:
-    if by_state := panels.markov_panel(result):
-        yield from _first_rows(by_state, MAX_STATE_ROWS)
+    if listing := panels.listing_panel(result):
+        yield from _first_rows(listing, MAX_LISTING_ROWS)
         return
     outlines = result.policy.outline(result.players)
     for outline in islice(outlines, MAX_POLICY_TABLES):

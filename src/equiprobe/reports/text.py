@@ -26,13 +26,6 @@ def with_short_floats(labels: Sequence[str]) -> list[str]:
     return list(labels)
 
 
-def percent(probability: float) -> str:
-    """A probability that shows as 0% or 100% only if it is."""
-    if 0 < probability < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= probability < 1 - 1e-12 else f"{probability:.1%}"
-
-
 def duration(seconds: float) -> str:
     """A rough length of time, in the largest unit that it holds twice."""
     for unit, length in (("days", 86_400), ("h", 3_600), ("min", 60)):

@@ -3,7 +3,7 @@
 import math
 
 from equiprobe.core.results import Result, Solution, Status
-from equiprobe.families.markov.policy import MarkovPolicy
+from equiprobe.core.results.policies import kind_of
 from equiprobe.reports.text import lower_bound, printable, upper_bound
 
 _EQUILIBRIA = {
@@ -36,9 +36,7 @@ def equilibrium_name(concept: str) -> str:
 
 def call_unit(result: Result) -> str:
     """What `calls` counts, in the plural."""
-    if result.log is not None:
-        return "matches"
-    return "episodes" if isinstance(result.policy, MarkovPolicy) else "calls"
+    return kind_of(result.policy).unit if result.log is None else "matches"
 
 
 def headline(result: Result | Solution) -> str:

@@ -1,20 +1,59 @@
 """One call of the simulator: asking for it, and what its return or its failure means."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from equiprobe.core.errors import AssumptionError, InputError
-from equiprobe.core.results import Status
+from equiprobe.core.errors import AssumptionError, InputError, StoreError
+from equiprobe.core.results import Progress, Result, Status
+from equiprobe.core.sampled import Simulator
+from equiprobe.engine.codec import Codec
 from equiprobe.engine.dispatcher import Dispatcher
-from equiprobe.families.markov.episodes import EpisodeError, EpisodePlan, HiddenStateError
-from equiprobe.runs.errors import ContradictionError, RewardError, SimulatorError, StoreError
 
-PROFILES_NAMED = 8
 
-Simulator = Callable[[Any, np.random.Generator], Any]
+class _RunError(Exception):
+    def __init__(self, message: str, profile: Any, result: Result) -> None:
+        super().__init__(message, profile, result)
+        self.profile = profile
+        self.result = result
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class SimulatorError(_RunError, RuntimeError):
+    """The simulator raised; its exception is the `__cause__`.
+
+    Attributes:
+        profile: What it was asked to play: an array of profiles, if it is batched.
+        result: The result so far, with its honest bound.
+    """
+
+
+class RewardError(_RunError, InputError):
+    """The simulator returned something that is no reward, or that the game declares impossible.
+
+    Attributes:
+        profile: What it was last asked to play: an array of profiles, if it is batched.
+        result: The result so far. If a declaration was contradicted, its bounds are void.
+    """
+
+
+class ContradictionError(RewardError, AssumptionError):
+    """An `AssumptionError` that ended a run. Its result has no bounds."""
+
+
+class Calling(NamedTuple):
+    """How a run calls its simulator: the arguments of `run` that follow the dispatcher."""
+
+    simulator: Simulator
+    batched: bool
+    progress: Callable[[Progress], object] | None
+    executor: Executor | None
+    retries: int
+    codec: type[Codec]
 
 
 class Call(NamedTuple):
@@ -49,33 +88,25 @@ def deliver(dispatcher: Dispatcher, call: Call, returned: Any) -> None:
         dispatcher.accept(call.first_id, returned, call.batch_size)
     except StoreError:
         raise
-    except AssumptionError as error:
-        result = dispatcher.result_if_stopped(Status.FAILED)
-        raise ContradictionError(str(error), call.played, result) from None
     except InputError as error:
-        result = dispatcher.result_if_stopped(Status.FAILED)
-        raise RewardError(str(error), call.played, result) from None
+        raise _refusal(error, call, dispatcher.result_if_stopped(Status.FAILED)) from None
 
 
-def failure(dispatcher: Dispatcher, call: Call, error: BaseException) -> Exception:
+def failure(
+    dispatcher: Dispatcher, call: Call, error: BaseException, codec: type[Codec]
+) -> Exception:
     """The error that ends a run whose simulator raised."""
-    if isinstance(error, HiddenStateError):
-        result = dispatcher.result_if_stopped(Status.FAILED).without_bounds()
-        return ContradictionError(str(error), call.played, result)
-    if isinstance(error, EpisodeError):
-        return RewardError(str(error), call.played, dispatcher.result_if_stopped(Status.FAILED))
-    where = f"at profile {call.played}" if call.batch_size is None else _in_batch(call.played)
-    if isinstance(call.played, EpisodePlan):
-        where = "in an episode"
-    message = (
-        f"the simulator failed {where}, with seed {call.seed}: {type(error).__name__}: {error}"
+    result = dispatcher.result_if_stopped(Status.FAILED)
+    if isinstance(error, codec.input_errors):
+        is_void = isinstance(error, AssumptionError)
+        return _refusal(error, call, result.without_bounds() if is_void else result)
+    where = codec.where(call.played, call.batch_size is not None)
+    cause = f"{type(error).__name__}: {error}"
+    return SimulatorError(
+        f"the simulator failed {where}, with seed {call.seed}: {cause}", call.played, result
     )
-    return SimulatorError(message, call.played, dispatcher.result_if_stopped(Status.FAILED))
 
 
-def _in_batch(profiles: NDArray[Any]) -> str:
-    """Which row failed is unknown, and finding out would cost calls, so name the suspects."""
-    distinct = list(dict.fromkeys(str(tuple(row)) for row in profiles.tolist()))
-    rest = len(distinct) - PROFILES_NAMED
-    named = " or ".join(distinct[:PROFILES_NAMED]) + (f" or one of {rest} more" if rest > 0 else "")
-    return f"in a batch of {len(profiles)}, at profile {named}"
+def _refusal(error: Exception, call: Call, result: Result) -> RewardError:
+    kind = ContradictionError if isinstance(error, AssumptionError) else RewardError
+    return kind(str(error), call.played, result)

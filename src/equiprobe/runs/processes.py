@@ -11,8 +11,8 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from equiprobe.runs.command import Program
 from equiprobe.runs.interrupts import STOP_SIGNALS
-from equiprobe.runs.program import Program
 
 T = TypeVar("T")
 

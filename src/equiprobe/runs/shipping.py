@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-from equiprobe.runs.calls import Call, Simulator, play_watched
+from equiprobe.core.sampled import Simulator
+from equiprobe.runs.calls import Call, play_watched
 from equiprobe.runs.generators import Generators
 
 # Bytes that cost less to send with every call than to have a worker ask for.

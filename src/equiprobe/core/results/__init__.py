@@ -1,10 +1,16 @@
 """What a user gets back, and its saved form."""
 
-from equiprobe.core.results.effort import Effort
 from equiprobe.core.results.reading import load
-from equiprobe.core.results.records import to_json
-from equiprobe.core.results.result import DeviationGain, Progress, Result, Status
-from equiprobe.core.results.solution import Solution
+from equiprobe.core.results.result import (
+    DeviationGain,
+    Effort,
+    Progress,
+    Result,
+    Solution,
+    Status,
+    save,
+    to_json,
+)
 from equiprobe.core.results.writing import check_writable
 
 __all__ = [
@@ -16,5 +22,6 @@ __all__ = [
     "Status",
     "check_writable",
     "load",
+    "save",
     "to_json",
 ]

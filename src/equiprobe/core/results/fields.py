@@ -1,5 +1,6 @@
 """The fields of a saved file: to JSON's types, and back with a message for each fault."""
 
+import json
 import math
 import sys
 from collections.abc import Sequence, Sized
@@ -74,3 +75,18 @@ def check_lengths(length: int, **lists: Sized) -> None:
     for name, items in lists.items():
         if len(items) != length:
             raise InputError(f"{name}: expected a list of {length}, not of {len(items)}")
+
+
+def record_text(record: dict[str, Any]) -> str:
+    """Plain fields as a JSON object, one on each line."""
+    lines = (f'  "{name}": {json.dumps(value, allow_nan=False)}' for name, value in record.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def check_version(version: int, newest: int, file: object = "it") -> None:
+    """Refuse a file from a later release."""
+    if version > newest:
+        raise InputError(
+            f"{file} has format version {version}, and this release reads up to version "
+            f"{newest}; upgrade equiprobe"
+        )

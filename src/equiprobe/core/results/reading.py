@@ -12,18 +12,21 @@ from msgspec.structs import asdict
 
 from equiprobe.core.errors import InputError
 from equiprobe.core.policies import Policy
-from equiprobe.core.results.effort import Effort
-from equiprobe.core.results.fields import Count, Number, check_lengths, validated
-from equiprobe.core.results.policies import read_policy
-from equiprobe.core.results.records import (
-    FORMAT_VERSION,
+from equiprobe.core.results.fields import Count, Number, check_lengths, check_version, validated
+from equiprobe.core.results.policies import newest_version, read_policy
+from equiprobe.core.results.result import (
     POLICY_FORMAT,
     RESULT_FORMAT,
     SOLUTION_FORMAT,
-    check_version,
+    DeviationGain,
+    Effort,
+    LogSummary,
+    NextMatch,
+    Rank,
+    Result,
+    Solution,
+    Status,
 )
-from equiprobe.core.results.result import DeviationGain, LogSummary, NextMatch, Rank, Result, Status
-from equiprobe.core.results.solution import Solution
 from equiprobe.core.results.writing import PathLike, as_path
 from equiprobe.core.validation import as_count
 
@@ -120,7 +123,7 @@ def from_record(record: Any, path: PathLike) -> Result | Solution | Policy:
         raise InputError(f'{path} is not a saved result: it lacks "format": "{RESULT_FORMAT}"')
     with _damage_in(path):
         version = as_count(record.get("format_version"), "format_version")
-    check_version(version, FORMAT_VERSION, path)
+    check_version(version, newest_version(version), path)
     with _damage_in(path):
         return readers[record["format"]](record)
 

@@ -1,17 +1,54 @@
-"""A policy found or audited by sampling, with what the samples prove about it."""
+"""What the verbs return: a policy, with what is proved about it."""
 
 import math
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Floats
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.errors import InputError
 from equiprobe.core.policies import Policy
-from equiprobe.core.results.effort import Effort
-from equiprobe.core.results.records import RESULT_FORMAT, to_json
+from equiprobe.core.results.fields import plain, record_text
+from equiprobe.core.results.policies import kind_of, plain_policy
 from equiprobe.core.results.writing import PathLike, write_atomically
+from equiprobe.core.validation import player_names
+
+# Enough for every profile of a 50 x 50 game.
+MAX_PLACES = 2500
+RESULT_FORMAT = "equiprobe result"
+SOLUTION_FORMAT = "equiprobe solution"
+POLICY_FORMAT = "equiprobe policy"
+
+
+class Effort(NamedTuple):
+    """The most sampled places, such as profiles or states, in the game's own order.
+
+    Attributes:
+        columns: What each label of a place is: for profiles, the players' names.
+        labels: Per place, one text for each column.
+        calls: Per place, the calls that touched it.
+    """
+
+    columns: tuple[str, ...]
+    labels: tuple[tuple[str, ...], ...]
+    calls: tuple[int, ...]
+
+    @classmethod
+    def of(
+        cls,
+        columns: Sequence[str],
+        counts: NDArray[Any],
+        describe: Callable[[Ints], Iterable[Iterable[Any]]],
+    ) -> Self:
+        """From the calls at every place, and a function that labels some of the places."""
+        places = np.flatnonzero(counts)
+        places = np.sort(places[np.argsort(-counts[places], kind="stable")[:MAX_PLACES]])
+        labels = tuple(tuple(map(str, label)) for label in describe(places))
+        return cls(tuple(columns), labels, tuple(map(int, counts[places])))
 
 
 class Status(StrEnum):
@@ -105,8 +142,6 @@ class Result:
         store_note: Says if the verdict was taken from a store, and what was checked there.
     """
 
-    _format: ClassVar[str] = RESULT_FORMAT
-
     concept: str
     policy: Policy
     certified: bool
@@ -154,9 +189,67 @@ class Result:
 
     def save(self, path: PathLike) -> None:
         """Write the result as JSON, for `load`. A failed save leaves an existing file as it was."""
-        write_atomically(path, to_json(self))
+        save(self, path)
 
     def _repr_html_(self) -> str:
         from equiprobe.reports.page import notebook_html
 
         return notebook_html(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """What `solve` returns. The figures are recomputed from the policy, in the game's units.
+
+    Attributes:
+        concept: The concept's name.
+        policy: What to play.
+        gap: The players' best gains from deviating, added up.
+        player_gaps: (K,), each player's best gain.
+        values: (K,), each player's mean payoff.
+        players: The players' names.
+    """
+
+    concept: str
+    policy: Policy
+    gap: float
+    player_gaps: Floats
+    values: Floats
+    players: tuple[str, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "players", player_names(self.players or None, len(self.values)))
+
+    def save(self, path: PathLike) -> None:
+        """Write the solution as JSON, for `load`. A failed save leaves an old file as it was."""
+        save(self, path)
+
+    def _repr_html_(self) -> str:
+        from equiprobe.reports.page import notebook_html
+
+        return notebook_html(self)
+
+
+def save(item: Result | Solution | Policy, path: PathLike) -> None:
+    """Write a result, a solution or a policy as JSON, for `load`.
+
+    A failed save leaves an existing file as it was.
+    """
+    if not isinstance(item, Result | Solution | Policy):
+        raise InputError(
+            f"save takes a Result, a Solution or a Policy and then a path, not a "
+            f"{type(item).__name__}; for a game, call write_game"
+        )
+    write_atomically(path, to_json(item))
+
+
+def to_json(item: Result | Solution | Policy) -> str:
+    """One JSON object, in ASCII, with a field on each line."""
+    if isinstance(item, Policy):
+        name, policy, own = POLICY_FORMAT, item, {}
+    else:
+        name, policy = RESULT_FORMAT if isinstance(item, Result) else SOLUTION_FORMAT, item.policy
+        own = {field.name: plain(getattr(item, field.name)) for field in fields(item)}
+    # The lowest version that will do, so that earlier releases read all that they can.
+    header = {"format": name, "format_version": kind_of(policy).format_version}
+    return record_text(header | own | {"policy": plain_policy(policy)})

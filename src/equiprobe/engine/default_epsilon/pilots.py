@@ -1,4 +1,4 @@
-"""What a pilot plays in each kind of game: random profiles, and each player's change from them."""
+"""What a pilot plays: random profiles, and each player's change from them."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.actions import ActionSets
 from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.concepts.gap import SPREAD_SHARE
 from equiprobe.core.declarations import RewardReader
@@ -20,12 +19,6 @@ from equiprobe.engine.default_epsilon.rule import (
     is_win_or_loss,
     without_rounding,
 )
-from equiprobe.families.concave.game import SampledConcaveGame
-from equiprobe.families.markov.certificate.checks import EpisodeReader
-from equiprobe.families.markov.episodes import EpisodePlan, Situation
-from equiprobe.families.markov.game import SampledMarkovGame
-from equiprobe.families.symmetric.certificate.checks import PayoffReader
-from equiprobe.families.symmetric.game import SampledSymmetricGame
 
 # A pilot plays about this many profiles, and starts from at least this many.
 PROFILES, FEWEST_STARTS = 48, 6
@@ -142,95 +135,20 @@ class PilotSamples:
         )
 
 
-def listed_pilot(actions: ActionSets, declared: SampledGame) -> Pilot:
-    """For players who each choose from a list."""
+def listed_pilot(game: Any) -> Pilot:
+    """For players who each choose from a list: a `SampledGame`, or a game with one `declared`."""
+    actions, declared = game.actions, getattr(game, "declared", game)
     rng, counts = np.random.default_rng(DESIGN_SEED), np.array(actions.shape)
-    first = rng.integers(counts, size=(_start_count(len(counts)), len(counts)))
+    first = rng.integers(counts, size=(start_count(len(counts)), len(counts)))
     second = (first + rng.integers(1, np.maximum(counts, 2), size=first.shape)) % counts
-    rows, before, after = _changes(first, second, np.arange(len(counts)), rng)
-    return _one_shot(declared, actions.profiles(rows), actions.batch(rows), before, after)
+    rows, before, after = unilateral_changes(first, second, np.arange(len(counts)), rng)
+    return one_shot_pilot(declared, actions.profiles(rows), actions.batch(rows), before, after)
 
 
-def concave_pilot(game: SampledConcaveGame) -> Pilot:
-    """For players who each choose a point."""
-    rng = np.random.default_rng(DESIGN_SEED)
-    offsets = rng.uniform(-0.5, 0.5, (2, _start_count(len(game.spaces)), len(game.centre)))
-    first, second = map(game.project, game.centre + game.widths * offsets)
-    owners = np.repeat(np.arange(len(game.spaces)), [len(own.centre) for own in game.spaces])
-    rows, before, after = _changes(first, second, owners, rng)
-    return _one_shot(game.declared, game.profiles(rows), game.batch(rows), before, after)
-
-
-def role_pilot(game: SampledSymmetricGame) -> Pilot:
-    """For roles: one player of each, in turn, changes strategy."""
-    rng, roles = np.random.default_rng(DESIGN_SEED), game.roles
-    starts, width = _start_count(len(roles.sizes)), len(roles.owner)
-    others = np.hstack(
-        [
-            rng.multinomial(size - 1, rng.dirichlet(np.ones(length), starts))
-            for size, length in zip(roles.sizes, roles.lengths, strict=True)
-        ]
-    )
-    first = rng.integers(roles.lengths, size=(starts, len(roles.sizes)))
-    second = (first + rng.integers(1, np.maximum(roles.lengths, 2), first.shape)) % roles.lengths
-    first, second = first + roles.starts, second + roles.starts
-    old, new = (others + np.eye(width, dtype=np.intp)[own].sum(axis=1) for own in (first, second))
-    counts, before, after = _changes(old, new, roles.owner, rng)
-    before, after = (
-        places // len(roles.sizes) * width + own
-        for places, own in [(before, first), (after, second)]
-    )
-    reader = PayoffReader(game)
-    return Pilot(
-        inputs=list(map(tuple, counts.tolist())),
-        batch=counts,
-        read=lambda decisions, *returned: reader.read(counts[decisions], *returned),
-        before=before,
-        after=after,
-        groups=roles.role_of_player,
-        declared=game.reward_range,
-        adds_up=True,
-    )
-
-
-def markov_pilot(game: SampledMarkovGame) -> Pilot:
-    """For episodes: each player follows a list of moves, and half of these repeat one move."""
-    rng, players = np.random.default_rng(DESIGN_SEED), len(game.players)
-    moves = rng.random((2, _start_count(players), game.horizon, players))
-    moves[:, ::2] = moves[:, ::2, :1]
-    first, second = moves.reshape(2, moves.shape[1], -1)
-    rows, before, after = _changes(first, second, np.tile(np.arange(players), game.horizon), rng)
-    plans = [OpenLoopPlan(row.reshape(-1, players), game.actions.shape) for row in rows]
-    reader = EpisodeReader(game)
-    return Pilot(
-        inputs=plans,
-        batch=np.array(plans, dtype=object),
-        read=lambda _, returned, __: np.fromiter([reader.read(returned)], object, 1),
-        before=before,
-        after=after,
-        groups=np.arange(players),
-        declared=game.return_limits,
-        adds_up=players >= CROWD,
-        rewards=lambda episodes: np.array([np.sum(each.rewards, axis=0) for each in episodes]),
-        sample=lambda _, episode: Sample(None, tuple(episode)),
-    )
-
-
-class OpenLoopPlan(EpisodePlan):
-    """Ignores the state. `moves` (steps, K) picks from each player's legal actions, by share."""
-
-    def __init__(self, moves: Floats, shape: tuple[int, ...]) -> None:
-        self._moves, self._shape = moves, shape
-
-    def choose(self, step: int, situation: Situation, draw: float) -> tuple[int, ...]:
-        legal = situation[1] or map(range, self._shape)
-        pairs = zip(legal, self._moves[step].tolist(), strict=True)
-        return tuple(own[int(move * len(own))] for own, move in pairs)
-
-
-def _one_shot(
+def one_shot_pilot(
     game: SampledGame, inputs: Sequence[Any], batch: NDArray[Any], before: Ints, after: Ints
 ) -> Pilot:
+    """For a game that returns one reward per player."""
     read, players = RewardReader(game, inputs.__getitem__).read, np.arange(len(game.players))
     adds_up = len(players) >= CROWD
     return Pilot(
@@ -238,11 +156,12 @@ def _one_shot(
     )
 
 
-def _start_count(players: int) -> int:
+def start_count(players: int) -> int:
+    """How many random profiles to start from."""
     return max(PROFILES // (1 + min(players, CROWD - 1)), FEWEST_STARTS)
 
 
-def _changes(
+def unilateral_changes(
     first: NDArray[Any], second: NDArray[Any], owners: Ints, rng: np.random.Generator
 ) -> tuple[NDArray[Any], Ints, Ints]:
     """The distinct rows to play, and a `Pilot`'s `before` and `after`.

@@ -1,15 +1,84 @@
-"""A policy with one mixture per role, as JSON."""
+"""How role-symmetric samples and policies are written down."""
 
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from equiprobe.core.actions import ActionSets
 from equiprobe.core.errors import InputError
+from equiprobe.core.names import is_plain, name_of
+from equiprobe.core.plain import frozen
+from equiprobe.core.results import Effort
 from equiprobe.core.results.fields import Count, Number, validated
-from equiprobe.core.results.policies.record import PolicyKind
+from equiprobe.core.results.policies import PolicyKind
+from equiprobe.core.samples import Sample
+from equiprobe.engine.codec import Codec, Columns, Description, Outcome, split_columns
 from equiprobe.families.symmetric.policy import SymmetricPolicy
 from equiprobe.families.symmetric.roles import Roles
+
+
+class SymmetricCodec(Codec):
+    """An input is a count for every strategy, and an outcome a payoff for each."""
+
+    holds = "counts of strategies"
+
+    def describe(self) -> Description:
+        return super().describe() | {"strategies": self._labels()}
+
+    def decode(self, played: str | None) -> Any:
+        return frozen(json.loads(played or ""))
+
+    def carry(self, samples: Iterable[Sample], stored: Description) -> Iterator[Sample]:
+        old, new = stored["strategies"], self._labels()
+        # A new strategy moves the others along, and takes the padding at the end.
+        places = {label: place for place, label in enumerate(old)}
+        order = range(len(new)) if old == new else [places.get(label, -1) for label in new]
+        for played, observed, calls in samples:
+            counts, payoffs = (*played, 0), (*observed, 0.0)
+            yield Sample(tuple(counts[n] for n in order), tuple(payoffs[n] for n in order), calls)
+
+    def from_log(self, match: Sample) -> Sample | None:
+        if (places := self.positions_by_text(match.played)) is None:
+            return None
+        roles = self.game.roles
+        strategies = roles.starts[roles.role_of_player] + places
+        counts = np.bincount(strategies, minlength=len(roles.owner))
+        means = np.bincount(strategies, match.observed, len(counts)) / np.maximum(counts, 1)
+        return Sample(tuple(counts.tolist()), tuple(means.tolist()), match.calls)
+
+    def can_repeat(self, played: str | None) -> bool:
+        return True
+
+    def repeat(self, played: Sequence[str | None], observed: str) -> Any:
+        counts = list(map(self.decode, played))
+        return np.array(counts) if self.batched else counts[0]
+
+    def outcome(self, played: str | None, returned: Any) -> Outcome:
+        (step,) = super().outcome(played, returned)
+        payoffs = np.where(self.decode(played), step.rewards, 0.0)
+        return (step._replace(rewards=tuple(payoffs.tolist())),)
+
+    @classmethod
+    def export(
+        cls, stored: Description, played: Sequence[Any], observed: Sequence[Any]
+    ) -> tuple[Iterable[int], Columns]:
+        names, pairs = stored["strategies"], map(zip, played, observed)
+        payoffs = [[payoff if count else None for count, payoff in own] for own in pairs]
+        counts = split_columns(played, "played", names, "count")
+        return range(len(played)), counts | split_columns(payoffs, "observed", names, "payoff")
+
+    def _labels(self) -> list[str]:
+        """As the game has them, but with an object's lasting name in place of its text."""
+        roles = self.game.roles
+        strategies = (strategy for own in roles.strategies for strategy in own)
+        return [
+            label if is_plain(each) else f"{label.removesuffix(str(each))}{name_of(each)}"
+            for label, each in zip(roles.labels, strategies, strict=True)
+        ]
 
 
 class _Role(Struct):
@@ -42,4 +111,19 @@ def _read(record: Any, actions: ActionSets) -> SymmetricPolicy:
     return policy
 
 
-SYMMETRIC = PolicyKind("symmetric", SymmetricPolicy, 2, _write, _read)
+def _by_role(policy: SymmetricPolicy, effort: Effort) -> Effort:
+    """A column for each role, in place of a count for each strategy."""
+    roles = policy.roles
+    if effort.columns != tuple(roles.labels):
+        return effort
+
+    def in_words(counts: Iterator[str]) -> Iterator[str]:
+        for own in roles.strategies:
+            pairs = zip(own, islice(counts, len(own)), strict=True)
+            yield ", ".join(f"{name} ({count})" for name, count in pairs if count != "0")
+
+    labels = tuple(tuple(in_words(iter(counts))) for counts in effort.labels)
+    return Effort(tuple(roles.names), labels, effort.calls)
+
+
+POLICY = PolicyKind(2, _write, _read, relabel=_by_role)

@@ -9,7 +9,7 @@ from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.policies import Policy, PolicyLike
 from equiprobe.core.results import Solution
 from equiprobe.engine.known import ACCEPTED_GAP, Known
-from equiprobe.solvers import Objective, find_equilibrium, payoff_ranges
+from equiprobe.solvers import Objective, find_equilibrium, list_equilibria, payoff_ranges
 
 
 def verified(game: NormalFormGame, policy: Policy, concept: Concept) -> Solution:
@@ -34,4 +34,8 @@ def _player_gaps(game: NormalFormGame, concept: Concept, policy: PolicyLike) -> 
     return exact_player_gaps(game, concept.admit(policy, game.actions), concept)
 
 
-KNOWN = Known(_solve, _player_gaps)
+def _equilibria(game: NormalFormGame, concept: Concept) -> list[Solution]:
+    return [verified(game, policy, concept) for policy in list_equilibria(game, concept)]
+
+
+KNOWN = Known(_solve, _player_gaps, _equilibria)

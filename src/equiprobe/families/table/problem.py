@@ -1,7 +1,6 @@
-"""Games with one action per player: `SampledGame`."""
+"""A `SampledGame` is learned as a table or else by `many_players`, which is loaded only then."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -9,11 +8,8 @@ from equiprobe.core.concepts import Concept, PolicySpace
 from equiprobe.core.mixture_policy import MixturePolicy
 from equiprobe.core.policies import Policy, PolicyLike, ProductPolicy, as_policy
 from equiprobe.core.sampled import SampledGame
-from equiprobe.engine.default_epsilon.pilots import listed_pilot
 from equiprobe.engine.method import Goal, Method
-from equiprobe.engine.problem import Maker, Problem
-from equiprobe.families.many_players import methods as many
-from equiprobe.families.many_players.maexo import ClosedForms
+from equiprobe.engine.problem import Problem
 from equiprobe.families.table import methods as table
 from equiprobe.families.table.product_searches import plan_size
 
@@ -32,27 +28,6 @@ SLOW_PAYOFFS = 2_000_000
 SLOW_NASH_PLAN = 1_000_000
 
 
-def problem(game: SampledGame) -> Problem:
-    """How a `SampledGame` is learned."""
-    methods: dict[str, Maker] = {
-        "adaptive": _finding_method,
-        "maexo": partial(many.finding_method, dynamics=ClosedForms),
-    }
-    shape = game.actions.shape
-    slow = len(shape) >= CROWD and plan_size(shape, shape) >= SLOW_NASH_PLAN
-    concept = "nash" if fits_table(game) and not slow else "cce"
-    return Problem(
-        "a SampledGame",
-        methods,
-        game.actions,
-        game.play,
-        game.batched,
-        partial(listed_pilot, game.actions, game),
-        _judging_method,
-        concept,
-    )
-
-
 def fits_table(game: SampledGame) -> bool:
     """Whether a tally of every payoff is within reach."""
     players = len(game.actions)
@@ -61,17 +36,20 @@ def fits_table(game: SampledGame) -> bool:
 
 def _finding_method(game: SampledGame, concept: Concept, goal: Goal) -> Method:
     if not fits_table(game) or _learns_faster_without(game, concept, goal.epsilon):
+        from equiprobe.families.many_players import methods as many
+
         return many.finding_method(game, concept, goal)
     return table.finding_method(game, concept, goal)
 
 
 def _judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: PolicyLike) -> Method:
-    if not fits_table(game):
-        return many.judging_method(game, concept, goal, policy)
-    read = policy if isinstance(policy, MixturePolicy) else as_policy(policy, game.actions)
-    if _judges_faster_without(game, concept, read):
-        return many.judging_method(game, concept, goal, read)
-    return table.judging_method(game, concept, goal, read)
+    if fits_table(game):
+        policy = policy if isinstance(policy, MixturePolicy) else as_policy(policy, game.actions)
+        if not _judges_faster_without(game, concept, policy):
+            return table.judging_method(game, concept, goal, policy)
+    from equiprobe.families.many_players import methods as many
+
+    return many.judging_method(game, concept, goal, policy)
 
 
 def _has_a_choice(game: SampledGame, concept: Concept) -> bool:
@@ -107,3 +85,24 @@ def _judges_faster_without(game: SampledGame, concept: Concept, policy: Policy) 
         return True
     wide = len(supports) >= AUDIT_CROWD and math.prod(supports) >= WIDE_SUPPORT
     return wide and not game.deterministic
+
+
+def _default_concept(game: SampledGame) -> str:
+    shape = game.actions.shape
+    slow = len(shape) >= CROWD and plan_size(shape, shape) >= SLOW_NASH_PLAN
+    return "nash" if fits_table(game) and not slow else "cce"
+
+
+def _maexo(game: SampledGame, concept: Concept, goal: Goal) -> Method:
+    from equiprobe.families.many_players import methods as many
+    from equiprobe.families.many_players.maexo import ClosedForms
+
+    return many.finding_method(game, concept, goal, dynamics=ClosedForms)
+
+
+PROBLEM = Problem(
+    "a SampledGame",
+    {"adaptive": _finding_method, "maexo": _maexo},
+    _judging_method,
+    default_concept=_default_concept,
+)

@@ -8,13 +8,10 @@ from typing import cast
 from equiprobe.core.errors import InputError
 from equiprobe.core.results import Progress, Result, Status, to_json
 from equiprobe.core.results.reading import from_record
+from equiprobe.engine.codec import Codec
 from equiprobe.engine.dispatcher import Dispatcher
 from equiprobe.engine.method import LEARNING, Goal, Method
-from equiprobe.families.markov.game import SampledMarkovGame
-from equiprobe.families.markov.policy import MarkovPolicy
-from equiprobe.runs.store.database import Database
-from equiprobe.runs.store.identity import has_episodes
-from equiprobe.runs.store.records import Leg
+from equiprobe.runs.store.database import Database, Leg
 
 
 def keep_result(database: Database, leg: Leg, result: Result) -> None:
@@ -28,16 +25,13 @@ def keep_result(database: Database, leg: Leg, result: Result) -> None:
             database.save_result(leg.number, text)
 
 
-def recall(database: Database, leg: Leg, game: object) -> Result | None:
+def recall(database: Database, leg: Leg, codec: Codec) -> Result | None:
     """The leg's kept result, if its proof still stands."""
     text = database.result(leg.number)
-    # Release 0.2.0 bounded too few deviations of a Markov CCE, and never tested a state's key.
-    if text is None or (leg.edition < 1 and has_episodes(leg.game)):
+    if text is None or leg.edition < codec.sound_from:
         return None
     result = _loaded(text, database)
-    if isinstance(result.policy, MarkovPolicy) and isinstance(game, SampledMarkovGame):
-        result = replace(result, policy=result.policy.for_game(game))
-    return replace(result, calls=database.calls)
+    return replace(result, policy=codec.restore(result.policy), calls=database.calls)
 
 
 def _loaded(text: str, database: Database) -> Result:
@@ -57,9 +51,8 @@ class Kept:
         """It has no use for them."""
 
     def result(self, calls: int, status: Status) -> Result:
-        return replace(
-            self._result, epsilon=self._epsilon, certified=self.verdict is Status.CERTIFIED
-        )
+        certified = self.verdict is Status.CERTIFIED
+        return replace(self._result, epsilon=self._epsilon, certified=certified, status=status)
 
 
 class Settled(Dispatcher):

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from equiprobe.core.errors import AssumptionError
-from equiprobe.runs.store.choosing import FEW, Span, choose_calls
-from equiprobe.runs.store.database import Database
-from equiprobe.runs.store.records import Leg
-from equiprobe.runs.store.repeating import Outcome, Repeater, Step
+from equiprobe.engine.codec import Outcome, Step
+from equiprobe.runs.store.database import Database, Leg
+from equiprobe.runs.store.repeating import FEW, Repeater, Span, choose_calls
 
 # The chance of accusing an unchanged simulator by its means, and by any one call that differs.
 FALSE_ALARM, COINCIDENCE = 4e-6, 1e-8
@@ -48,17 +47,15 @@ class _Pair(NamedTuple):
     fresh: list[Outcome]
 
 
-def compare(
-    database: Database, legs: Sequence[Leg], repeater: Repeater, deterministic: bool
-) -> Finding:
-    """Make some of the legs' calls again, and more of them while there is doubt."""
+def compare(database: Database, legs: Sequence[Leg], repeater: Repeater) -> Finding:
+    """Make some of the legs' calls again, and more of them while the evidence is mixed."""
 
     def repeat(spans: Sequence[Span]) -> list[_Pair]:
         calls = [list(database.rows(*span)) for span in spans]
         stored = [list(map(repeater.stored, rows)) for rows in calls]
         return list(map(_Pair, spans, stored, repeater.fresh(calls)))
 
-    first, others = choose_calls(database, legs, repeater, not deterministic)
+    first, others = choose_calls(database, legs, repeater.codec)
     pairs = repeat(first)
     differing = [pair for pair in pairs if pair.fresh != pair.stored]
     if not differing:
@@ -66,7 +63,7 @@ def compare(
     changed = Finding(True, False, _size(pairs))
     if not all(pair.fresh for pair in pairs):
         return changed  # the new leg will say what is wrong with the outcome
-    if deterministic:
+    if repeater.codec.deterministic:
         if repeat([differing[0].span]) != differing[:1]:
             raise AssumptionError(
                 f"a call in the store {database.name} gave other rewards each time that it was "
@@ -77,9 +74,9 @@ def compare(
     # A simulator that follows its seeds gives the new outcomes again, even the rare ones.
     seen = _Frequencies(database, legs, repeater, pairs)
     rare = sorted(pairs, key=lambda pair: min(map(seen.chance, pair.fresh)))
-    doubted, surprise = cycle(differing), 0.0
+    suspects, surprise = cycle(differing), 0.0
     for _ in range(ROUNDS_OF_TRIES):
-        tried = _take(doubted, TRIES) + _take(rare, TRIES)
+        tried = _take(suspects, TRIES) + _take(rare, TRIES)
         if repeat([pair.span for pair in tried]) != tried:
             break
         surprise += sum(seen.add(outcome) for pair in tried for outcome in pair.fresh)

@@ -1,20 +1,28 @@
-"""The store's SQLite file: its legs and their samples."""
+"""A store's SQLite file, and what it holds: legs, and their samples."""
 
+import hashlib
 import json
 import sqlite3
 import time
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+from equiprobe.core.errors import StoreError
+from equiprobe.core.heartbeat import beating
 from equiprobe.core.results.writing import PathLike, as_path
 from equiprobe.engine.rounds import Terms
-from equiprobe.runs.errors import StoreError
 from equiprobe.runs.store.locking import connect
-from equiprobe.runs.store.records import LATER_FIELDS, Leg, Objection, Row
 
+# Raised whenever a release mends a certificate, or adds a check that its kept results must pass.
+EDITION = 1
+# The fields of a leg that are kept among the keys of its game.
+LATER_FIELDS = ("edition", "origin", "revision")
+# The keys of its terms: the step from which they held, and then the fields of `Terms`.
+TERMS = ("step", "epsilon", "budget", "max_in_flight", "batch_size", "audits", "scouts")
 APPLICATION_ID = int.from_bytes(b"EQPR")
 FORMAT_VERSION = 1
 SCHEMA = (
@@ -38,8 +46,73 @@ SYNC_SECONDS = 5.0
 # Each sample adds a page to the log, and folding the log into the file waits for the disk.
 PAGE_BYTES, LOG_PAGES = 1024, 16_384
 SMALLEST_DATABASE = 512
-# Reading a sample takes about ten of SQLite's instructions.
-INSTRUCTIONS_A_BEAT = 500
+
+
+class Objection(NamedTuple):
+    """How a sample contradicted the game.
+
+    Attributes:
+        refused: The requests whose outcomes were turned away. The objection stands until each has
+            a sample. With none, it is the stored samples that contradict, and it stands for good.
+    """
+
+    message: str
+    refused: list[int]
+
+
+class Leg(NamedTuple):
+    """One run of one method, which may take many sittings.
+
+    Attributes:
+        game: Tells its game from others.
+        options: What another run must share in order to go on with it.
+        calls_before: The samples in the store when it began, which are its warm start.
+        terms: By the step that they came before; those at 0 are the first.
+        audits: No audit beyond this count has had a sample asked for.
+        explorations: Likewise, of exploration rounds.
+        objection: The last one, which may have been met since.
+        edition: Of the rules that it ran under.
+        origin: A checksum of the simulator's command line or parameters, if it has any.
+        revision: Legs share it if their simulator is taken to be the same.
+    """
+
+    number: int
+    release: str
+    game: dict[str, Any]
+    options: dict[str, Any]
+    seed: int
+    calls_before: int
+    terms: dict[int, Terms]
+    audits: int
+    explorations: int
+    objection: Objection | None = None
+    edition: int = 0
+    origin: str | None = None
+    revision: int = 0
+
+    @property
+    def stream(self) -> tuple[int, ...]:
+        """Sets its random streams apart."""
+        return stream_of(self.number, self.options["warm_start"])
+
+
+class Row(NamedTuple):
+    """One sample, with `played` and `observed` as JSON. `gap_bound` is that when it was planned."""
+
+    leg: int
+    id: int
+    arrival: int
+    seed: int
+    played: str | None
+    observed: str
+    gap_bound: float
+
+
+def stream_of(leg: int, checksum: str | None) -> tuple[int, ...]:
+    """Even under one seed, a run must not draw again the luck of the samples that guide it."""
+    if not leg and checksum is None:
+        return ()
+    return (int.from_bytes(hashlib.sha256(f"{leg} {checksum}".encode()).digest()[:16]),)
 
 
 class NotAStoreError(StoreError):
@@ -92,43 +165,19 @@ class Database:
         """The samples of a leg, in the order asked."""
         query = "SELECT * FROM samples WHERE leg = ? AND id >= ? ORDER BY id LIMIT ?"
         with self._explained():
-            yield from map(Row._make, self._connection.execute(query, (leg, first_id, most)))
+            found = self._connection.execute(query, (leg, first_id, most))
+            yield from map(Row._make, beating(found))
 
     def count(self, leg: int) -> int:
         """The samples of a leg."""
         with self._explained():
             return int(self._value("SELECT count(*) FROM samples WHERE leg = ?", leg))
 
-    @contextmanager
-    def beating(self, beat: Callable[[], object]) -> Iterator[None]:
-        """Call `beat` again and again while samples are read or sorted."""
-        raised: list[BaseException] = []
-
-        def handler() -> int:
-            try:
-                beat()
-            except BaseException as error:
-                raised.append(error)
-            return len(raised)
-
-        self._connection.set_progress_handler(handler, INSTRUCTIONS_A_BEAT)
-        try:
-            yield
-        except StoreError as error:
-            # SQLite drops what a handler raises, and a Ctrl-C may land before its first line.
-            if getattr(error.__cause__, "sqlite_errorname", "") == "SQLITE_INTERRUPT":
-                raise (raised[0] if raised else KeyboardInterrupt) from None
-            raise
-        finally:
-            if self.close.alive:
-                self._connection.set_progress_handler(None, 0)
-
-    def distinct(self, leg: int, calls: int) -> Iterator[tuple[str | None, str, int]]:
-        """What a leg played and observed among the store's first `calls`, and how often."""
-        query = """SELECT played, observed, count(*) FROM samples WHERE leg = ? AND arrival < ?
-            GROUP BY 1, 2 ORDER BY 1, 2"""
-        with self._explained():
-            yield from self._connection.execute(query, (leg, calls))
+    def distinct(self, leg: int, calls: int) -> list[tuple[str | None, str, int]]:
+        """What a leg played and observed among the store's first `calls`, sorted, and how often."""
+        rows = (row for row in self.rows(leg) if row.arrival < calls)
+        counts = Counter((row.played or "", row.observed) for row in rows)
+        return [(played or None, observed, n) for (played, observed), n in sorted(counts.items())]
 
     def is_contradicted(self, leg: Leg) -> bool:
         """Whether the leg has an objection that still stands."""
@@ -163,10 +212,10 @@ class Database:
 
     def save(self, leg: Leg) -> None:
         """Write a leg's record through to the disk."""
-        terms = [{"step": step, **own._asdict()} for step, own in leg.terms.items()]
+        terms = [dict(zip(TERMS, (step, *own), strict=True)) for step, own in leg.terms.items()]
         game = leg.game | {name: getattr(leg, name) for name in LATER_FIELDS}
         row = (leg.number, leg.release, json.dumps(game), json.dumps(leg.options))
-        row_end = (str(leg.seed), leg.calls_before, json.dumps(terms), leg.audits, leg.scouts)
+        row_end = (str(leg.seed), leg.calls_before, json.dumps(terms), leg.audits, leg.explorations)
         objection = leg.objection and json.dumps(leg.objection._asdict())
         with self._explained():
             query = "INSERT OR REPLACE INTO legs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -253,13 +302,13 @@ class Database:
 
 
 def _leg(number: int, release: str, game: str, options: str, seed: str, *rest: Any) -> Leg:
-    calls_before, listed, audits, scouts, objected = rest
+    calls_before, listed, audits, explorations, objected = rest
     objection = objected and Objection(**json.loads(objected))
-    terms = {own.pop("step"): Terms(**own) for own in json.loads(listed)}
+    terms = {own["step"]: Terms(*(own[key] for key in TERMS[1:])) for own in json.loads(listed)}
     described = json.loads(game)
     later = {name: described.pop(name) for name in LATER_FIELDS if name in described}
     begun = number, release, described, json.loads(options), int(seed), calls_before
-    return Leg(*begun, terms, audits, scouts, objection, **later)
+    return Leg(*begun, terms, audits, explorations, objection, **later)
 
 
 def _close(connection: sqlite3.Connection, lock: FileIO | None, as_one_file: bool) -> None:

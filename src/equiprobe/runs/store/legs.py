@@ -2,35 +2,33 @@
 
 import hashlib
 import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple, cast
 
-from equiprobe.core.actions import ActionSets
 from equiprobe.core.concepts import Concept
 from equiprobe.core.errors import AssumptionError
+from equiprobe.core.heartbeat import listening, throttled
+from equiprobe.core.plain import to_text
 from equiprobe.core.results import Progress, Result, Status
 from equiprobe.core.results.writing import PathLike
-from equiprobe.core.sampled import SampledGame
 from equiprobe.core.samples import Sample
+from equiprobe.engine.codec import Codec
 from equiprobe.engine.default_epsilon.method import Piloted
 from equiprobe.engine.default_epsilon.pilots import Pilot
 from equiprobe.engine.dispatcher import Dispatcher
 from equiprobe.engine.method import Goal, Method, Past
+from equiprobe.runs.calls import Calling
 from equiprobe.runs.loop import PROGRESS_SECONDS, run
-from equiprobe.runs.plain import to_text
-from equiprobe.runs.store.carrying import stored_samples
 from equiprobe.runs.store.certified import Kept, Settled, recall
-from equiprobe.runs.store.database import Database
-from equiprobe.runs.store.encoding import Codec
+from equiprobe.runs.store.database import EDITION, Database, Leg, Objection, stream_of
 from equiprobe.runs.store.identity import check_same_game, describe_game, origin_of, rules_checksum
-from equiprobe.runs.store.records import EDITION, Leg, Objection, stream_of
-from equiprobe.runs.store.repeating import Calling, Repeater
+from equiprobe.runs.store.repeating import Repeater
 from equiprobe.runs.store.revisions import Revision
 from equiprobe.runs.store.sitting import Sitting
+from equiprobe.runs.store.warm_start import stored_samples
 
 
 class Task(NamedTuple):
@@ -45,8 +43,7 @@ class Task(NamedTuple):
     """
 
     game: object
-    actions: ActionSets
-    batched: bool
+    codec: Codec
     make: Callable[[Goal], Method]
     method: str
     goal: Goal
@@ -63,7 +60,7 @@ class Task(NamedTuple):
 
 def begin(task: Task, store: PathLike | None) -> Dispatcher:
     """The dispatcher of a run, which has gone through all that its store holds for it."""
-    codec = Codec(task.actions)
+    codec = task.codec
     checksum = _checksum(task.warm_start, codec)
     if store is None:
         goal = replace(task.goal, past=Past(stream=stream_of(0, checksum)))
@@ -71,7 +68,7 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
     # Bad options are refused before a file is made.
     probe = task.method_for(replace(task.goal))
     untouched = probe.result(0, Status.RUNNING)
-    game = describe_game(task.game, task.actions, untouched) | {"batched": task.batched}
+    game = describe_game(task.game, codec, untouched)
     options = {
         "concept": untouched.concept,
         "method": task.method,
@@ -80,24 +77,20 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
         "warm_start": checksum,
     }
     if not task.concept.is_nash_on_products:
-        options["rules"] = rules_checksum(task.concept, task.actions)
+        options["rules"] = rules_checksum(task.concept, codec.actions)
     new = Leg(0, version("equiprobe"), game, options, task.goal.seed, 0, {}, 0, 0)
     new = new._replace(edition=EDITION, origin=origin_of(task.game))
     database = Database(store, writing=True)
     blank = replace(untouched.without_bounds(), calls=database.calls)
     try:
-        check_same_game(database.name, database.legs(), new)
-        repeater = task.calling and Repeater(
-            task.game,
-            task.actions,
-            task.calling,
-            replace(task.goal, epsilon=untouched.epsilon),
-            blank,
-        )
-        deterministic = isinstance(task.game, SampledGame) and task.game.deterministic
-        with database.beating(_heartbeat(task, blank)):
-            revision = Revision(database, new.origin, repeater, deterministic)
-            return _choose(task, new, probe.is_adjustable, database, codec, revision)
+        check_same_game(database.name, database.legs(), new, codec)
+        goal = replace(task.goal, epsilon=untouched.epsilon)
+        repeater = task.calling and Repeater(codec, task.calling, goal, blank)
+        progress = (task.calling and task.calling.progress) or (lambda _: None)
+        reading = Progress(blank.calls, math.inf, blank.epsilon, None)
+        with listening(throttled(partial(progress, reading), PROGRESS_SECONDS)):
+            revision = Revision(database, new.origin, repeater, codec.deterministic)
+            return _choose(task, new, probe.is_adjustable, database, revision)
     except KeyboardInterrupt:
         database.close()
         if task.calling is None:
@@ -108,26 +101,13 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
         raise
 
 
-def _heartbeat(task: Task, blank: Result) -> Callable[[], None]:
-    """Reports progress now and then, while a large store is read."""
-    progress, due = task.calling and task.calling.progress, time.monotonic() + PROGRESS_SECONDS
-
-    def beat() -> None:
-        nonlocal due
-        if progress and time.monotonic() >= due:
-            progress(Progress(blank.calls, math.inf, blank.epsilon, None))
-            due = time.monotonic() + PROGRESS_SECONDS
-
-    return beat
-
-
 def _choose(
-    task: Task, new: Leg, adjustable: bool, database: Database, codec: Codec, revision: Revision
+    task: Task, new: Leg, adjustable: bool, database: Database, revision: Revision
 ) -> Dispatcher:
     legs = database.legs()
     audits = max((leg.audits for leg in legs), default=0)
-    scouts = max((leg.scouts for leg in legs), default=0)
-    wanted = task.goal.terms._replace(audits=audits, scouts=scouts)
+    explorations = max((leg.explorations for leg in legs), default=0)
+    wanted = task.goal.terms._replace(audits=audits, scouts=explorations)
     objectors = list(filter(database.is_contradicted, revision.legs))
     mendable = [leg for leg in objectors if leg.objection and leg.objection.refused]
     for leg in reversed(mendable if objectors else revision.legs):
@@ -137,8 +117,8 @@ def _choose(
         same_code = (leg.release, leg.edition, leg.game) == (new.release, new.edition, new.game)
         is_alike = could_serve and same_code and _asks_the_same(leg, new, task.any_seed)
         if is_alike and revision.vouches_for(leg):
-            sitting = _sit(task, leg, database, codec, revision)
-            if sitting.replay(task.batched) and sitting.go_on(wanted):
+            sitting = _sit(task, leg, database, revision)
+            if sitting.replay() and sitting.go_on(wanted):
                 return sitting
     for leg in objectors:
         # What another simulator contradicted is no objection to this one.
@@ -147,7 +127,7 @@ def _choose(
             raise _contradicted(database.name, leg.objection)
     for leg in reversed(revision.legs):
         is_alike = "rules" not in new.options and _asks_the_same(leg, new, task.any_seed)
-        kept = recall(database, leg, task.game) if is_alike else None
+        kept = recall(database, leg, task.codec) if is_alike else None
         kept = kept and _if_good_enough(kept, task)
         if kept and revision.vouches_for(leg) and revision.is_independent(leg):
             database.close()
@@ -158,10 +138,10 @@ def _choose(
         calls_before=database.calls,
         terms={0: wanted._replace(budget=budget)},
         audits=audits,
-        scouts=scouts,
+        explorations=explorations,
     )
     revision.vouches_for(new._replace(revision=revision.number))
-    sitting = _sit(task, new._replace(revision=revision.number), database, codec, revision)
+    sitting = _sit(task, new._replace(revision=revision.number), database, revision)
     sitting.go_on(wanted)
     return sitting
 
@@ -195,16 +175,16 @@ def _asks_the_same(leg: Leg, new: Leg, any_seed: bool) -> bool:
     return same_actions and leg.options == new.options and (any_seed or leg.seed == new.seed)
 
 
-def _sit(task: Task, leg: Leg, database: Database, codec: Codec, revision: Revision) -> Sitting:
+def _sit(task: Task, leg: Leg, database: Database, revision: Revision) -> Sitting:
     """The leg as it was when it began."""
-    read = partial(stored_samples, database, task.game, task.actions, leg.calls_before)
+    read = partial(stored_samples, database, task.codec, leg.calls_before)
     outdated = read([own for own in database.legs() if own.revision != leg.revision])
-    epsilon, budget, max_in_flight, batch_size, audits, scouts = leg.terms[0]
-    past = Past(leg.number, audits, scouts, read(revision.legs), leg.stream)
+    epsilon, budget, max_in_flight, batch_size, audits, explorations = leg.terms[0]
+    past = Past(leg.number, audits, explorations, read(revision.legs), leg.stream)
     goal = Goal.checked(epsilon, task.goal.delta, leg.seed, None, max_in_flight, batch_size)
     goal = replace(goal, budget=budget, past=past)
     method = _warmed(task, goal, outdated)
-    return Sitting(method, goal, leg, database, codec, partial(revision.note, leg))
+    return Sitting(method, goal, leg, database, task.codec, partial(revision.note, leg))
 
 
 def _warmed(task: Task, goal: Goal, outdated: Sequence[Sample] = ()) -> Method:
@@ -219,5 +199,5 @@ def _checksum(samples: Sequence[Sample], codec: Codec) -> str | None:
         return None
     digest = hashlib.sha256()
     for played, observed, calls in samples:
-        digest.update(f"{codec.played(played)} {to_text(observed)} {calls}\n".encode())
+        digest.update(f"{codec.encode(played)} {to_text(observed)} {calls}\n".encode())
     return digest.hexdigest()

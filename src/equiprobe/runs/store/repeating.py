@@ -1,9 +1,10 @@
-"""Makes stored calls again, with their seeds."""
+"""Makes stored calls again with their seeds, and chooses which are worth it."""
 
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -12,113 +13,56 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from equiprobe.core.actions import ActionSets
-from equiprobe.core.results import Progress, Result, Status
-from equiprobe.core.sampled import SampledGame
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.plain import frozen
+from equiprobe.core.results import Result, Status
 from equiprobe.core.validation import as_floats
-from equiprobe.engine.method import Goal
-from equiprobe.engine.rounds import Batch, Request
-from equiprobe.families.concave.game import SampledConcaveGame
-from equiprobe.families.linear.game import SampledLinearGame
-from equiprobe.families.markov.episodes import Episode, EpisodePlan, Situation
-from equiprobe.families.markov.game import SampledMarkovGame
-from equiprobe.families.symmetric.game import SampledSymmetricGame
-from equiprobe.runs.calls import Call, Simulator
+from equiprobe.engine.codec import Codec, Outcome
+from equiprobe.engine.method import Goal, Past
+from equiprobe.engine.rounds import LARGEST_BATCH, Batch, Request
+from equiprobe.engine.schedule import SEED_LIMIT, SEED_STREAM
+from equiprobe.runs.calls import Call, Calling
 from equiprobe.runs.loop import run
-from equiprobe.runs.plain import frozen, to_text
 from equiprobe.runs.store.certified import Settled
-from equiprobe.runs.store.encoding import Codec
-from equiprobe.runs.store.records import Row
-from equiprobe.theory.classes.game import SampledClass
-from equiprobe.theory.monitoring.game import SampledMonitoring, as_symbol
+from equiprobe.runs.store.database import Database, Leg, Row
 
 # Rewards that differ by this share of epsilon are the same: two computers may round differently.
 NEGLIGIBLE = 1e-6
-
-
-class Calling(NamedTuple):
-    """How a run calls its simulator: the arguments of `run` that follow the dispatcher."""
-
-    simulator: Simulator
-    batched: bool
-    progress: Callable[[Progress], object] | None
-    executor: Executor | None
-    retries: int
-
-
-class Step(NamedTuple):
-    """A call, or one step of an episode: where it was played, what it paid and what it showed."""
-
-    place: tuple[Any, ...]
-    rewards: tuple[float, ...] = ()
-    shown: Any = None
-
-
-Outcome = tuple[Step, ...]
+# A profile with n samples is known to about 1 / sqrt(n) of its range, so an edit that matters
+# changes several times that share of its calls. This many times sqrt(n) of them will show it.
+REPEATS_PER_ROOT = 2
+# In all they are at most this share of the samples, or else this many.
+LARGEST_SHARE, FEW = 0.1, 100
+# A batch is played whole, so it must have a wanted sample among this many.
+ROWS_PER_WANTED = 8
 
 
 class Repeater:
-    """For one game, of any kind.
+    """Makes the calls. `blank` is the result of a run that ends meanwhile."""
 
-    Args:
-        blank: The result of a run that ends while it repeats calls.
-    """
-
-    def __init__(
-        self, game: object, actions: ActionSets, calling: Calling, goal: Goal, blank: Result
-    ) -> None:
-        self._game, self._actions, self._codec = game, actions, Codec(actions)
-        self._calling, self._goal, self._blank = calling, goal, blank
-        self.batched = calling.batched
-        self._places = [
-            {self._codec.played(action): place for place, action in enumerate(own)}
-            for own in actions
-        ]
+    def __init__(self, codec: Codec, calling: Calling, goal: Goal, blank: Result) -> None:
+        self.codec, self._calling, self._goal, self._blank = codec, calling, goal, blank
 
     def fresh(self, calls: Sequence[Sequence[Row]]) -> list[list[Outcome]]:
         """What each call, a sample or a whole batch, gives now. Empty where it makes no sense."""
         repeats = _Repeats(list(map(self._call, calls)), self._blank, self._goal)
-        run(repeats, *self._calling)
-        if not repeats.done:
+        if run(repeats, *self._calling).status is Status.INTERRUPTED:
             raise KeyboardInterrupt
         return [self._read(rows, repeats.returned[n]) for n, rows in enumerate(calls)]
 
     def stored(self, row: Row) -> Outcome:
         """What a call gave at first."""
-        return self._outcome(row, frozen(json.loads(row.observed)))
-
-    def can_play(self, played: str | None) -> bool:
-        """Whether the game has all the actions of a stored profile."""
-        if not isinstance(self._game, SampledGame | SampledLinearGame):
-            return True
-        return None not in self._indices(played)
+        return self.codec.outcome(row.played, frozen(json.loads(row.observed)))
 
     def _call(self, rows: Sequence[Row]) -> tuple[Any, int]:
-        game, first = self._game, rows[0]
-        if isinstance(game, SampledMarkovGame):
-            episode = Episode(*frozen(json.loads(first.observed)))
-            return _Script(episode, self._actions.shape), first.seed
-        if isinstance(game, SampledMonitoring | SampledClass) and first.played in self._places[0]:
-            return self._actions[0][self._places[0][first.played]], first.seed
-        if isinstance(game, SampledSymmetricGame | SampledConcaveGame):
-            profiles = [frozen(json.loads(row.played or "")) for row in rows]
-            if not self.batched:
-                return profiles[0], first.seed
-            if isinstance(game, SampledSymmetricGame):
-                return np.array(profiles), first.seed
-            return game.batch(np.array(list(map(game.row, profiles)))), first.seed
-        indices = np.array([self._indices(row.played) for row in rows])
-        if self.batched:
-            return self._actions.batch(indices), first.seed
-        return self._actions.profiles(indices)[0], first.seed
-
-    def _indices(self, played: str | None) -> list[int | None]:
-        return list(map(dict.get, self._places, map(to_text, json.loads(played or ""))))
+        return self.codec.repeat([row.played for row in rows], rows[0].observed), rows[0].seed
 
     def _read(self, rows: Sequence[Row], returned: Any) -> list[Outcome]:
         try:
-            parts = as_floats(returned, "rewards") if self.batched else [returned]
-            fresh = [self._outcome(*pair) for pair in zip(rows, parts, strict=True)]
+            parts = as_floats(returned, "rewards") if self.codec.batched else [returned]
+            fresh = [
+                self.codec.outcome(row.played, part) for row, part in zip(rows, parts, strict=True)
+            ]
         except (TypeError, ValueError):
             return []
         pairs = zip(map(self.stored, rows), fresh, strict=True)
@@ -131,37 +75,6 @@ class Repeater:
             and all(map(is_close, one.rewards, other.rewards))
             for one, other in zip(old, new, strict=True)
         )
-
-    def _outcome(self, row: Row, value: Any) -> Outcome:
-        if isinstance(self._game, SampledMarkovGame):
-            return tuple(_steps(Episode(*value)))
-        if isinstance(self._game, SampledMonitoring | SampledClass):
-            return (Step((row.played,), shown=as_symbol(value, "the outcome")),)
-        place = tuple(map(to_text, played := json.loads(row.played or "")))
-        rewards = as_floats(value, "rewards").reshape(len(place))
-        if isinstance(self._game, SampledSymmetricGame):
-            rewards = np.where(played, rewards, 0.0)
-        return (Step(place, tuple(rewards.tolist())),)
-
-
-def _steps(episode: Episode) -> Iterator[Step]:
-    situations = [*zip(episode.states, episode.legal, strict=True), None]
-    yield Step((), shown=situations[0])
-    for h, (actions, rewards) in enumerate(zip(episode.actions, episode.rewards, strict=True)):
-        yield Step((*actions, h, situations[h]), rewards, situations[h + 1])
-
-
-class _Script(EpisodePlan):
-    """Plays the actions of an earlier episode, for as long as it meets the same situations."""
-
-    def __init__(self, episode: Episode, shape: tuple[int, ...]) -> None:
-        situations = zip(episode.states, episode.legal, strict=True)
-        self._actions = dict(zip(enumerate(situations), episode.actions, strict=True))
-        self._first = (0,) * len(shape)
-
-    def choose(self, step: int, situation: Situation, draw: float) -> tuple[int, ...]:
-        first = self._first if situation[1] is None else tuple(own[0] for own in situation[1])
-        return self._actions.get((step, situation), first)
 
 
 class _Repeats(Settled):
@@ -188,3 +101,98 @@ class _Repeats(Settled):
 
     def result_if_stopped(self, status: Status) -> Result:
         return replace(super().result_if_stopped(status), status=status)
+
+
+class Span(NamedTuple):
+    """The samples of one call: a single one, or a batch."""
+
+    leg: int
+    first_id: int
+    size: int
+
+
+def choose_calls(
+    database: Database, legs: Sequence[Leg], codec: Codec
+) -> tuple[list[Span], Iterator[Span]]:
+    """The calls to make first, and the others in the order of their worth."""
+    texts: dict[str | None, int] = {}
+    columns = array("q")
+    for leg in legs:
+        for row in database.rows(leg.number):
+            columns.extend((row.leg, row.id, texts.setdefault(row.played, len(texts))))
+    numbers, ids, profiles = np.frombuffer(columns, np.int64).reshape(-1, 3).T
+    weights = _centrality(list(texts)) if codec.deterministic else np.bincount(profiles)
+    weights = weights * np.array(list(map(codec.can_repeat, texts)), dtype=float)
+    order, wanted = _by_worth(profiles, weights)
+    # The size of the call that starts at each sample.
+    sizes = np.ones(len(ids), dtype=np.int64)
+    starts = order
+    # With noise there is one leg. The first stores did not record whether it was batched.
+    if not codec.deterministic and codec.batched and legs[0].game.get("batched", True):
+        sizes *= legs[0].edition > 0  # such a leg lists its batches, so the rest came alone
+        for first_id, size in batches(database, legs[0]):
+            start = ids.searchsorted(first_id)
+            sizes[start : start + size] = 0
+            sizes[start] = size
+        quotas = np.bincount(profiles[order[:wanted]], minlength=len(weights))
+        starts, wanted = _batches_by_worth(sizes, profiles, quotas)
+    spans = (Span(int(numbers[n]), int(ids[n]), int(sizes[n])) for n in starts)
+    return [next(spans) for _ in range(wanted)], spans
+
+
+def _centrality(played: list[str | None]) -> Floats:
+    """Without noise each profile is read once, and most often beside the policy's own actions."""
+    profiles = [list(enumerate(map(str, json.loads(text or "")))) for text in played]
+    uses = Counter(action for profile in profiles for action in profile)
+    return np.array([1 + max(map(uses.__getitem__, own)) / len(profiles) for own in profiles])
+
+
+def _by_worth(profiles: Ints, weights: Floats) -> tuple[Ints, int]:
+    """The samples in an order that serves each profile by the root of its weight; and how many."""
+    shuffled = np.random.default_rng(0).permutation(len(profiles))
+    shuffled = shuffled[weights[profiles[shuffled]] > 0]
+    grouped = shuffled[np.argsort(profiles[shuffled], kind="stable")]
+    own = profiles[grouped]
+    turns = (np.arange(len(own)) - own.searchsorted(own) + 0.5) / np.sqrt(weights[own])
+    wanted = min(int(np.sum(turns <= REPEATS_PER_ROOT)), max(FEW, int(LARGEST_SHARE * len(own))))
+    return grouped[np.argsort(turns, kind="stable")], wanted
+
+
+def _batches_by_worth(sizes: Ints, profiles: Ints, quotas: Ints) -> tuple[Ints, int]:
+    """The batches' starts, led by the small ones that fill the quotas; and how many lead."""
+    starts = np.flatnonzero(sizes)
+    starts = starts[np.argsort(sizes[starts], kind="stable")]
+    chosen = np.zeros(len(starts), dtype=bool)
+    for place, start in enumerate(starts):
+        held, counts = np.unique(profiles[start : start + sizes[start]], return_counts=True)
+        useful = np.minimum(counts, quotas[held])
+        if not place or ROWS_PER_WANTED * useful.sum() >= sizes[start]:
+            chosen[place] = True
+            quotas[held] -= useful
+    return np.concatenate([starts[chosen], starts[~chosen]]), int(chosen.sum())
+
+
+def batches(database: Database, leg: Leg) -> Iterator[tuple[int, int]]:
+    """The first id and the size of each of a batched leg's calls, as far as they are known."""
+    if leg.edition:
+        yield from database.batches(leg.number)
+        return
+    # Release 0.2.0 did not list them, but a round is known by its seeds, which share a stream.
+    goal = Goal(1.0, 0.5, leg.seed, None, None, past=Past(stream=leg.stream))
+    unbroken = (row.seed for place, row in enumerate(database.rows(leg.number)) if row.id == place)
+    seeds, start = np.fromiter(unbroken, np.int64), 0
+    sizes = {terms.largest_batch for terms in leg.terms.values()}
+    while start < len(seeds):
+        rng, stop = goal.rng(int(leg.options["purpose"]), SEED_STREAM, start), start
+        while len(part := seeds[stop : stop + LARGEST_BATCH]):
+            same = part == rng.integers(SEED_LIMIT, size=len(part))
+            stop += int(np.logical_and.accumulate(same).sum())
+            if not same.all():
+                break
+        if stop == start:
+            return
+        # If the size changed along the way, a long round could have been cut by either.
+        if len(sizes) == 1 or stop - start <= min(sizes):
+            size = min(sizes)
+            yield from ((first, min(size, stop - first)) for first in range(start, stop, size))
+        start = stop

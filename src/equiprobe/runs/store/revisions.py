@@ -3,13 +3,11 @@
 import numpy as np
 
 from equiprobe.core.errors import AssumptionError
+from equiprobe.core.plain import from_texts
 from equiprobe.engine.independence import IndependenceCheck, Stretch
-from equiprobe.runs.plain import from_texts
 from equiprobe.runs.store.changes import Finding, compare
-from equiprobe.runs.store.choosing import batches
-from equiprobe.runs.store.database import Database
-from equiprobe.runs.store.records import Leg
-from equiprobe.runs.store.repeating import Repeater
+from equiprobe.runs.store.database import Database, Leg
+from equiprobe.runs.store.repeating import Repeater, batches
 
 UNCHECKED = (
     "With ask and tell, it was not checked that the simulator is the one that filled the store."
@@ -50,7 +48,7 @@ class Revision:
         relied_on = self._relied_on(leg)
         if self._repeater and relied_on and relied_on not in self._findings:
             legs = [self._all[number] for number in relied_on]
-            finding = compare(self._database, legs, self._repeater, self._deterministic)
+            finding = compare(self._database, legs, self._repeater)
             self._findings[relied_on] = finding
             if finding.changed:
                 self.number = self._unused

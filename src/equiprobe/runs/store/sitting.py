@@ -8,20 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.errors import AssumptionError, InputError
+from equiprobe.core.errors import AssumptionError, InputError, StoreError
+from equiprobe.core.plain import from_texts, to_text
 from equiprobe.core.results import Progress, Result, Status
+from equiprobe.engine.codec import Codec
 from equiprobe.engine.dispatcher import Dispatcher
 from equiprobe.engine.method import Goal, Method
 from equiprobe.engine.rounds import LARGEST_BATCH, Batch, Request, Round, Terms
-from equiprobe.runs.errors import StoreError
-from equiprobe.runs.plain import from_texts, to_text
 from equiprobe.runs.store.certified import keep_result
-from equiprobe.runs.store.database import Database
-from equiprobe.runs.store.encoding import Codec
-from equiprobe.runs.store.records import Leg, Objection, Row
+from equiprobe.runs.store.database import Database, Leg, Objection, Row
 
-# Scouts are many, so they are put on record in blocks, each of which waits for the disk once.
-SCOUTS_AT_A_TIME = 16
+# Exploration rounds are many, so they go on record in blocks, which each wait for the disk once.
+EXPLORATIONS_AT_A_TIME = 16
 # Two computers may round a bound differently by this share.
 ROUNDING = 1e-6
 
@@ -48,14 +46,14 @@ class Sitting(Dispatcher):
         self._terms = leg.terms[max(leg.terms)]
         self._refused.update(leg.objection.refused if leg.objection else ())
 
-    def replay(self, batched: bool) -> bool:
+    def replay(self) -> bool:
         """Feed in the leg's samples. Returns whether the method asked for just those again."""
         for rows in self._stretches():
             if not self._were_asked(rows):
                 return False
             outcomes = from_texts(row.observed for row in rows)
             try:
-                if batched:
+                if self._codec.batched:
                     self.accept(rows[0].id, outcomes, len(rows))
                 else:
                     for row, outcome in zip(rows, outcomes, strict=True):
@@ -87,11 +85,11 @@ class Sitting(Dispatcher):
         spent = self._spending
         if leg.audits < min(spent.audits, wanted.audits):
             return False
-        if leg.scouts < min(spent.explorations, wanted.scouts):
+        if leg.explorations < min(spent.explorations, wanted.scouts):
             return False
         self._terms = wanted = wanted._replace(
             audits=wanted.audits if wanted.audits > leg.audits else old.audits,
-            scouts=wanted.scouts if wanted.scouts > leg.scouts else old.scouts,
+            scouts=wanted.scouts if wanted.scouts > leg.explorations else old.scouts,
         )
         if wanted != old:
             self._leg = leg._replace(terms=leg.terms | {self._schedule.steps: wanted})
@@ -178,7 +176,7 @@ class Sitting(Dispatcher):
         """Part of a round's inputs as JSON. All are made at once, as that is far quicker."""
         if current.first_id not in self._texts:
             distinct, places = np.unique(current.decisions, return_inverse=True)
-            texts = list(map(self._codec.played, self._method.inputs(distinct)))
+            texts = list(map(self._codec.encode, self._method.inputs(distinct)))
             oldest = self._schedule.rounds[0].first_id
             self._texts = {first: own for first, own in self._texts.items() if first >= oldest}
             self._texts[current.first_id] = [texts[place] for place in places.tolist()]
@@ -189,14 +187,11 @@ class Sitting(Dispatcher):
         if not self._database.close.alive:
             raise StoreError(f"the store {self._database.name} has been closed")
         leg, spent = self._leg, self._spending
-        if self._is_saved and spent.audits <= leg.audits and spent.explorations <= leg.scouts:
+        if self._is_saved and spent.audits <= leg.audits and spent.explorations <= leg.explorations:
             return
-        scouts = (
-            leg.scouts
-            if spent.explorations <= leg.scouts
-            else spent.explorations + SCOUTS_AT_A_TIME - 1
-        )
-        leg = leg._replace(audits=max(leg.audits, spent.audits), scouts=scouts)
+        if spent.explorations > leg.explorations:
+            leg = leg._replace(explorations=spent.explorations + EXPLORATIONS_AT_A_TIME - 1)
+        leg = leg._replace(audits=max(leg.audits, spent.audits))
         self._database.save(leg)
         self._leg, self._is_saved = leg, True
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,8 @@ DRIFT = 0.1
 class E2DPlus:
     """The method "e2d+" with an estimation oracle of your choice: `method=E2DPlus(oracle)`."""
 
+    variant_of: ClassVar[str] = "e2d+"
+    name: ClassVar[str] = "e2d+ with an oracle"
     oracle: Oracle | None = None
 
     def __call__(self, problem: SampledClass, concept: Concept, goal: Goal) -> Method:

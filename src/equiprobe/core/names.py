@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from equiprobe.core.actions import ActionSets
-from equiprobe.runs.errors import StoreError
-from equiprobe.runs.plain import to_text
+from equiprobe.core.errors import StoreError
+from equiprobe.core.plain import to_text
 
 # An object's name is in every row that plays it, so a longer one ends in a checksum instead.
 LONGEST_NAME = 120

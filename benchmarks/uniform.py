@@ -1,4 +1,4 @@
-"""Two baselines that sample every profile equally often.
+"""Two control_variates that sample every profile equally often.
 
 `uniform_calls` is `learn` with one thing taken away: the choice of where to sample. It keeps the
 model, the searches for a policy that is cheap to certify, the steering, the certificate and the
@@ -15,7 +15,7 @@ from equiprobe.core.concepts import as_concept
 from equiprobe.engine.engine import Engine
 from equiprobe.engine.method import Goal
 from equiprobe.engine.run import Run
-from equiprobe.families.table.claims import Gaps
+from equiprobe.families.table.certificate.audit import Gaps
 from equiprobe.families.table.design import Design, Planner
 from equiprobe.families.table.noisy import NoisyTable
 from equiprobe.families.table.searches import searches_for
@@ -41,31 +41,26 @@ class _UniformPlanner(Planner):
     def _rough_calls(self, weights, rooms):
         """The calls at every cell that the neediest option, or the limit on losses, asks for."""
         needs = (weights**2 * self._per_option(self._variances) / (2 * rooms)).max(axis=1)
-        return np.maximum(needs, weights[:, 0] * self.stakes.least_calls.max()) + 1e-12
+        return np.maximum(needs, weights[:, 0] * self.estimator.least_calls.max()) + 1e-12
 
     def _design(self, target, weight, rooms):
-        calls = self._rough_calls(np.array([[weight]]), rooms) * self.stakes.needed
+        calls = self._rough_calls(np.array([[weight]]), rooms) * self.estimator.needed
         design = _UniformDesign(target, calls, weight)
-        design.cell_count = len(distinct_cells(self.stakes.game))
+        design.cell_count = len(distinct_cells(self.estimator.game))
         return design
-
-
-class _UniformGaps(Gaps):
-    def planner(self, stakes, model, standing, pessimism=0.0):
-        return _UniformPlanner(stakes, model, standing, pessimism)
 
 
 class _UniformTable(NoisyTable):
     """Follows each bet with as many calls per cell at the cells that the bet left out."""
 
-    _owed = ()
+    planner_type, _owed = _UniformPlanner, ()
 
     def survey(self):
         owed, self._owed = self._owed, ()
         return self.send(owed) if len(owed) else super().survey()
 
     def send_bet(self, bet, settle):
-        served = bet.stakes.forms.cells[bet.stakes.needed]
+        served = bet.estimator.functionals.cells[bet.estimator.needed]
         others = np.setdiff1d(distinct_cells(self.game), served)
         size = round(len(bet.positions) * len(others) / len(served))
         self._owed = self.run.rng.choice(others, size)
@@ -75,7 +70,7 @@ class _UniformTable(NoisyTable):
 def uniform_calls(case: Case, delta: float, seed: int) -> int:
     """The calls to a certified gap, with rewards drawn from the lottery."""
     game, lottery, concept, epsilon = case
-    gaps, goal = _UniformGaps(game, as_concept(concept)), Goal(epsilon, delta, seed, None, None)
+    gaps, goal = Gaps(game, as_concept(concept)), Goal(epsilon, delta, seed, None, None)
     finder = Engine(_UniformTable(gaps, Run(goal), searches_for(gaps, epsilon)))
     rng, calls = luck(seed), 0
     while finder.verdict is None:

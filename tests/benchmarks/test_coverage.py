@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.coverage import FAMILIES, covers, run_trial
-from equiprobe.families.table.certificate.ledger import Account
+from equiprobe.families.table.certificate.sequences import Totals
 
 DELTA = 0.2
 
@@ -17,6 +17,6 @@ def test_the_bounds_hold(name):
 
 @pytest.mark.parametrize("name", ["constant sum", "policies on the edge"])
 def test_a_bound_that_is_too_narrow_is_caught(name, monkeypatch):
-    honest = Account.bound
-    monkeypatch.setattr(Account, "bound", lambda account: honest(account) / 8)
+    honest = Totals.bound
+    monkeypatch.setattr(Totals, "bound", lambda totals: honest(totals) / 8)
     assert not covers(outcomes(name, 25), DELTA)

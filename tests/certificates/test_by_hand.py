@@ -1,23 +1,16 @@
 """Each bound, in a case so small that its formula in the manual can be worked out here."""
 
-from math import log, sqrt
+from math import log
 
 import numpy as np
 import pytest
 from scipy.optimize import brentq
 
 import equiprobe as ep
-from equiprobe.confidence.moments import Tally
-from equiprobe.core.concepts import as_concept
 from equiprobe.families.many_players.certificate import wagers
 from equiprobe.families.many_players.certificate.pooled import TO_CERTIFY, TO_JUDGE, PooledLedger
 from equiprobe.families.structured.certificate.arm_ledger import ArmAccount, ArmBet
 from equiprobe.families.structured.certificate.arms import Slot
-from equiprobe.families.table.certificate.cells import cell_bounds
-from equiprobe.families.table.certificate.claims import Claim
-from equiprobe.families.table.certificate.forms import Forms
-from equiprobe.families.table.certificate.ledger import Bet, Ledger
-from equiprobe.families.table.certificate.stakes import Stakes
 
 DELTA = 1e-3
 # One player keeps to the first of two actions, which pays less.
@@ -32,44 +25,6 @@ def around(centre, radius):
 def radius_of_sum(squares, quantities, delta):
     """For sub-Gaussian terms whose squared scales add up to `squares`."""
     return min(2**i * squares / 2 + log(30 * quantities / delta) / 2**i for i in range(-7, 8))
-
-
-@pytest.mark.parametrize(
-    ("declared", "rewards", "radius"),
-    [
-        ({"noise_scale": 3}, [0, 1], lambda level: 3 * sqrt(2 * level / 1000)),
-        ({"reward_range": (0, 1)}, [0, 1], lambda level: sqrt(level / 2000)),
-        (
-            {"reward_range": (0, 1)},
-            [0.49, 0.51],
-            lambda level: 0.01 * sqrt(2 * level / 999) + 7 * level / (3 * 999),
-        ),
-    ],
-    ids=["sub-Gaussian", "Hoeffding", "Maurer and Pontil"],
-)
-def test_an_interval_on_one_payoff(declared, rewards, radius):
-    tally = Tally(1, 2)
-    tally.add(np.zeros(1000, dtype=int), np.resize(rewards, (1000, 1)) * 1.0)
-    ends = cell_bounds(ep.SampledGame(None, [2], **declared), tally, DELTA)
-    level = log(8 * 2 * 1000 * 1001 / DELTA)
-    assert [end[0, 0] for end in ends] == around(0.5, radius(level))
-
-
-@pytest.mark.parametrize("prior", [None, np.array([0.75, 0.25])])
-def test_the_audit_of_a_table(prior):
-    """A weight of 20 over 100 calls of each action, so each call's noise has the scale 0.1."""
-    joint = np.array([1.0, 0.0])
-    claim = Claim.gap(as_concept("nash").deviations(NOISY.actions), joint, mirrored=False)
-    stakes = Stakes(Forms(claim, NOISY, joint), NOISY, np.full((1, 2), 0.5), np.array([0]))
-    bet = Bet(stakes, 20.0, np.array([100.0, 100.0]), np.random.default_rng(0))
-    ledger = Ledger(claim, DELTA, prior)
-    ledger.place(bet)
-    account = ledger.settle(MEANS[bet.positions, None])
-    share = 0.95 * DELTA * (1 if prior is None else 0.25)
-    assert account.bound() == pytest.approx(GAIN + (200 * 0.1**2 / 2 + log(1 / share)) / 20)
-    _, gain, value = account.intervals()
-    assert gain == around(GAIN, radius_of_sum(200 * 0.1**2, 3, 0.05 * DELTA) / 20)
-    assert value == around(0.2, radius_of_sum(100 * 0.1**2, 3, 0.05 * DELTA) / 20)
 
 
 SLOT = Slot(

@@ -12,7 +12,7 @@ from equiprobe.confidence.moments import Tally
 from equiprobe.engine import restarts
 from equiprobe.families.table import family as table_family
 from equiprobe.families.table.model import fit_model
-from equiprobe.families.table.product_searches import NashSearch
+from equiprobe.families.table.searches import NashSearch
 
 # The second agent beats both others.
 ODDS = np.array([[0.5, 0.3, 0.8], [0.7, 0.5, 0.7], [0.2, 0.3, 0.5]])

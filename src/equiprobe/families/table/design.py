@@ -11,13 +11,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, best_in_groups, sum_by
-from equiprobe.families.table.certificate.ledger import Standing
-from equiprobe.families.table.certificate.stakes import Stakes
+from equiprobe.confidence.betting import ConfidenceSequence
+from equiprobe.core.arrays import Bools, Floats, best_in_groups, sum_by
+from equiprobe.engine.allocation import fewest_calls
+from equiprobe.families.table.certificate.estimand import Functionals
+from equiprobe.families.table.certificate.estimator import Estimator
 from equiprobe.families.table.model import Model
 
 WEIGHT_GRID = np.linspace(0, 1, 24)
-FITTING_STEPS = 10
 # An option that only looks poor is not starved: it is taken to gain this many standard errors
 # more, up to the best of its slot.
 CAUTION = 0.25
@@ -27,6 +28,8 @@ USABLE_ROOM = 0.45
 SHORTEST_HORIZON = 0.1
 # It keeps this many standard errors spare for each e-fold of rivals in its slot.
 LUCK = 0.25
+# The prior chance that not deviating is a slot's best option.
+STAY_PRIOR = 0.6
 TINY = 1e-150
 
 
@@ -44,52 +47,58 @@ class Design(NamedTuple):
 
 
 class Planner:
-    """Plans the rest of an audit, as if the model were right and the stakes stayed as they are.
+    """Plans the rest of an audit, as if the model were right and the estimator stayed as it is.
 
     Args:
         pessimism: Every option is taken to gain this many standard errors more than estimated.
+        moved: Which options have changed the policy in the audit's earlier rounds.
 
     Attributes:
-        gains: Each option's estimated gain, times the claim's factor.
-        doubts: The standard errors of those.
-        gap: The claim's estimated value.
-        gap_doubt: How far that may be off, mostly upward: the best options' errors added up.
+        gains: Each option's estimated gain, times the estimand's factor.
+        errors: The standard errors of those.
+        gap: The estimand's estimated value.
+        gap_error: How far that may be off, mostly upward: the best options' errors added up.
     """
 
     def __init__(
-        self, stakes: Stakes, model: Model, standing: Standing, pessimism: float = 0.0
+        self,
+        estimator: Estimator,
+        model: Model,
+        sequence: ConfidenceSequence,
+        pessimism: float = 0.0,
+        moved: Bools | None = None,
     ) -> None:
-        self.stakes = stakes
+        self.estimator = estimator
         self.model = model
-        self._forms = forms = stakes.forms
-        self._claim = claim = forms.claim
+        self._functionals = functionals = estimator.functionals
+        self._estimand = estimand = functionals.estimand
         # Without a common part an option pays only for its differences; with one, for everything.
-        sizes = np.abs(stakes.coefficients if stakes.common.any() else stakes.differences)
-        self._variances = _term_variances(stakes, sizes, forms.at_cells(model.spreads))
+        sizes = np.abs(estimator.coefficients if estimator.common.any() else estimator.differences)
+        self._variances = _term_variances(estimator, sizes, functionals.at_cells(model.spreads))
         self._costs = self._per_option(np.sqrt(self._variances)) ** 2
-        self.doubts = np.sqrt(
-            self._per_option(forms.weigh(sizes, forms.at_cells(model.doubts)) ** 2)
+        self.errors = np.sqrt(
+            self._per_option(functionals.weigh(sizes, functionals.at_cells(model.errors)) ** 2)
         )
-        self.gains = stakes.predicted[: len(claim.options)]
-        self.gap = float(claim.slot_maxima(self.gains).sum())
-        best_doubts = self.doubts[best_in_groups(self.gains, claim.slot, claim.start)]
-        self.gap_doubt = float(best_doubts.sum())
+        self.gains = estimator.predicted[: len(estimand.options)]
+        self.gap = float(estimand.slot_maxima(self.gains).sum())
+        best_errors = self.errors[best_in_groups(self.gains, estimand.slot, estimand.start)]
+        self.gap_error = float(best_errors.sum())
         self._scale = max(np.ptp(self.gains), np.sqrt(self._costs.max()), TINY)
-        self._start_from(standing, pessimism)
+        self._stays = ~(functionals.moving if moved is None else functionals.moving | moved)
+        self._start_from(sequence, pessimism)
 
-    def at(self, standing: Standing, pessimism: float = 0.0) -> Self:
-        """A planner for the same stakes in another audit."""
+    def at(self, sequence: ConfidenceSequence, pessimism: float = 0.0) -> Self:
+        """A planner for the same estimator in another audit."""
         planner = copy.copy(self)
-        planner._start_from(standing, pessimism)
+        planner._start_from(sequence, pessimism)
         return planner
 
-    def _start_from(self, standing: Standing, pessimism: float) -> None:
-        claim = self._claim
-        self._standing = standing
-        self._stays = ~(standing.moving | self._forms.moving)
-        feared = self.gains + pessimism * self.doubts
-        best = claim.slot_maxima(feared)
-        self._rates = np.minimum(feared + CAUTION * self.doubts, best[claim.slot])
+    def _start_from(self, sequence: ConfidenceSequence, pessimism: float) -> None:
+        estimand = self._estimand
+        self._sequence = sequence
+        feared = self.gains + pessimism * self.errors
+        best = estimand.slot_maxima(feared)
+        self._rates = np.minimum(feared + CAUTION * self.errors, best[estimand.slot])
         self._feared_gap = float(best.sum())
 
     def reach(self, target: float) -> Design | None:
@@ -111,23 +120,23 @@ class Planner:
         return design
 
     def _per_option(self, per_term: Floats) -> Floats:
-        return np.maximum(self._forms.collect(per_term)[: len(self._claim.options)], 0.0)
+        return np.maximum(self._functionals.collect(per_term)[: len(self._estimand.options)], 0.0)
 
     def _choose_weight(self, target: float) -> tuple[float, Floats, bool]:
         """Try many weights at once. Returns the cheapest, its rooms, and whether it will do."""
-        claim, standing = self._claim, self._standing
-        deficit = claim.largest_sum(standing.options, ~self._stays) + standing.constant
-        deficit -= target * standing.weight
+        estimand, sequence = self._estimand, self._sequence
+        deficit = estimand.largest_sum(sequence.sums, ~self._stays) + sequence.common
+        deficit -= target * float(sequence.weight)
         # A nearly finished audit is planned as if a little remained, which keeps its bets steady.
-        constant = standing.constant + max(0.0, 1 - deficit)
+        constant = sequence.common + max(0.0, 1 - deficit)
         drift = target - self._feared_gap
         drift = drift if drift > 0 else max(abs(target) / 10, 1e-8 * self._scale)
         least = 0.25 / (self._scale + abs(target))
-        most = max(4 * (max(deficit, 0) + np.ptp(standing.options) + 1) / drift, least)
+        most = max(4 * (max(deficit, 0) + np.ptp(sequence.sums) + 1) / drift, least)
         weights = (least * (most / least) ** WEIGHT_GRID)[:, None]
-        entries = standing.options + weights * self._rates
-        allowed = target * (standing.weight + weights) - constant
-        rooms = self._ceilings(entries, allowed)[:, claim.slot] - entries
+        entries = sequence.sums + weights * self._rates
+        allowed = target * (float(sequence.weight) + weights) - constant
+        rooms = self._ceilings(entries, allowed)[:, estimand.slot] - entries
         feasible = ((rooms > 0) | self._stays).all(axis=1)
         rooms = self._allowing_for_luck(np.maximum(rooms, 1e-9), weights)
         calls = self._rough_calls(weights, rooms)
@@ -137,22 +146,22 @@ class Planner:
     def _rough_calls(self, weights: Floats, rooms: Floats) -> Floats:
         """The calls for each weight, if no call served two options."""
         sizes = np.sqrt(self._costs)
-        floors = sizes * (self.stakes.least_calls.sum() / max(sizes.sum(), TINY))
+        floors = sizes * (self.estimator.least_calls.sum() / max(sizes.sum(), TINY))
         calls = np.maximum(weights**2 * self._costs / (2 * rooms), weights * floors)
         totals: Floats = calls.sum(axis=1)
         return totals
 
     def _ceilings(self, entries: Floats, allowed: Floats) -> Floats:
         """Per weight and slot, how high the entries may go, given the most that they may sum to."""
-        claim = self._claim
-        resting = claim.slot_maxima(np.where(self._stays, entries, -np.inf))
-        highest = claim.slot_maxima(np.where(self._stays, -np.inf, entries))
+        estimand = self._estimand
+        resting = estimand.slot_maxima(np.where(self._stays, entries, -np.inf))
+        highest = estimand.slot_maxima(np.where(self._stays, -np.inf, entries))
         highest = np.where(np.isinf(highest), resting, highest)
         spare = allowed - np.maximum(highest, resting).sum(axis=1, keepdims=True)
         # Options far below the highest need few calls wherever the ceiling is.
-        typical = np.maximum(spare, 1e-9) / len(claim.slots) + np.maximum(resting - highest, 0)
-        below = np.maximum(highest[:, claim.slot] - entries, 0) / typical[:, claim.slot]
-        needs = np.sqrt(claim.slot_sums(self._costs / self._scale**2 / (1 + below) ** 2)) + 1e-12
+        typical = np.maximum(spare, 1e-9) / len(estimand.slots) + np.maximum(resting - highest, 0)
+        below = np.maximum(highest[:, estimand.slot] - entries, 0) / typical[:, estimand.slot]
+        needs = np.sqrt(estimand.slot_sums(self._costs / self._scale**2 / (1 + below) ** 2)) + 1e-12
         # Water-filling, by Newton's method from above.
         level = (allowed - highest.sum(axis=1, keepdims=True)) / needs.sum(axis=1, keepdims=True)
         for _ in range(4):
@@ -172,50 +181,76 @@ class Planner:
         Entries wander, and the highest decides. If every option were sampled just enough to reach
         the ceiling on average, some option would always be above it and the audit would not end.
         """
-        claim = self._claim
-        tightest = -claim.slot_maxima(np.where(self._stays, -1e100, -rooms))[:, claim.slot]
-        usable = USABLE_ROOM * weights / (weights + SHORTEST_HORIZON * self._standing.weight)
+        estimand = self._estimand
+        tightest = -estimand.slot_maxima(np.where(self._stays, -1e100, -rooms))[:, estimand.slot]
+        usable = USABLE_ROOM * weights / (weights + SHORTEST_HORIZON * float(self._sequence.weight))
         rooms = np.where(self._stays, 1.0, tightest + (rooms - tightest) * usable)
         needs = self._costs / self._scale**2 / rooms + TINY
-        rivals = claim.slot_sums(needs) ** 2 / claim.slot_sums(needs**2)
-        # A charge c wanders by about sqrt(2 c), so solve c + errors * sqrt(2 c) = room.
-        errors = LUCK * np.log(rivals)[:, claim.slot]
+        rivals = estimand.slot_sums(needs) ** 2 / estimand.slot_sums(needs**2)
+        # An increment c wanders by about sqrt(2 c), so solve c + errors * sqrt(2 c) = room.
+        errors = LUCK * np.log(rivals)[:, estimand.slot]
         planned: Floats = 2 * (rooms / (np.sqrt(errors**2 + 2 * rooms) + errors)) ** 2
         return planned
 
     def _design(self, target: float, weight: float, rooms: Floats) -> Design:
-        """The fewest calls per cell that keep every option within its room, by dual ascent."""
-        forms, claim = self._forms, self._claim
-        variances = forms.beyond_lead(self._variances) * (weight**2 / 2)
+        """The fewest calls per cell that keep every option within its room."""
         # Without a range, a bet gives every cell a call in any case.
-        least = 1e-12 if self.stakes.game.noise_scale is None else 1.0
-        floors = np.maximum(weight * self.stakes.least_calls, least)
+        least = 1e-12 if self.estimator.game.noise_scale is None else 1.0
+        floors = np.maximum(weight * self.estimator.least_calls, least)
+        variances = _OptionVariances(self._functionals, self._variances * (weight**2 / 2))
         prices = self._costs * weight**2 / 2 / rooms**2
-        for _ in range(FITTING_STEPS):
-            by_owner = np.concatenate([prices, sum_by(claim.slot, prices, forms.slot_count)])
-            demand = sum_by(forms.position, by_owner[forms.owner] * variances, len(floors))
-            calls: Floats = np.maximum(np.sqrt(np.maximum(demand, 0)), floors)
-            used = forms.total(forms.owner, variances / calls[forms.position])[: len(rooms)] / rooms
-            prices *= used.clip(0.1, 10) ** 1.6
-        return Design(target, calls * self.stakes.needed, weight)
+        calls = fewest_calls(variances, rooms, floors, prices).calls
+        return Design(target, calls * self.estimator.needed, weight)
 
 
-def _term_variances(stakes: Stakes, sizes: Floats, spreads: Floats) -> Floats:
-    """About what each term is charged per unit of squared weight, times 2."""
-    forms, game = stakes.forms, stakes.game
-    variances = forms.weigh(sizes, spreads) ** 2
-    if stakes.paired or (game.opposed and len(forms.claim.slots) <= 2):
+class _OptionVariances:
+    """The matrix (options, cells) of variances, which is only ever held by its terms."""
+
+    __array_ufunc__ = None  # so that NumPy leaves `prices @ self` to this class
+
+    def __init__(self, functionals: Functionals, per_term: Floats) -> None:
+        self._functionals, self._terms = functionals, functionals.beyond_lead(per_term)
+
+    def __matmul__(self, per_cell: Floats) -> Floats:
+        own = self._functionals
+        return own.total(own.owner, self._terms * per_cell[own.position])[
+            : len(own.estimand.options)
+        ]
+
+    def __rmatmul__(self, per_option: Floats) -> Floats:
+        own = self._functionals
+        by_owner = np.append(per_option, sum_by(own.estimand.slot, per_option, own.slot_count))
+        return sum_by(own.position, by_owner[own.owner] * self._terms, len(own.cells))
+
+
+def _term_variances(estimator: Estimator, sizes: Floats, spreads: Floats) -> Floats:
+    """About what each term adds per unit of squared weight, times 2."""
+    functionals, game = estimator.functionals, estimator.game
+    variances = functionals.weigh(sizes, spreads) ** 2
+    if estimator.paired or (game.opposed and len(functionals.estimand.slots) <= 2):
         return variances  # the slots' errors cancel, or the model's spreads will be widened
-    if game.noise_scale is not None and not stakes.differences.any():
-        # One option per slot: the ledger charges as if all the slots' noises moved together.
-        common = (np.abs(stakes.common) * spreads).sum(axis=1)
-        correlated: Floats = forms.weigh(sizes, spreads) * common[forms.position]
+    if game.noise_scale is not None and not estimator.differences.any():
+        # One option per slot: the bound counts as if all the slots' noises moved together.
+        common = (np.abs(estimator.common) * spreads).sum(axis=1)
+        correlated: Floats = functionals.weigh(sizes, spreads) * common[functionals.position]
         return correlated
-    differences = forms.weigh(np.abs(stakes.differences), spreads)
-    largest = np.maximum.reduceat(differences, forms.lead)
-    together = sum_by(forms.position[forms.lead], largest, len(forms.cells))
-    crowding = (together[forms.position[forms.lead]] - largest) / np.maximum(largest, TINY)
-    # Slots crowd each other when their residuals agree in sign: about half of the time.
+    differences = functionals.weigh(np.abs(estimator.differences), spreads)
+    largest = np.maximum.reduceat(differences, functionals.lead)
+    together = sum_by(functionals.position[functionals.lead], largest, len(functionals.cells))
+    overlap = (together[functionals.position[functionals.lead]] - largest) / np.maximum(
+        largest, TINY
+    )
+    # Slots have cross terms when their residuals agree in sign: about half of the time.
     agreement = 0.5 if game.noise_scale is None else 1.0
-    crowded: Floats = variances + agreement * differences**2 * crowding[forms.group]
-    return crowded
+    inflated: Floats = variances + agreement * differences**2 * overlap[functionals.group]
+    return inflated
+
+
+def option_prior(planner: Planner, epsilon: float) -> Floats:
+    """For a steered audit: how likely each option is to end up the best of its slot, as odds."""
+    estimand = planner.estimator.functionals.estimand
+    rates = np.where(estimand.stays, planner.gains.min(), planner.gains)
+    behind = estimand.slot_maxima(rates)[estimand.slot] - rates
+    odds = (1 + behind / (planner.errors + epsilon / len(estimand.slots))) ** -2.0
+    deviating = estimand.slot_sums(np.where(estimand.stays, 1e-300, odds))[estimand.slot]
+    return np.where(estimand.stays, deviating * STAY_PRIOR / (1 - STAY_PRIOR), odds)

@@ -8,15 +8,13 @@ from equiprobe.core.policies import Policy
 from equiprobe.core.results import Status
 from equiprobe.engine.family import NO_CALLS, Batch
 from equiprobe.engine.run import Run
+from equiprobe.families.table.certificate.audit import Gaps, Proof
 from equiprobe.families.table.certificate.checks import check_declarations
-from equiprobe.families.table.claims import Gaps
-from equiprobe.families.table.evidence import Proof
 from equiprobe.families.table.family import TableFamily
-from equiprobe.families.table.hints import tabulated
-from equiprobe.families.table.model import Model
-from equiprobe.families.table.search import Search
+from equiprobe.families.table.model import Model, tabulated
+from equiprobe.families.table.searches import Search
 
-# This many profiles are played a second time, to see that the simulator is deterministic,
+# This many calls are made again, to see that the simulator is deterministic,
 # and as many with the seats swapped, if it is said to be symmetric.
 REPLAYS = 8
 
@@ -58,18 +56,18 @@ class ExactTable(TableFamily):
 
     def _effort(self, policy: Policy, model: Model) -> tuple[float, int]:
         """Prefer a policy whose gap looks well within epsilon, then one with little to read."""
-        forms = self.gaps.forms(policy)
-        gains = forms.evaluate(model.means)[: len(forms.claim.options)]
-        gap = float(forms.claim.slot_maxima(gains).sum())
-        return max(gap, self.run.epsilon / 2), len(self.unseen(forms, model))
+        functionals = self.gaps.functionals(policy)
+        gains = functionals.evaluate(model.means)[: len(functionals.estimand.options)]
+        gap = float(functionals.estimand.slot_maxima(gains).sum())
+        return max(gap, self.run.epsilon / 2), len(self.unseen(functionals, model))
 
     def _replay(self) -> Batch:
         self._is_replayed, proof = True, self.run.best.proof
         assert proof is not None
         seen = self.run.rng.permutation(np.flatnonzero(self.tally.counts))
         seen = seen[np.argsort(-proof.policy.to_array().ravel()[seen], kind="stable")]
-        cells = seen[:REPLAYS]
+        cells = np.resize(seen, REPLAYS * bool(len(seen)))
         if self.game.symmetric:
             mirrors = self.game.actions.mirrored(seen)
             cells = np.append(cells, mirrors[mirrors != seen][:REPLAYS])
-        return self.send(cells[: int(min(len(cells), self.run.budget_left))], draw_seats=False)
+        return self.send_as_seated(cells[: int(min(len(cells), self.run.budget_left))])

@@ -9,24 +9,23 @@ from numpy.typing import NDArray
 from equiprobe.confidence.moments import Tally
 from equiprobe.core.actions import Profile
 from equiprobe.core.arrays import Bools, Floats, Ints
-from equiprobe.core.declarations import RewardReader
+from equiprobe.core.declarations import RewardReader, declared_assumptions
 from equiprobe.core.policies import Policy
 from equiprobe.core.results import Effort
 from equiprobe.core.samples import Sample
 from equiprobe.engine.family import Batch, Family
 from equiprobe.engine.findings import Findings
 from equiprobe.engine.run import Evidence, Run
+from equiprobe.families.table.certificate.audit import Gaps, Proof, draw_seats
 from equiprobe.families.table.certificate.cells import CellBounds, cell_bounds
 from equiprobe.families.table.certificate.checks import check_declarations
-from equiprobe.families.table.certificate.forms import Forms
-from equiprobe.families.table.claims import Gaps
-from equiprobe.families.table.evidence import Proof, findings, gap_interval
-from equiprobe.families.table.hints import Hints
-from equiprobe.families.table.model import Model, fit_model
-from equiprobe.families.table.search import Search
+from equiprobe.families.table.certificate.estimand import Functionals
+from equiprobe.families.table.certificate.intervals import gap_interval, intervals_of, least_gap
+from equiprobe.families.table.model import Model, WarmStart, fit_model
+from equiprobe.families.table.searches import Search
 
 # A warm start may be wrong, so it counts for at most this many times the run's own calls.
-HINTED_LEAD = 3
+WARM_LEAD = 3
 # Planning takes time for each term of the gap and each payoff, so a round has a call for this many
 # of either, or doubles the calls.
 TERMS_A_CALL, PAYOFFS_A_CALL = 100, 5_000
@@ -43,7 +42,7 @@ class TableFamily(Family[Proof]):
         super().__init__(run)
         self.gaps, self.game, self.searches = gaps, gaps.game, searches
         self.tally = Tally(len(self.game.actions), self.game.actions.cell_count)
-        self.hints = Hints(self.game, ())
+        self.warm = WarmStart(self.game, ())
         self._reader = RewardReader(self.game)
         self._out = np.zeros(self.game.actions.cell_count)
         self.latest = searches[0].propose(self.fit())
@@ -59,7 +58,7 @@ class TableFamily(Family[Proof]):
         return self._reader.read(queries, returned, batched)
 
     def warm_start(self, samples: Sequence[Sample]) -> None:
-        self.hints = Hints(self.game, samples)
+        self.warm = WarmStart(self.game, samples)
         self.latest = self.searches[0].propose(self.fit())
 
     def observe(self, queries: Ints, outcomes: Floats) -> None:
@@ -74,51 +73,60 @@ class TableFamily(Family[Proof]):
     def findings(self, proof: Proof | None) -> Findings:
         assert proof is not None
         bounds, means = self.cell_bounds(), self.fit().means
-        found = findings(proof, self.run.best.upper, self.gaps, bounds, means)
+        found = intervals_of(proof, self.run.best.upper, self.gaps, bounds, means)
         if found.gap_bound > self.run.epsilon:
-            latest = Proof(self.latest, self.gaps.claim(self.latest))
-            other = findings(latest, np.inf, self.gaps, bounds, means)
+            latest = Proof(self.latest, self.gaps.estimand(self.latest))
+            other = intervals_of(latest, np.inf, self.gaps, bounds, means)
             found = other if other.gap_bound <= found.gap_bound else found
-        effort = Effort.of(self.game.players, self.tally.counts, self.game.actions.profiles_at)
-        return found._replace(effort=effort)
+        game = self.game
+        return Findings(
+            concept=self.gaps.concept.name,
+            players=game.players,
+            assumptions=declared_assumptions(game),
+            simulator_version=game.version,
+            effort=Effort.of(game.players, self.tally.counts, game.actions.profiles_at),
+            **found._asdict(),
+        )
 
     def fit(self) -> Model:
         """The model, from the samples and the warm start."""
-        return fit_model(self.game, self.hints.added_to(self.tally))
+        return fit_model(self.game, self.warm.added_to(self.tally))
 
     def cell_bounds(self) -> CellBounds:
         """Intervals on single payoffs."""
         return cell_bounds(self.game, self.tally, self.run.goal.spending.cells)
 
-    def bound_by_cells(self, policy: Policy, bounds: CellBounds) -> Forms:
-        """Note the bound that single payoffs give on a policy's gap. Returns the gap's forms."""
-        forms = self.gaps.forms(policy)
-        _, upper = gap_interval(forms.claim, forms.intervals(bounds))
-        self.run.note(Evidence(upper, proof=Proof(policy, forms.claim)))
-        return forms
+    def bound_by_cells(self, policy: Policy, bounds: CellBounds) -> Functionals:
+        """Note the bound that single payoffs give on a policy's gap. Returns its functionals."""
+        functionals = self.gaps.functionals(policy)
+        _, upper = gap_interval(functionals.estimand, functionals.intervals(bounds))
+        self.run.note(Evidence(upper, proof=Proof(policy, functionals.estimand)))
+        return functionals
 
     def rule_out(self, bounds: CellBounds, model: Model) -> Bools:
         """Note the gap that single payoffs put under every policy. Returns the cells to sample."""
-        least_gap, wanted = self.searches[0].rule_out(bounds, model)
-        self.run.note(Evidence(lower=least_gap))
-        return wanted
+        given = None if self.run.is_search else self.latest
+        self.run.note(Evidence(lower=least_gap(self.gaps, bounds, given)))
+        return self.searches[0].unsettled(bounds, model)
 
-    def counts(self, hinted: bool = False) -> Floats:
+    def counts(self, with_warm: bool = False) -> Floats:
         """Samples per cell, those still out included. Mirror images count for each other."""
         counts = self.tally.counts + self._out
-        if hinted:
-            counts[self.hints.cells] += self.hints.counts
+        if with_warm:
+            counts[self.warm.cells] += self.warm.counts
         if self.game.symmetric:
             counts += counts.reshape(self.game.actions.shape).T.flatten()
         return counts
 
-    def unseen(self, forms: Forms, model: Model) -> Ints:
-        """The cells that count in these forms and have no sample yet, the weightiest first."""
-        weights = np.maximum.reduceat(np.abs(forms.coefficients).sum(axis=1), forms.cell_start[:-1])
-        hinted = self.counts(hinted=True)[forms.cells] > 0
-        weights *= forms.at_cells(model.doubts).any(axis=1) | hinted
-        weights *= self.counts()[forms.cells] == 0
-        ranked: Ints = forms.cells[np.argsort(-weights, kind="stable")]
+    def unseen(self, functionals: Functionals, model: Model) -> Ints:
+        """The cells that count in these functionals and have no sample, the weightiest first."""
+        weights = np.maximum.reduceat(
+            np.abs(functionals.coefficients).sum(axis=1), functionals.cell_start[:-1]
+        )
+        warm = self.counts(with_warm=True)[functionals.cells] > 0
+        weights *= functionals.at_cells(model.errors).any(axis=1) | warm
+        weights *= self.counts()[functionals.cells] == 0
+        ranked: Ints = functionals.cells[np.argsort(-weights, kind="stable")]
         return ranked[: np.count_nonzero(weights)]
 
     def worth_planning(self, terms: int) -> int:
@@ -137,23 +145,14 @@ class TableFamily(Family[Proof]):
         )
         return self.send(cells[: int(min(size, run.budget_left))])
 
-    def send(
-        self,
-        cells: Ints,
-        settle: Callable[[Floats], Evidence[Proof]] | None = None,
-        draw_seats: bool = True,
-    ) -> Batch:
-        """A round of these cells. In a symmetric game seats are drawn at random, to check that."""
-        swapped = np.zeros(len(cells), dtype=bool)
-        if self.game.symmetric and draw_seats:
-            swapped = self.run.rng.random(len(cells)) < 0.5
-            cells = np.where(swapped, self.game.actions.mirrored(cells), cells)
+    def send(self, cells: Ints, settle: Callable[[Floats], Evidence[Proof]] | None = None) -> Batch:
+        """A round of these cells, or of their mirror images."""
+        played, seated = draw_seats(self.game, cells, self.run.rng)
+        batch = self.send_as_seated(played)
+        return batch._replace(settle=settle and (lambda rewards: settle(seated(rewards))))
+
+    def send_as_seated(self, cells: Ints) -> Batch:
+        """A round of just these cells."""
         queries, picks, counts = np.unique(cells, return_inverse=True, return_counts=True)
         self._out[queries] += counts
-        if settle is None:
-            return Batch(queries, picks)
-        return Batch(
-            queries,
-            picks,
-            lambda rewards: settle(np.where(swapped[:, None], rewards[:, ::-1], rewards)),
-        )
+        return Batch(queries, picks)

@@ -11,12 +11,11 @@ from equiprobe.core.sampled import SampledGame
 from equiprobe.engine.engine import Engine
 from equiprobe.engine.method import Goal, Method, purpose_of
 from equiprobe.engine.run import Run
-from equiprobe.families.table.certificate.claims import Claim
-from equiprobe.families.table.claims import Gaps
+from equiprobe.families.table.certificate.audit import Gaps
+from equiprobe.families.table.certificate.estimand import Estimand
 from equiprobe.families.table.exact import ExactTable
 from equiprobe.families.table.noisy import NoisyTable
-from equiprobe.families.table.search import GivenPolicy
-from equiprobe.families.table.searches import searches_for
+from equiprobe.families.table.searches import GivenPolicy, searches_for
 
 MAX_PAYOFFS = 20_000_000
 MAX_PLAYERS = 30
@@ -37,7 +36,7 @@ def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: Poli
     _check_table_fits(game)
     gaps, admitted = Gaps(game, concept), concept.admit(policy, game.actions)
     joint = admitted.to_array()
-    _check_policy_fits(gaps.claim(admitted), int(np.count_nonzero(joint)))
+    _check_policy_fits(gaps.estimand(admitted), int(np.count_nonzero(joint)))
     purpose = purpose_of(joint.tobytes())
     searches = [GivenPolicy(gaps, goal.epsilon, admitted)]
     return Engine(
@@ -59,9 +58,9 @@ def _check_table_fits(game: SampledGame) -> None:
         )
 
 
-def _check_policy_fits(claim: Claim, support: int) -> None:
-    players = len(claim.deviations.shape)
-    coefficients = players * (claim.deviations.arrival_count(support) + 2 * players * support)
+def _check_policy_fits(estimand: Estimand, support: int) -> None:
+    players = len(estimand.deviations.shape)
+    coefficients = players * (estimand.deviations.arrival_count(support) + 2 * players * support)
     if coefficients > MAX_COEFFICIENTS:
         raise InputError(
             f"the policy is too large for memory: the deviations from its {support:,} profiles "

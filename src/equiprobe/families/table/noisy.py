@@ -8,22 +8,19 @@ from functools import cached_property
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.core.arrays import Floats, sum_by
 from equiprobe.core.policies import Policy
 from equiprobe.core.results import Status
 from equiprobe.engine.family import NO_CALLS, AuditedFamily, Batch, Side
 from equiprobe.engine.method import RESOLUTION
 from equiprobe.engine.run import Evidence, Run
 from equiprobe.engine.tuning import Tuning
-from equiprobe.families.table.audit import Audit, Play, option_prior
-from equiprobe.families.table.certificate.claims import Claim
-from equiprobe.families.table.certificate.ledger import Bet, Ledger
-from equiprobe.families.table.claims import Gaps
-from equiprobe.families.table.design import Design, Planner
-from equiprobe.families.table.evidence import Proof
-from equiprobe.families.table.family import HINTED_LEAD, TableFamily
-from equiprobe.families.table.search import Search
-from equiprobe.families.table.searches import searches_for
+from equiprobe.families.table.certificate.audit import Audit, Gaps, Proof
+from equiprobe.families.table.certificate.estimand import Estimand
+from equiprobe.families.table.certificate.sequences import Bet, Totals
+from equiprobe.families.table.design import Design, Planner, option_prior
+from equiprobe.families.table.family import WARM_LEAD, TableFamily
+from equiprobe.families.table.searches import Search, searches_for
 
 # While the model has no equilibrium, up to this share of the calls goes to ruling one out.
 SWEEP_SHARE = 0.75
@@ -37,6 +34,9 @@ COMPARISON_GROWTH = 1.3
 # Only the first search is sure to reach an equilibrium, and it may look poor for want of samples.
 # So it gets a turn once another has won this many comparisons with no audit in sight.
 MOST_STALLS = 2
+# A steered round is planned before its weight is known, as if it were this share of all the weight.
+USUAL_STEP = 0.15
+SHRINKING_TRIES = 12
 
 
 @dataclass
@@ -44,103 +44,110 @@ class TablePlan:
     """A search's policy, planned for an audit that is frozen or, with a prior, steered."""
 
     family: "NoisyTable"
-    play: Play
-    target: float
     search: Search
+    policy: Policy
+    planner: Planner
+    target: float
     prior: Floats | None = None
 
-    @property
-    def estimate(self) -> float:
-        return self.play.planner.gap
-
-    @property
-    def standard_error(self) -> float:
-        return self.play.planner.gap_doubt
-
-    @property
-    def calls(self) -> float:
-        return self.play.cost
+    def __post_init__(self) -> None:
+        self.design = self.planner.reach(self.target)
+        self.calls = math.inf if self.design is None else self.design.total
+        self.estimate, self.standard_error = self.planner.gap, self.planner.gap_error
+        self.estimand = self.planner.estimator.functionals.estimand
+        self.is_steered = self.prior is not None
 
     @property
     def ideal_calls(self) -> float:
         return self.family.ideal_calls(self)
 
     @property
-    def is_steered(self) -> bool:
-        return self.prior is not None
-
-    @cached_property
     def known(self) -> float:
         """Only this policy's own cells count, so that a long search stays cheap."""
         design, counts, few = self.exploration
         shares = design.calls / design.total
         known = 1 / (shares**2 / (counts + np.clip(shares * few, 1e-9, 1))).sum()
-        if len(self.family.hints.cells):
-            known = min(known, HINTED_LEAD * (self.family.run.planned + few))
+        if len(self.family.warm.cells):
+            known = min(known, WARM_LEAD * (self.family.run.planned + few))
         return float(max(known, few / 3))
 
     @cached_property
     def exploration(self) -> tuple[Design, Floats, int]:
         """A design for a far larger audit, the calls at its cells, and a number that is few."""
-        family, forms = self.family, self.play.planner.stakes.forms
-        counts, few = family.counts(hinted=True)[forms.cells], 4 * len(forms.claim.options)
-        standing = Ledger(forms.claim, family.run.goal.spending.next_exploration).outlook()
+        family, few = self.family, 4 * len(self.estimand.options)
+        counts = family.counts(with_warm=True)[self.planner.estimator.functionals.cells]
+        opening = Totals.start(self.estimand, family.run.goal.spending.next_exploration).opening
         calls = family.tuning.horizon * max(counts.sum(), few)
-        return self.play.planner.at(standing).spend(calls, family.run.epsilon), counts, few
+        return self.planner.at(opening).spend(calls, family.run.epsilon), counts, few
 
 
 class TableAudit:
-    """An `Audit` for the engine."""
+    """Steers an audit, and sizes its bets."""
 
-    def __init__(
-        self, family: "NoisyTable", plan: TablePlan, delta: float, prior: Floats | None
-    ) -> None:
-        self._family, self._search, self._prior = family, plan.search, prior
-        claim = plan.play.planner.stakes.forms.claim
-        self._audit = Audit(family.gaps, claim, plan.play.policy, delta, prior)
+    def __init__(self, plan: TablePlan, delta: float, prior: Floats | None) -> None:
+        self._family, self._search, self._prior = plan.family, plan.search, prior
+        self._audit = Audit(plan.family.gaps, plan.estimand, plan.policy, delta, prior)
+        # The weight that the last design expected still to come.
+        self._horizon = 0.0
 
     def plan(self, target: float) -> TablePlan:
-        return TablePlan(self._family, self._next_play(target), target, self._search, self._prior)
+        """The audit's own policy or, if that would finish it sooner, a correction to it."""
+        audit, family, outlook = self._audit, self._family, self._audit.outlook
+        if audit.is_frozen or self._horizon <= 0:
+            return self._plan_for(audit.policy, target)
+        horizon = max(self._horizon, STEERING_HORIZON * float(outlook.weight))
+        correction = self._search.steer(
+            audit.estimand, family.model, audit.policy, outlook, horizon
+        )
+        steered = self._plan_for(correction, target)
+        if family.game.opposed and steered.design is not None:
+            return steered  # here steering misses nothing that the planner would see
+        return min(steered, self._plan_for(audit.policy, target), key=lambda plan: plan.calls)
 
     def draw(self, plan: TablePlan, size: int, horizon: float) -> Batch:
-        design = plan.play.design
+        design = plan.design
         if design is None or design.total > horizon:
-            design = plan.play.planner.spend(horizon, plan.target)
-        return self.bet(plan.play, design, size)
+            design = plan.planner.spend(horizon, plan.target)
+        return self.bet(plan, design, size)
 
-    def bet(self, play: Play, design: Design, size: int) -> Batch:
+    def bet(self, plan: TablePlan, design: Design, size: int) -> Batch:
         """About this many calls of a design."""
-        family, audit, run = self._family, self._audit, self._family.run
-        terms, cells = len(play.planner.stakes.forms.owner), play.planner.stakes.forms.cells
-        most = int(min(run.budget_left, family.tuning.largest_round + 2 * len(cells)))
-        size = min(max(size, family.worth_planning(terms)), most)
-        if not (bet := audit.bet(play, design, size, most, run.rng)):
-            # Too few calls are left to settle a bet, but they still sharpen the estimates.
-            return family.send(run.rng.choice(cells, size, p=design.calls / design.total))
-        policy = audit.policy
+        family, run, functionals = (
+            self._family,
+            self._family.run,
+            plan.planner.estimator.functionals,
+        )
+        most = int(min(run.budget_left, family.tuning.largest_round + 2 * len(functionals.cells)))
+        size = min(max(size, family.worth_planning(len(functionals.owner))), most)
+        wanted = sum_by(functionals.cells, design.calls, family.game.actions.cell_count)
+        share = (size - 1e-6) / design.total
+        for _ in range(SHRINKING_TRIES):
+            average, bet = self._audit.draw(
+                plan.policy, family.model.means, share * design.weight, share * wanted, run.rng
+            )
+            if len(bet.positions) <= most:
+                self._audit.place(average, bet)
+                self._horizon = design.weight
+                return family.send_bet(bet, self._settle)
+            share *= min(0.98, most / len(bet.positions))
+        # Too few calls are left to settle a bet, but they still sharpen the estimates.
+        return family.send(run.rng.choice(functionals.cells, size, p=design.calls / design.total))
 
-        def settle(rewards: Floats) -> Evidence[Proof]:
-            account = audit.ledger.settle(rewards)
-            assert account is not None
-            family.crowding = max(account.crowding, 1.0)
-            if account.claim.factor < 0:
-                return Evidence(lower=-account.bound())
-            return Evidence(account.bound(), proof=Proof(policy, account.claim, account))
+    def _settle(self, rewards: Floats) -> Evidence[Proof]:
+        proof = self._audit.settle(rewards)
+        assert proof.totals is not None
+        self._family.variance_inflation = max(proof.totals.variance_inflation, 1.0)
+        bound = proof.totals.bound()
+        return Evidence(lower=-bound) if proof.estimand.factor < 0 else Evidence(bound, proof=proof)
 
-        return family.send_bet(bet, settle)
-
-    def _next_play(self, target: float) -> Play:
-        """The audit's own policy or, if that would finish it sooner, a correction to it."""
-        audit, model = self._audit, self._family.model
-        claim, standing = audit.ledger.claim, audit.ledger.outlook()
-        if audit.frozen or audit.horizon <= 0:
-            return audit.play(audit.policy, model, target)
-        horizon = max(audit.horizon, STEERING_HORIZON * standing.weight)
-        correction = self._search.steer(claim, model, audit.policy, standing, horizon)
-        steered = audit.play(correction, model, target)
-        if self._family.game.opposed and steered.design is not None:
-            return steered  # here steering misses nothing that the planner would see
-        return min(steered, audit.play(audit.policy, model, target), key=lambda play: play.cost)
+    def _plan_for(self, policy: Policy, target: float) -> TablePlan:
+        audit, family = self._audit, self._family
+        # Between opposed players a gap depends on the masses only through their marginals.
+        _, estimator = audit.move(
+            policy, family.model.means, 1 if family.game.opposed else USUAL_STEP
+        )
+        planner = family.planner_type(estimator, family.model, audit.outlook, moved=audit.moving)
+        return TablePlan(family, self._search, policy, planner, target, self._prior)
 
 
 class NoisyTable(TableFamily, AuditedFamily[Proof]):
@@ -148,22 +155,23 @@ class NoisyTable(TableFamily, AuditedFamily[Proof]):
 
     Attributes:
         model: As fitted for this round.
-        crowding: How much the cross terms between slots have raised the last audit's variance.
+        variance_inflation: What the cross terms between slots did to the last audit.
     """
 
     # Some equilibria of a table are far cheaper than others, so it pays to search on.
     tuning = Tuning(frozen_horizon=1.5, forecast_share=0.004)
+    planner_type = Planner
 
     def __init__(self, gaps: Gaps, run: Run[Proof], searches: Sequence[Search]) -> None:
         super().__init__(gaps, run, searches)
-        self.crowding = 1.0
+        self.variance_inflation = 1.0
         self._forget()
 
     @property
     def known(self) -> float:
         planned = self.run.planned
-        lead = HINTED_LEAD * (planned + self.tuning.smallest_round)
-        return min(planned + float(self.hints.counts.sum()), lead)
+        lead = WARM_LEAD * (planned + self.tuning.smallest_round)
+        return min(planned + float(self.warm.counts.sum()), lead)
 
     def aim_changed(self) -> None:
         super().aim_changed()
@@ -172,7 +180,7 @@ class NoisyTable(TableFamily, AuditedFamily[Proof]):
     def survey(self) -> Batch | None:
         # Players' noises that add up cost as much as louder noise, and bets must be sized for it.
         model = self.fit()
-        self.model = model._replace(spreads=model.spreads * math.sqrt(self.crowding))
+        self.model = model._replace(spreads=model.spreads * math.sqrt(self.variance_inflation))
         self._given: Planner | None = None
         if self.game.noise_scale is None or self.run.is_search:
             return None
@@ -182,39 +190,37 @@ class NoisyTable(TableFamily, AuditedFamily[Proof]):
 
     def estimate(self) -> tuple[float, float]:
         self._given = self._fresh_planner(self.latest, self.run.goal.spending.next_audit)
-        return self._given.gap, self._given.gap_doubt
+        return self._given.gap, self._given.gap_error
 
     def propose(self, side: Side, target: float, delta: float, is_review: bool) -> TablePlan:
         if self._given is None:
             return self._best_proposal(target, delta, is_review)
         planner = self._given
         if side is Side.MINUS_GAIN:
-            claim = planner.stakes.forms.claim.against(planner.gains)
-            planner = self._fresh_planner(self.latest, delta, claim)
-        return TablePlan(
-            self, Play(self.latest, planner, planner.reach(target)), target, self._leader
-        )
+            estimand = planner.estimator.functionals.estimand.against(planner.gains)
+            planner = self._fresh_planner(self.latest, delta, estimand)
+        return TablePlan(self, self._leader, self.latest, planner, target)
 
     def open(self, plan: TablePlan, delta: float) -> tuple[TableAudit, TablePlan]:
-        self.latest, self._leader = plan.play.policy, plan.search
-        return TableAudit(self, plan, delta, plan.prior), plan
+        self.latest, self._leader = plan.policy, plan.search
+        return TableAudit(plan, delta, plan.prior), plan
 
     def explore(self, plan: TablePlan, size: int, delta: float) -> Batch:
-        run, planner = self.run, plan.play.planner
-        self.latest, self._leader = plan.play.policy, plan.search
+        run, planner = self.run, plan.planner
+        self.latest, self._leader = plan.policy, plan.search
         if self.game.noise_scale is not None and (batch := self._fill_around(self.latest)):
             return batch
-        is_hopeless = planner.gap > max((1 - RESOLUTION) * run.epsilon, planner.doubts.max())
+        is_hopeless = planner.gap > max((1 - RESOLUTION) * run.epsilon, planner.errors.max())
         owed = (SWEEP_SHARE * run.planned - self._sweep_calls) / (1 - SWEEP_SHARE)
         if is_hopeless and self.searches[0].may_fail and owed > run.planned:
             return self._sweep(int(owed))
-        return TableAudit(self, plan, delta, None).bet(plan.play, plan.exploration[0], size)
+        return TableAudit(plan, delta, None).bet(plan, plan.exploration[0], size)
 
     def restart(self, size: int) -> Batch:
         if self.searches[0].is_confined:
             policy = self.searches[0].propose(self.model)
             planner = self._fresh_planner(policy, self.run.goal.delta)
-            if planner.gap > max(self.run.epsilon, planner.gap_doubt / RESOLUTION):
+            if planner.gap > max(self.run.epsilon, planner.gap_error / RESOLUTION):
                 reason = (
                     "In a table this large only mixtures of some of the actions are tried, and "
                     f'those have gaps of about {planner.gap:.3g}; try a larger epsilon or "cce".'
@@ -227,16 +233,16 @@ class NoisyTable(TableFamily, AuditedFamily[Proof]):
 
     def send_bet(self, bet: Bet, settle: Callable[[Floats], Evidence[Proof]]) -> Batch:
         """The round that settles a bet."""
-        return self.send(bet.stakes.forms.cells[bet.positions], settle)
+        return self.send(bet.cells, settle)
 
     def ideal_calls(self, plan: TablePlan) -> float:
         """The calls for a frozen audit of the model's own equilibrium, if the model were right."""
         if self._given is not None:
             return plan.calls
         if self.run.planned >= self._ideal_at:
-            delta, planner = self.run.goal.spending.next_audit, plan.play.planner
+            delta, planner = self.run.goal.spending.next_audit, plan.planner
             if plan.search is self.searches[0]:
-                planner = planner.at(Ledger(planner.stakes.forms.claim, delta).outlook())
+                planner = planner.at(Totals.start(plan.estimand, delta).opening)
             else:
                 planner = self._fresh_planner(
                     copy.copy(self.searches[0]).propose(self.model), delta
@@ -253,12 +259,14 @@ class NoisyTable(TableFamily, AuditedFamily[Proof]):
         self._sweep_calls = self._stalls = 0
 
     def _fresh_planner(
-        self, policy: Policy, delta: float, claim: Claim | None = None, pessimism: float = 0.0
+        self, policy: Policy, delta: float, estimand: Estimand | None = None, pessimism: float = 0.0
     ) -> Planner:
         """A planner for an audit of a frozen policy, were it to start now."""
-        claim = claim or self.gaps.claim(policy)
-        stakes = self.gaps.stakes(claim, policy, self.model.means)
-        return self.gaps.planner(stakes, self.model, Ledger(claim, delta).outlook(), pessimism)
+        estimand = estimand or self.gaps.estimand(policy)
+        estimator = self.gaps.estimator(estimand, policy, self.model.means)
+        return self.planner_type(
+            estimator, self.model, Totals.start(estimand, delta).opening, pessimism
+        )
 
     def _best_proposal(self, target: float, delta: float, is_review: bool) -> TablePlan:
         """The leading search's proposal or, now and then, the cheapest of all the searches'."""
@@ -277,24 +285,21 @@ class NoisyTable(TableFamily, AuditedFamily[Proof]):
     def _appraise(self, search: Search, target: float, delta: float) -> TablePlan:
         policy = search.propose(self.model)
         planner = self._fresh_planner(policy, delta, pessimism=FROZEN_PESSIMISM)
-        frozen = TablePlan(self, Play(policy, planner, planner.reach(target)), target, search)
+        frozen = TablePlan(self, search, policy, planner, target)
         if not search.steers:
             return frozen
         prior = option_prior(planner, target)
-        standing = Ledger(planner.stakes.forms.claim, delta, prior).outlook()
-        planner = planner.at(standing, STEERED_PESSIMISM)
-        steered = TablePlan(
-            self, Play(policy, planner, planner.reach(target)), target, search, prior
-        )
+        planner = planner.at(Totals.start(frozen.estimand, delta, prior).opening, STEERED_PESSIMISM)
+        steered = TablePlan(self, search, policy, planner, target, prior)
         return frozen if frozen.calls < steered.calls else steered
 
     def _fill_around(self, policy: Policy) -> Batch | None:
         """With little noise, one call in each cell that counts may settle the gap."""
-        forms = self.bound_by_cells(policy, self.cell_bounds())
-        unseen = self.unseen(forms, self.model)
+        functionals = self.bound_by_cells(policy, self.cell_bounds())
+        unseen = self.unseen(functionals, self.model)
         if self.run.finding:
             return self.fill(unseen[:0])
-        return self.fill(unseen, len(forms.owner)) if len(unseen) else None
+        return self.fill(unseen, len(functionals.owner)) if len(unseen) else None
 
     def _sweep(self, size: int) -> Batch:
         """Sample wherever an equilibrium might still hide, or prove that there is none."""

@@ -11,7 +11,7 @@ from equiprobe.core.sampled import SampledGame
 from equiprobe.engine.method import Goal, Method
 from equiprobe.engine.problem import Problem
 from equiprobe.families.table import methods as table
-from equiprobe.families.table.product_searches import plan_size
+from equiprobe.families.table.searches import plan_size
 
 # Where a table that fits stops paying (see `benchmarks.many_players --crossover`): from this
 # many players on, and this many profiles per action over the squared epsilon per player.

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from equiprobe.confidence.betting import INTERVALS_SHARE, two_sided_radii
 from equiprobe.core.arrays import Floats, Ints, sum_by
 from equiprobe.core.sampled import SampledGame
 from equiprobe.families.structured.certificate.arms import Slot, best_choice
-from equiprobe.families.table.certificate.ledger import INTERVALS_SHARE, sum_radii
 
 
 class ArmBet:
@@ -131,7 +131,7 @@ class ArmAccount:
         sums, squares, reach = forms
         bounded = self.game.noise_scale is None
         # Half for the options' intervals, and half for the overall ones.
-        radii = sum_radii(squares, reach, bounded, INTERVALS_SHARE * self.delta / 2)
+        radii = two_sided_radii(squares, reach, bounded, INTERVALS_SHARE * self.delta / 2)
         ends: Floats = np.column_stack([sums - radii, sums + radii]) / self.weight
         return ends
 

@@ -8,8 +8,8 @@ from benchmarks.games import coin_game, contest
 from benchmarks.many_games import ring
 from benchmarks.tails import league_odds
 from equiprobe.core.errors import NoEquilibriumError
-from equiprobe.families.table import product_searches
-from equiprobe.families.table.ladder import Ladder
+from equiprobe.families.table import searches
+from equiprobe.families.table.joint import MarginCost
 from equiprobe.solvers import nash_equilibrium
 
 
@@ -39,7 +39,7 @@ def test_a_wide_policy_of_a_deterministic_crowd_is_audited():
 
 @pytest.mark.parametrize("symmetric", [True, False])
 def test_subgames_find_an_equilibrium_of_small_support(symmetric, monkeypatch):
-    monkeypatch.setattr(product_searches, "MAX_PLAN_SIZE", 300)  # six of twelve actions each
+    monkeypatch.setattr(searches, "MAX_PLAN_SIZE", 300)  # six of twelve actions each
     means = contest(league_odds(12, np.random.default_rng(0)))
     result = ep.learn(coin_game(means, one_winner=True, symmetric=symmetric), epsilon=0.1, seed=0)
     assert ep.gap(ep.NormalFormGame(means), result.policy) <= result.gap_bound <= 0.1
@@ -47,7 +47,7 @@ def test_subgames_find_an_equilibrium_of_small_support(symmetric, monkeypatch):
 
 
 def test_a_run_ends_if_every_equilibrium_is_too_wide(monkeypatch):
-    monkeypatch.setattr(product_searches, "MAX_PLAN_SIZE", 50)  # two of six actions each
+    monkeypatch.setattr(searches, "MAX_PLAN_SIZE", 50)  # two of six actions each
     game = coin_game(contest(np.eye(6)), one_winner=True)
     result = ep.learn(game, epsilon=0.05, seed=0, budget=10**6)
     assert result.status == "undecided"
@@ -57,7 +57,7 @@ def test_a_run_ends_if_every_equilibrium_is_too_wide(monkeypatch):
 def test_the_firmest_profile_is_found_in_a_large_table():
     payoffs = np.random.default_rng(0).random((2, 200, 200))
     payoffs[:, 17, 150] = 1.2
-    assert Ladder.for_game(payoffs, 0.05).cheapest_cell(payoffs) == 17 * 200 + 150
+    assert MarginCost.for_game(payoffs, 0.05).cheapest_cell(payoffs) == 17 * 200 + 150
 
 
 def test_the_solver_gives_up_when_its_work_is_spent():

@@ -5,23 +5,23 @@ import pytest
 import equiprobe as ep
 from benchmarks.wider_games import draw_case
 from equiprobe.core.concepts import NASH
-from equiprobe.families.table import product_searches
-from equiprobe.families.table.blurred import BlurredProgram
-from equiprobe.families.table.claims import Gaps
+from equiprobe.families.table import searches
+from equiprobe.families.table.certificate.audit import Gaps
 from equiprobe.families.table.model import Model
-from equiprobe.families.table.product_searches import NashSearch
+from equiprobe.families.table.searches import NashSearch
+from equiprobe.families.table.steering import SmoothedMaximumProgram
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_both_methods_solve_the_steering_program_as_cvxpy_does(seed):
     rng, own = np.random.default_rng(seed), np.repeat(np.eye(2), 6, axis=0)
     slopes, offsets = rng.normal(0, 20, (12, 12)), rng.normal(0, 3, 12)
-    blur, pull, aim = rng.uniform(2, 6, 12), rng.uniform(5, 30, 12), np.full(12, 1 / 6)
+    smoothing, pull, aim = rng.uniform(2, 6, 12), rng.uniform(5, 30, 12), np.full(12, 1 / 6)
     x, levels = cp.Variable(12, nonneg=True), cp.Variable(2)
     excess = cp.pos(slopes @ x + offsets - own @ levels)
-    cost = cp.sum(levels) + ((1 / blur) @ excess**2 + pull @ (x - aim) ** 2) / 2
+    cost = cp.sum(levels) + ((1 / smoothing) @ excess**2 + pull @ (x - aim) ** 2) / 2
     cp.Problem(cp.Minimize(cost), [own.T @ x == 1]).solve()
-    program = BlurredProgram(slopes, offsets, blur, pull, aim, own)
+    program = SmoothedMaximumProgram(slopes, offsets, smoothing, pull, aim, own)
     for found in program.exactly(), program.by_descent(aim):
         assert found / (own @ (found @ own)) == pytest.approx(x.value, abs=0.02)
 
@@ -37,5 +37,5 @@ def test_the_search_leaves_a_wide_equilibrium_for_a_narrow_one():
 
 def test_a_profile_that_just_misses_does_not_starve_the_search_for_an_equilibrium(monkeypatch):
     # With this much hope, the unexplored equilibrium looks worse than the best profile for ever.
-    monkeypatch.setattr(product_searches, "HOPE", 2.0)
+    monkeypatch.setattr(searches, "OPTIMISM", 2.0)
     assert ep.learn(draw_case("quiet").game, "nash", epsilon=0.05, budget=20_000, seed=0).certified

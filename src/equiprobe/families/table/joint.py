@@ -1,20 +1,55 @@
 """Joint policies that are cheap to certify: each deviation gains little, or loses by a margin."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from scipy import sparse
 
 from equiprobe.core.arrays import Floats, Ints, sum_by
 from equiprobe.core.concepts import Deviations
-from equiprobe.families.table.certificate.cells import CellBounds
-from equiprobe.families.table.ladder import Ladder
+from equiprobe.core.concepts.deviations import own_actions, switched
+from equiprobe.solvers import payoff_ranges, pure_gaps
 from equiprobe.solvers.constraints import largest_new
 from equiprobe.solvers.lp import minimise
 from equiprobe.solvers.scaling import as_mixture, normalised
 
+MARGINS = 5
+# Only the profiles of least gap are priced: as many as have this number of deviations in all.
+PRICED_DEVIATIONS = 1_000_000
 COLUMNS_PER_PASS = 40
 PRICING_PASSES = 2
 # A solver leaves masses this small by rounding, and each would have to be sampled.
 DUST = 1e-9
+
+
+class MarginCost(NamedTuple):
+    """A convex cost of a slot's best gain t: the sum of `weights * max(t + margins, 0)`."""
+
+    margins: Floats
+    weights: Floats
+
+    @classmethod
+    def for_game(cls, payoffs: Floats, epsilon: float) -> Self:
+        """A cost that keeps falling, ever more slowly, as the margin grows from epsilon on."""
+        widest = float(payoff_ranges(payoffs).max() / 2) or epsilon
+        narrowest = np.clip(epsilon / len(payoffs), widest / 1000, widest / 16)
+        margins = np.geomspace(narrowest, widest, MARGINS)
+        slopes = np.append(1.0, 0.4 * margins[0] / margins)
+        return cls(np.append(0.0, margins), slopes - np.append(slopes[1:], 0.0))
+
+    def cheapest_cell(self, payoffs: Floats) -> int:
+        """The profile whose players are kept there most firmly."""
+        shape, cells = payoffs.shape[1:], np.arange(payoffs[0].size)
+        if len(cells) > (count := PRICED_DEVIATIONS // sum(shape) + 1):
+            cells = np.argpartition(pure_gaps(payoffs), count, axis=None)[:count]
+        cost = np.zeros(len(cells))
+        for player, table in enumerate(payoffs):
+            if shape[player] > 1:
+                others = own_actions(cells, shape, player)[:, None] + np.arange(1, shape[player])
+                reached = switched(cells[:, None], shape, player, others % shape[player])
+                gains = table.take(reached).max(axis=1) - table.take(cells)
+                cost += np.maximum(gains[:, None] + self.margins, 0) @ self.weights
+        return int(cells[cost.argmin()])
 
 
 def cheapest_joint(
@@ -29,16 +64,16 @@ def cheapest_joint(
     The search is cut short once the gap is well within epsilon: the next one goes on from here.
     `offsets` are added to the options' gains.
     """
-    ladder = Ladder.for_game(payoffs, epsilon)
-    scale = ladder.margins[-1]
-    unit, ladder = payoffs / scale, ladder._replace(margins=ladder.margins / scale)
+    price = MarginCost.for_game(payoffs, epsilon)
+    scale = price.margins[-1]
+    unit, price = payoffs / scale, price._replace(margins=price.margins / scale)
     shifts = np.zeros(len(deviations.option_slot)) if offsets is None else offsets / scale
     joint, cells = start, np.flatnonzero(start)
     entering = largest_new(normalised(payoffs).sum(axis=0).ravel(), cells, COLUMNS_PER_PASS, -1.0)
     passes = 0
     while len(entering) or not passes:
         cells = np.append(cells, entering)
-        solved = _solve_on_cells(deviations, unit, ladder, cells, shifts)
+        solved = _solve_on_cells(deviations, unit, price, cells, shifts)
         if solved is None:
             break
         joint, costs = solved
@@ -51,7 +86,7 @@ def cheapest_joint(
 
 
 def _solve_on_cells(
-    deviations: Deviations, payoffs: Floats, ladder: Ladder, cells: Ints, offsets: Floats
+    deviations: Deviations, payoffs: Floats, price: MarginCost, cells: Ints, offsets: Floats
 ) -> tuple[Floats, Floats] | None:
     """The cheapest policy on these cells, and every cell's reduced cost."""
     moves = deviations.moves(cells)
@@ -64,7 +99,7 @@ def _solve_on_cells(
     # Columns: the cells' masses, each slot's best gain, and its excess over each margin.
     # Rows: an option's gain is at most its slot's best; an excess is at least the best plus the
     # margin, per unit of the slot's mass; the masses add up to 1.
-    masses = np.vstack([np.kron(ladder.margins[:, None], reached), np.ones(len(cells))])
+    masses = np.vstack([np.kron(price.margins[:, None], reached), np.ones(len(cells))])
     mass_rows, mass_columns = np.nonzero(masses)
     excesses = np.arange(len(masses) - 1)
     first_best, first_excess = len(cells), len(cells) + len(slots)
@@ -79,7 +114,7 @@ def _solve_on_cells(
         np.concatenate, zip(*(np.broadcast_arrays(*b) for b in blocks), strict=True)
     )
     upper = np.concatenate([-offsets[options], np.zeros(len(excesses)), [1.0]])
-    cost = np.append(np.zeros(first_excess), np.repeat(ladder.weights, len(slots)))
+    cost = np.append(np.zeros(first_excess), np.repeat(price.weights, len(slots)))
     least = np.zeros(len(cost))
     least[first_best:first_excess] = -np.inf
     solution = minimise(
@@ -93,36 +128,10 @@ def _solve_on_cells(
     joint = np.zeros(deviations.shape)
     joint.flat[cells] = without_dust(solution.variables[: len(cells)])
     option_prices = sum_by(options, -solution.duals[: len(options)], len(deviations.option_slot))
-    margin_prices = ladder.margins @ -solution.duals[len(options) : -1].reshape(-1, len(slots))
+    margin_prices = price.margins @ -solution.duals[len(options) : -1].reshape(-1, len(slots))
     slot_prices = sum_by(slots, margin_prices, len(deviations.slot_player))
     costs = deviations.cell_gains(payoffs, option_prices).ravel() - solution.duals[-1]
     return joint, costs + slot_prices[deviations.slots_at(np.arange(joint.size))].sum(axis=0)
-
-
-def least_joint_gap(deviations: Deviations, bounds: CellBounds) -> float:
-    """A gap that no joint policy beats in any game within the bounds."""
-    if not np.isfinite(bounds).all():
-        return 0.0
-    cells = np.arange(bounds.lower[0].size)
-    moves = deviations.moves(cells)
-    gains = sparse.csr_array(
-        (deviations.move_gains(moves, cells, *bounds), (moves.option, moves.source)),
-        shape=(len(deviations.option_slot), len(cells)),
-    )
-    scale = np.abs(gains.data).max() or 1.0
-    bests = sparse.eye_array(len(deviations.slot_player), format="csr")[deviations.option_slot]
-    total = sparse.csr_array(np.ones((1, len(cells))))
-    solution = minimise(
-        np.append(np.zeros(len(cells)), np.ones(len(deviations.slot_player))),
-        sparse.block_array([[gains / scale, -bests], [total, None]], format="csc"),
-        (np.append(np.full(gains.shape[0], -np.inf), 1), np.append(np.zeros(gains.shape[0]), 1)),
-    )
-    if solution is None:
-        return 0.0
-    # Any mixture of deviations proves a bound, whatever the solver's rounding.
-    mixture = np.maximum(-solution.duals[:-1], 0)
-    mixture /= max(np.add.reduceat(mixture, deviations.slot_start).max(), 1)
-    return float((mixture @ gains).min())
 
 
 def without_dust(weights: Floats) -> Floats:

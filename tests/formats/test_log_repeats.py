@@ -52,6 +52,20 @@ def test_ids_are_seen_in_every_format(tmp_path, suffix):
         read(source)
 
 
+@pytest.mark.parametrize("names", [("tournament", "match_id"), ("Season", "game"), ("cup", "k")])
+@pytest.mark.parametrize("export", [None, "batch", "file"])
+def test_ids_that_start_again_show_copies_with_their_tournament(names, export):
+    stretch, number = np.divmod(np.arange(600), 30)
+    table = league().with_columns(pl.Series(names[0], stretch), pl.Series(names[1], number))
+    table = table.with_columns(plies=RNG.integers(20, 90, 600))
+    assert read(table).counts.sum() == 600
+    exports = [table.head(rows) for rows in (210, 390, 600)]
+    if export:
+        exports = [own.with_columns(pl.lit(at).alias(export)) for at, own in enumerate(exports)]
+    with pytest.raises(ep.AssumptionError, match=r"repeats the match of .* same '.*' and '"):
+        read(pl.concat(exports))
+
+
 def test_judges_of_one_match_need_a_group():
     table = pl.concat([league().with_row_index("id")] * 5)
     table = table.with_columns(x=pl.col("x") * pl.Series(RNG.choice([1, 1, 1, 1, 1, -1], 3000)))
@@ -72,8 +86,14 @@ MARGINS = FEW.with_columns(x=RNG.uniform(-1, 1, 200))
 COPIES = {
     "joined with itself": pl.concat([FEW] * 3),
     "joined with its mirror": pl.concat([FEW, mirror(FEW)]),
+    "exports that grow": pl.concat([league().head(rows) for rows in (250, 410, 600)]),
+    "joined with its mirror, but for one": pl.concat([MANY, mirror(MANY)[:-1]]),
     "each row twice": FEW[np.arange(400) // 2],
     "a row for each player": pl.concat([FEW, mirror(FEW)])[np.arange(400).reshape(2, -1).T.ravel()],
+    "each row twice, but for one": FEW[np.arange(1, 400) // 2],
+    "a row for each player, with some lost": pl.concat([MANY, mirror(MANY)])[
+        np.arange(4000).reshape(2, -1).T.ravel()[RNG.random(4000) > 0.05]
+    ],
     "shuffled": shuffled(MANY, MANY),
     "shuffled margins": shuffled(MARGINS, MARGINS),
     "shuffled mirror": shuffled(MANY, mirror(MANY)),
@@ -94,6 +114,20 @@ def test_mirrored_rows_that_may_be_chance_count_as_one_match():
     assert "mirror image" in twice.reason
 
 
+@pytest.mark.parametrize(("agents", "lost"), [(2, 1), (4, 1), (4, 12), (10, 100)])
+def test_mirrored_rows_count_as_one_match_though_some_are_lost(agents, lost):
+    table, policy = league(agents), [[1 / agents] * agents] * 2
+    once = ep.certify(read(table, seats="irrelevant"), policy=policy)
+    twice = ep.certify(read(shuffled(table, mirror(table))[lost:]), policy=policy)
+    assert twice.gap_bound > 0.95 * once.gap_bound
+    assert "mirror image" in twice.reason
+
+
+def test_honest_logs_are_seldom_taken_for_mirrored():
+    assert not any(read(league(seed=seed)).mirrored for seed in range(10))
+
+
+BOTH_SEATS = pl.concat([MANY, mirror(MANY)])[np.arange(4000).reshape(2, -1).T.ravel()]
 FIXED = MANY.with_columns(x=(pl.col("a") - pl.col("b")).sign())
 HONEST = {
     "bare": MANY,
@@ -103,6 +137,13 @@ HONEST = {
     "series": pl.concat([MANY, MANY.with_columns(x=RNG.choice([-1, 1], 2000))]).with_columns(
         match_id=np.arange(4000) % 2000
     ),
+    "both seats in turn, with few upsets": BOTH_SEATS.with_columns(
+        x=(pl.col("a") - pl.col("b")).sign() * pl.Series(RNG.choice([1] * 9 + [-1], 4000))
+    ),
+    "series with their scores": MANY[np.arange(2000) // 10]
+    .with_columns(match_id=np.arange(2000) // 10, one=RNG.integers(3, size=2000))
+    .with_columns(other=RNG.integers(3, size=2000))
+    .with_columns(x=(pl.col("one") - pl.col("other")).sign()),
     "columns that follow the result": MANY.with_columns(
         margin=pl.col("x") * pl.Series(RNG.integers(1, 200, 2000)),
         summary=pl.format("{} {} {}", "a", "b", "x"),

@@ -87,6 +87,10 @@ def test_forms_of_one_matrix(read, text):
         [[0.5, 0.6, 0.7], [0.4, 0.5, 0.6], [0.3, 0.4, 0.5]],
         [[1, -1], [-1, 1], [0, 0]],
         [[3, 0], [5, 1], [3, 5], [0, 1]],
+        [[-1, 0, 1], [-2, 5, 0], [3, 1, 2]],
+        [[5, 2, 1], [1, -2, 3], [-4, 5, 0], [2, 1, -1]],
+        [[0.2, 0.5, 0.9], [0.4, 0.1, 0.7], [0.3, 0.8, 0.5], [0.6, 0.2, 0.1]],
+        [[0, -2, -4, -6], [2, 0, -2, -4], [4, 2, 0, -2], [6, 4, 2, 0]],
         [[1, 2, 3]],
         [[1], [2], [3]],
     ],
@@ -195,6 +199,35 @@ def test_margins_are_not_played(read, name, summary):
     table = matches.pivot_table("score", "a", "b", summary, margins=True, margins_name=name)
     with pytest.raises(ep.InputError, match=f"'{name}' looks like a summary"):
         read(table.to_csv())
+
+
+@pytest.mark.parametrize("labels", ["30,20,10", "-1,0,1", "0.1,0.2,0.5", "1,2,4", "500,200,100"])
+@pytest.mark.parametrize("layout", ["header", "index", "labelled"])
+def test_sorted_numbers_beside_a_square_may_be_labels(read, labels, layout):
+    matrix, names = [[1, -2, 3], [-4, 5, 0], [2, 1, -1]], labels.split(",")
+    text = pd.DataFrame(matrix, names, names).to_csv(
+        header=layout != "index", index=layout != "header", index_label="0"
+    )
+    with pytest.raises(ep.InputError, match=rf"--layout {layout} \S+ gives a 3 x 3"):
+        read(text)
+    assert read(text, layout=layout).payoffs[0].tolist() == matrix
+
+
+@pytest.mark.parametrize("agents", [["ash", "birch", "cedar"], [*"abc"], [10, 20, 30]])
+@pytest.mark.parametrize(("name", "at"), [("elo", 3), ("win rate", 3), ("strength", 0)])
+def test_ratings_beside_a_table_are_not_played(read, agents, name, at):
+    table = pd.DataFrame(CHANCES, agents, agents)
+    table.insert(at, name, [0.65, 0.9, 0.35])
+    for own in table, table.T:
+        with pytest.raises(ep.InputError, match=f"'{name}' looks like a summary"):
+            read(own.to_csv())
+        assert read(own.to_csv(), layout="labelled").actions.shape == own.shape
+
+
+@pytest.mark.parametrize("labels", ["abc", ["v1", "v2", "v3"], [10, 20, 30]])
+def test_one_player_may_have_more_of_a_series(read, labels):
+    table = pd.DataFrame(CHANCES[:2], [*labels][:2], [*labels])
+    assert read(table.to_csv()).actions.shape == (2, 3)
 
 
 def test_an_action_may_be_called_all(read):

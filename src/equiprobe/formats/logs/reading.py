@@ -90,8 +90,7 @@ def read_log(
         table = open_table(source, Wanted(layout.columns))
         limits = _span(_batches(table, layout, declared), declared)
     table = open_table(source, Wanted(layout.columns, likeliest_ids if watched else None))
-    ids = table.header.columns[table.header.required :]
-    totals, repeats = Totals(limits, declared.symmetric, group), Repeats(ids, limits[0])
+    totals, repeats = Totals(limits, declared.symmetric, group), Repeats(limits[0])
     ahead = behind = 0
     outcomes = np.zeros((0, len(limits)))
     for batch in _batches(table, layout, declared):

@@ -2,10 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy import special
 
 from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.declarations import FALSE_ALARM
@@ -25,49 +28,72 @@ _MATCH_ID = re.compile(r"(?i)\W*(match|(match|game|battle)[\W_]*((uu)?id|no|numb
 _ID_OR_TIME = re.compile(
     _MATCH_ID.pattern + r"|game|battle|(interaction.)?index|date|(date.?)?time|.*stamp|created.*"
 )
+_PART_OF_ID = re.compile(
+    r"(?i)\W*(tournament|event|season|year|league|division|stage|session|run|batch|shard|worker"
+    r"|round|board|table|game|episode|seed|date|day)[\W_]*(id|no|num|number|name|idx|index)?\W*"
+)
+# Of up to this many parts of an id, each is left out in turn, since one may name the export.
+MAX_PARTS = 5
+# Tests that follow the order of the rows look at this many.
+_ORDERED_ROWS, _LONGEST_OPENING = 1_000_000, 20_000
 _CURE = "Keep one row for each match"
 _CODE = pl.col("code")
 _PAIRING = (_CODE // 2 ** (_RESULT_BITS + 1)).alias("pairing")
+# Whether a match ends otherwise than the one before it in the same pairing and seats.
+_CHANGED = (_CODE.shift() != _CODE).over(_PAIRING, _CODE % 2)
 
 
 def likeliest_ids(names: Sequence[str]) -> list[str]:
     """The columns worth watching for ids."""
-    ranked = sorted(
-        names, key=lambda own: (not _MATCH_ID.fullmatch(own), not _ID_OR_TIME.fullmatch(own))
-    )
+    kinds = _MATCH_ID, _ID_OR_TIME, _PART_OF_ID
+    ranked = sorted(names, key=lambda own: [not kind.fullmatch(own) for kind in kinds])
     return ranked[:MAX_ID_COLUMNS]
+
+
+class _Key(NamedTuple):
+    """Columns whose values may together be an id.
+
+    Attributes:
+        says_match: Whether their names say that they tell matches apart.
+        precedes_result: Whether they are known to be set before the match.
+    """
+
+    columns: tuple[str, ...]
+    says_match: bool
+    precedes_result: bool
 
 
 class Repeats:
     """Watches a log's rows for copies, by the ids in its other columns and by the results alone.
 
     Args:
-        others: The columns that may hold ids.
         limits: Between which the first player's rewards lie.
     """
 
-    def __init__(self, others: Sequence[str], limits: Floats) -> None:
+    def __init__(self, limits: Floats) -> None:
         self._low, self._width = limits[0], limits[1] - limits[0]
         self._codes: list[Ints] = []
         self._rows = 0
-        self._ids: dict[str, list[pl.DataFrame]] = {name: [] for name in others}
+        self._ids: dict[_Key, list[pl.DataFrame]] = {}
         # Of many ids, only those whose hash is a multiple of this are kept.
         self._thinning = 1
 
     def add(self, actions: list[Column], rewards: list[pl.Series], others: list[Column]) -> None:
         """Note some matches, and their values in the other columns."""
-        codes = _coded(actions, rewards)
+        codes, values = _coded(actions, rewards), {str(own.name): own.values for own in others}
+        if not self._rows:
+            self._ids = {key: [] for key in _keys(values)}
         self._rows += len(codes)
         if self._rows <= MAX_TRACED_ROWS:
             self._codes.append(codes)
         matches = pl.DataFrame({"code": codes, "x": (rewards[0] - self._low) / self._width})
-        for column in others:
-            if (name := str(column.name)) in self._ids:
-                rows = matches.with_columns(id=column.values.hash(), row=column.rows)
-                rows = rows.filter(column.values.is_not_null(), pl.col("id") % self._thinning == 0)
-                self._ids[name].append(rows)
-                if len(self._ids[name]) == 1 and not _MATCH_ID.fullmatch(name) and _clashes(rows):
-                    del self._ids[name]
+        for key, parts in list(self._ids.items()):
+            own = pl.DataFrame({name: values[name] for name in key.columns})
+            rows = matches.with_columns(id=own.hash_rows(), row=others[0].rows)
+            filled = (column.is_not_null() for column in own)
+            parts.append(rows.filter(*filled, pl.col("id") % self._thinning == 0))
+            if len(parts) == 1 and not key.says_match and _clashes(parts[0]):
+                del self._ids[key]
         while sum(len(part) for parts in self._ids.values() for part in parts) > MAX_KEPT_IDS:
             self._thinning *= 2
             for parts in self._ids.values():
@@ -75,27 +101,73 @@ class Repeats:
 
     def check(self, place: Callable[[int], str]) -> None:
         """Refuse a log that plainly holds copies. `place` puts a row's number into words."""
-        for name, parts in self._ids.items():
-            if (rows := _copied_rows(name, pl.concat(parts))) is not None:
+        for key, parts in self._ids.items():
+            names, cure = " and ".join(map(repr, key.columns)), _CURE
+            if len(key.columns) == 1:
+                cure += f", or give group={names} (--group)"
+            else:
+                cure += ", or join these columns into one and give that as the group (--group)"
+            if (rows := _copied_rows(key, pl.concat(parts))) is not None:
                 raise AssumptionError(
                     f"{place(rows[1])} repeats the match of {place(rows[0])}, with the same "
-                    f"{name!r}, so matches would count twice. {_CURE}, or give group={name!r} "
-                    f"(--group). If these are separate matches, remove that column"
+                    f"{names}, so matches would count twice. {cure}. If these are separate "
+                    f"matches, remove {key.columns[0]!r}"
                 )
-            if _MATCH_ID.fullmatch(name) and _agree_beyond_chance(pl.concat(parts)):
+            if key.says_match and _agree_beyond_chance(pl.concat(parts)):
                 raise AssumptionError(
-                    f"rows with the same {name!r} end alike more often than chance allows, so "
-                    f"they are not independent matches. {_CURE}, or give group={name!r} (--group)"
+                    f"rows with the same {names} end alike more often than chance allows, so "
+                    f"they are not independent matches. {cure}"
                 )
         if self._rows > MAX_TRACED_ROWS:
             return
         codes, self._codes = np.concatenate(self._codes), []
+        again = _second_start(codes)
         if (times := _copies_in_order(codes) or _copies_in_counts(codes)) > 1:
             raise AssumptionError(
-                f"the log holds each of its matches {times:,} times, which chance cannot explain: "
+                f"the log holds its matches {times:,} times each, which chance cannot explain: "
                 f"it was joined with a copy of itself, or has a row for each player. {_CURE}, or "
                 f"name a column that tells the matches apart as the group (--group)"
             )
+        if again:
+            raise AssumptionError(
+                f"after {again:,} matches the log starts again with the same results, which chance "
+                f"cannot explain: exports that overlap were joined. {_CURE}"
+            )
+
+
+def _keys(columns: dict[str, pl.Series]) -> list[_Key]:
+    """Each column alone, and together those that place a match, as a tournament and a number do.
+
+    Not just any columns, since with two scores among them, rows that match must end alike.
+    """
+    keys = {
+        (name,): _Key((name,), bool(_MATCH_ID.fullmatch(name)), bool(_ID_OR_TIME.fullmatch(name)))
+        for name in columns
+    }
+    filled = {name: own for name, own in columns.items() if 2 * own.null_count() < len(own)}
+    named = tuple(n for n in filled if _MATCH_ID.fullmatch(n) or _PART_OF_ID.fullmatch(n))
+    parts = tuple(dict.fromkeys([*named, *_counters_and_stretches(filled)]))
+    all_but_one = combinations(parts, len(parts) - 1) if 2 < len(parts) <= MAX_PARTS else ()
+    for own in (named, parts, *all_but_one):
+        if len(own) > 1:
+            says_match = own == named and any(map(_MATCH_ID.fullmatch, own))
+            keys[own] = _Key(own, says_match, {*own} <= {*named})
+    return list(keys.values())
+
+
+def _counters_and_stretches(columns: dict[str, pl.Series]) -> Iterator[str]:
+    """The columns that count up and start again, and those that change just where they do."""
+    changes = {name: own.ne_missing(own.shift())[1:] for name, own in columns.items()}
+    for name, own in columns.items():
+        if own.dtype == pl.String:
+            own = own.str.extract(r"(\d+)\D*$").cast(pl.Int64, strict=False)
+        if own.dtype.is_numeric():
+            restarts = (own <= own.shift()).fill_null(True)[1:]
+            if 0 < restarts.sum() < len(own) / 3:
+                yield name
+                for other, changed in changes.items():
+                    if (changed & restarts).sum() > 0.75 * changed.sum():
+                        yield other
 
 
 def _coded(actions: list[Column], rewards: list[pl.Series]) -> Ints:
@@ -121,8 +193,8 @@ def _clashes(rows: pl.DataFrame) -> bool:
     return kinds.n_unique(["id", "match"]) > kinds.n_unique(["id", "pairing"])
 
 
-def _copied_rows(name: str, rows: pl.DataFrame) -> tuple[int, int] | None:
-    """The numbers of two rows that are one match, if the column's values are ids that repeat."""
+def _copied_rows(key: _Key, rows: pl.DataFrame) -> tuple[int, int] | None:
+    """The numbers of two rows that are one match, if the key's values are ids that repeat."""
     values = rows["id"].n_unique()
     if values == len(rows) or _clashes(rows):
         return None
@@ -133,9 +205,9 @@ def _copied_rows(name: str, rows: pl.DataFrame) -> tuple[int, int] | None:
     # The copied matches that did not end as their pairing's most often did.
     coincidences = _beside_commonest(copied["code"])
     names_one_match = len(matches) == values > 1
-    if _MATCH_ID.fullmatch(name) and names_one_match:
+    if key.says_match and names_one_match:
         is_id = True
-    elif _ID_OR_TIME.fullmatch(name):
+    elif key.precedes_result:
         is_id = coincidences >= COINCIDENCES
     else:
         # A column that only describes the result, such as the margin, repeats along with it.
@@ -175,7 +247,44 @@ def _copies_in_order(codes: Ints) -> int:
     if period < count and _changes(codes[:period]) * (count // period - 1) >= COINCIDENCES:
         return count // period
     run = int(np.gcd.reduce(np.flatnonzero(matches[1:] != matches[:-1]) + 1, initial=count))
-    return run if run > 1 and _changes(codes[::run]) >= COINCIDENCES else 0
+    if run > 1 and _changes(codes[::run]) >= COINCIDENCES:
+        return run
+    return _copies_in_runs(matches[:_ORDERED_ROWS])
+
+
+def _copies_in_runs(matches: Ints) -> int:
+    """How often most rows stand in turn, though some may be lost; 0 if chance might do so."""
+    runs = pl.Series(matches << 1).rle().struct.unnest().rename({"value": "code"})
+    # A pairing's commonest result comes in runs anyway, as when two agents play both seats.
+    rows = runs.group_by("code").agg(pl.col("len").sum()).sort("len", "code")
+    commonest = rows.group_by(_PAIRING).agg(_CODE.last())
+    lengths = runs.join(commonest, "code", how="anti")["len"].to_numpy()
+    for times in (5, 3, 2):
+        whole = np.count_nonzero(lengths % times == 0)
+        if (
+            whole > 0.75 * len(lengths)
+            and special.bdtrc(whole - 1, len(lengths), 0.6) < FALSE_ALARM
+        ):
+            return times
+    return 0
+
+
+def _second_start(codes: Ints) -> int:
+    """After how many rows the log's opening stretch stands again; 0 if chance might do so."""
+    # Each place where it could stand is one more try.
+    needed = COINCIDENCES + math.ceil(math.log(len(codes), 5 / 3))
+    opening = pl.DataFrame({"code": codes[:_LONGEST_OPENING]})
+    changes = opening.select(_CHANGED.arg_true().head(needed)).to_series().to_list()
+    if len(changes) < needed:
+        return 0
+    matches = codes >> 1
+    start = matches[: changes[-1] + 1]
+    if any(_equal(start[size:], start[:-size]) for size in range(1, SHORTEST_COPY)):
+        return 0
+    places = np.flatnonzero(matches[len(start) : 1 - len(start)] == start[0]) + len(start)
+    for at in changes:
+        places = places[matches[places + at] == start[at]]
+    return next((int(at) for at in places if _equal(matches[at : at + len(start)], start)), 0)
 
 
 def _equal(one: Ints, other: Ints) -> bool:
@@ -183,9 +292,7 @@ def _equal(one: Ints, other: Ints) -> bool:
 
 
 def _changes(codes: Ints) -> int:
-    """How often a match ends otherwise than the one before it in the same pairing and seats."""
-    changed = (_CODE.shift() != _CODE).over(_PAIRING, _CODE % 2).sum()
-    return int(pl.DataFrame({"code": codes[:1_000_000]}).select(changed).item())
+    return int(pl.DataFrame({"code": codes[:_ORDERED_ROWS]}).select(_CHANGED.sum()).item())
 
 
 def _copies_in_counts(codes: Ints) -> int:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.families.logs.certificate.checks import is_mirrored, seat_matters
@@ -11,6 +12,7 @@ from equiprobe.families.logs.game import MatchLog
 from equiprobe.formats.logs.repeats import COINCIDENCES
 
 _RANKED = re.compile(r"(?i)winn(er|ing)|victor|los(er|ing)|defeated")
+_TOO_ALIKE = 1e-3
 _BY_RESULT = 'seats="by-result" (--seats by-result)'
 
 
@@ -24,7 +26,8 @@ def seated(log: MatchLog, pooled: MatchLog) -> MatchLog:
             f"that out or, if the order in a row follows the result, give {_BY_RESULT}"
         )
     # Groups that hold both rows of a match have already made them one.
-    mirrored = is_mirrored(log) and pooled.counts.sum() == log.counts.sum()
+    is_apart = pooled.counts.sum() == log.counts.sum()
+    mirrored = is_apart and is_mirrored(log)
     varies = log.variances[0] > 1e-9 * np.diff(log.limits()).max() ** 2
     if mirrored and log.group is None and np.triu(varies, 1).sum() >= COINCIDENCES:
         raise AssumptionError(
@@ -33,8 +36,35 @@ def seated(log: MatchLog, pooled: MatchLog) -> MatchLog:
         )
     if log.seats == "assigned":
         return log
+    mirrored = mirrored or (is_apart and _is_nearly_mirrored(log))
     pooled = replace(pooled, seats=log.seats or "by-result", mirrored=mirrored)
     return pooled if log.is_pooled else replace(log, pooled=pooled, mirrored=mirrored)
+
+
+def _is_nearly_mirrored(log: MatchLog) -> bool:
+    """Whether each match may have had two rows, of which some were lost. It only widens a bound."""
+    pairs = np.triu(log.counts + log.counts.T > 0, 1)
+    low, high = log.limits()[0]
+    # Along the first axis, what the first agent of each pair has in either seat.
+    counts, means, variances = (
+        np.nan_to_num([first[pairs], second.T[pairs]])
+        for first, second in (
+            (log.counts, log.counts),
+            (log.means - low) / (high - low),
+            log.variances / (high - low) ** 2,
+        )
+    )
+    surplus, earned = counts[0] - counts[1], counts[0] * means[0] - counts[1] * means[1]
+    if not pairs.any() or abs(surplus).sum() > counts.sum() / 10:
+        return False
+    # The rows that one order lacks would each have earned between 0 and 1.
+    if 0 < abs(surplus).sum() <= 2 and (abs(2 * earned - surplus) <= abs(surplus) + 1e-6).all():
+        return True
+    # Or else the two orders agree too well for a chi-squared test.
+    noise = (variances / np.maximum(counts, 1)).sum(axis=0)
+    varies = (noise > 1e-12) & counts.all(axis=0)
+    distance = ((means[0] - means[1])[varies] ** 2 / noise[varies]).sum()
+    return bool(varies.any() and special.chdtr(varies.sum(), distance) < _TOO_ALIKE)
 
 
 def check_unsorted(log: MatchLog, leads: tuple[int, int]) -> None:

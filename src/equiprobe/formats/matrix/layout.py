@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.core.arrays import Bools, Floats
 from equiprobe.formats.matrix.cells import Cells, Grid, Row, has_blank_diagonal, is_payoff, is_text
 from equiprobe.formats.matrix.readings import AmbiguityError, Layout
 
@@ -160,7 +160,7 @@ def _with_names(
         _look_like_labels(numbers, payoffs, len(names) == len(numbers)),
         _CORNER.fullmatch(corner) and len({*numbers}) == len(numbers),
     ]
-    if not any(clues) or len(names) < 2 or _are_a_series([corner, *names]):
+    if not any(clues) or len(names) < 2 or are_a_series([corner, *names]):
         return [layout], ""
     doubt = f"{corner!r} could be an action, or could head labels that are numbers"
     return ["labelled"] if all(clues) else [layout, "labelled"], doubt
@@ -188,23 +188,49 @@ def _are_in_order(top: Cells, side: Cells) -> bool:
     return all(rise) or (are_alike and not any((own < 0).any() for own in axes))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _look_like_labels(cells: Cells, payoffs: Floats, leave_a_square: bool = False) -> bool:
-    """Whether a row of numbers rises as labels do, and stands out from the rows of payoffs."""
+    """Whether a row of numbers is sorted as labels are, and stands out from the rows of payoffs."""
     line = _numbers([cells])[0]
-    steps = np.diff(line)
-    if min(payoffs.shape) < 2 or not (len(steps) and line[0] >= 0 and (steps > 0).all()):
+    steps, known = np.diff(line), payoffs[np.isfinite(payoffs)]
+    if min(payoffs.shape) < 2 or not len(steps) or not _is_sorted(line):
         return False
     if (steps == 1).all() and line[0] in (0, 1):
         is_all_counting = (np.diff(payoffs) == 1).all() and len(payoffs) + 1 == len(line)
         return bool(line[0] == 0 or not is_all_counting)
-    if leave_a_square and len(steps) > 1 and np.allclose(steps, steps[0], atol=0):
-        return True
-    known = payoffs[np.isfinite(payoffs)]
-    return len(known) > 0 and any(
-        not (line % unit).any()
-        and (line[0] / 2 > abs(known).max() or (line[0] > 0 and np.mean(known % unit == 0) < 0.5))
-        for unit in (1, 5)
+    rises = line[0] >= 0 and steps[0] > 0
+    if not (leave_a_square and len(line) > 2):
+        return bool(rises and line[0]) and _is_rounder_or_larger(line, known, (1, 5))
+    if _is_evenly_spaced(line):
+        return bool(rises) or not _is_evenly_spaced(payoffs).all()
+    return bool(
+        ((line > 0).all() and _is_evenly_spaced(np.log(line)))
+        or (len(line) > 4 and _is_sorted(payoffs).mean() < 0.5)
+        or (_is_multiple(known, 1).all() and not _is_multiple(line, 1).all())
+        or _is_rounder_or_larger(line, known, (0.01, 0.1, 1, 5))
     )
+
+
+def _is_rounder_or_larger(line: Floats, payoffs: Floats, units: tuple[float, ...]) -> bool:
+    return len(payoffs) > 0 and any(
+        line.min() / 2 > abs(payoffs).max() or _is_multiple(payoffs, unit).mean() < 0.5
+        for unit in units
+        if _is_multiple(line, unit).all()
+    )
+
+
+def _is_sorted(rows: Floats) -> Bools:
+    steps = np.diff(rows)
+    return np.asarray((steps > 0).all(axis=-1) | (steps < 0).all(axis=-1))
+
+
+def _is_evenly_spaced(rows: Floats) -> Bools:
+    steps = np.diff(rows)
+    return np.asarray(np.isclose(steps, steps[..., :1], atol=0).all(axis=-1))
+
+
+def _is_multiple(numbers: Floats, unit: float) -> Bools:
+    return np.isclose(numbers, np.round(numbers / unit) * unit, rtol=1e-12, atol=0)
 
 
 def _could_be_list(header: Cells, rows: list[Row]) -> bool:
@@ -259,7 +285,7 @@ def _mostly_text(cells: Cells) -> bool:
     return 2 * sum(map(is_text, cells)) > len(cells)
 
 
-def _are_a_series(names: Cells) -> bool:
+def are_a_series(names: Cells) -> bool:
     """Such as V1, V2, V3 or a, b, c."""
     stems = [re.sub(r"\d+$", "", name or "").lower() for name in names]
     return len({*stems}) == 1 or "abcdefghijklmnopqrstuvwxyz".count("".join(stems)) == 1

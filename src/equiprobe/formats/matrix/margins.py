@@ -1,4 +1,4 @@
-"""The totals and means that pivot tables add to a matrix, which nobody can play."""
+"""The totals, means and ratings that are printed beside a matrix, which nobody can play."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from equiprobe.core.arrays import Floats
+from equiprobe.formats.matrix.cells import is_text
+from equiprobe.formats.matrix.layout import are_a_series
 from equiprobe.formats.matrix.readings import Labels
 
 _AXIS = r"((grand|row|col|column)[\W_]*)?"
@@ -16,11 +18,26 @@ _PERHAPS_SUMMARY = re.compile(
     r"|(mean|average|avg|sum)[\W_].*|(ins)?gesamt.*|summe|mittel(wert)?|somm[ae]|moyenne|suma|soma"
     r"|m[eé]dia|promedio|totaal|alle|tous|todos|итого|всего|合计|总计|合計|総計|平均)s?\W*"
 )
+_RATING = re.compile(r"(?i)(.*[\W_])?(elo|rating|rank|win[\W_]*(rate|pct|%)|trueskill|glicko)\W*")
 
 
 def names_a_summary(label: str) -> bool:
     """Whether a label is a word for a summary and nothing else."""
     return _SUMMARY.fullmatch(label) is not None
+
+
+def find_extra(labels: Sequence[Labels]) -> tuple[int, int] | None:
+    """The axis and position of a line beside a table of the same agents, such as their ratings."""
+    for axis, (names, others) in enumerate([labels, labels[::-1]]):
+        if not names or are_a_series([*names]):
+            continue
+        agents = {*others} if others else set()
+        is_wider = len(agents) > 1 and agents < {*names}
+        extras = [at for at, name in enumerate(names) if name not in agents and is_text(name)]
+        rated = [at for at in extras if _RATING.fullmatch(names[at])]
+        if extras and (is_wider or (len(rated) == 1 and len(names) > 2)):
+            return axis, (rated or extras)[0]
+    return None
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -26,7 +26,7 @@ from equiprobe.formats.matrix.layout import (
     stacked_tables,
     table_of,
 )
-from equiprobe.formats.matrix.margins import find_margin, names_a_summary
+from equiprobe.formats.matrix.margins import find_extra, find_margin, names_a_summary
 from equiprobe.formats.matrix.readings import (
     AmbiguityError,
     Labels,
@@ -150,7 +150,8 @@ def _matrix(table: Grid, given: Layout | None, payoffs: Payoffs | None) -> _Matr
             raise InputError(f"{table.place(rows[0])}: the diagonal is blank; fill it in")
         score = even_score(tables[0], table.place(rows[0]))
         tables, remark = np.nan_to_num(tables, nan=score), f", and {score:g} on its blank diagonal"
-    if given is None and (margin := find_margin(tables[0], labels)):
+    extra = find_extra(labels) if len(tables) == 1 else None
+    if given is None and (margin := find_margin(tables[0], labels) or extra):
         axis, at = margin
         names = labels[axis]
         line = repr(names[at]) if names else f"the last {'column' if axis else 'row'}"

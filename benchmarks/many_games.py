@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import equiprobe as ep
-from equiprobe.catalog.roads import ROADS, ROUTES
+from equiprobe.catalog.crowds import ROADS, ROUTES
 from equiprobe.core.arrays import Floats
 
 

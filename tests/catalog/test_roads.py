@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.catalog.roads import traffic
+from equiprobe.catalog.crowds import traffic
 
 
 def test_minutes_match_a_sum_by_hand():

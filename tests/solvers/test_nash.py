@@ -11,10 +11,9 @@ from equiprobe.core.errors import InputError, NoEquilibriumError
 from equiprobe.core.policies import product_table
 from equiprobe.solvers import nash, nash_equilibrium, zero_sum
 from equiprobe.solvers.homotopy import follow_path
-from equiprobe.solvers.lemke_howson import lemke_howson
+from equiprobe.solvers.pivoting import lemke_howson, trace
 from equiprobe.solvers.scaling import normalised
 from equiprobe.solvers.stacked import StackedGame
-from equiprobe.solvers.tracing import trace
 from tests.solvers.known_games import AWKWARD, BATTLE, PENNIES, defined_gaps
 
 DEGENERATE = AWKWARD + [degenerate_game(seed) for seed in range(80)]

@@ -1,19 +1,21 @@
-"""Ready-made games."""
+"""Ready-made games, as functions and by name."""
 
-from equiprobe.catalog.battles import blotto
+import inspect
+from collections.abc import Callable
+from typing import Any
+
 from equiprobe.catalog.classes import (
     dynamic_pricing,
     hidden_edge,
     needle_bandit,
     revealing_action,
 )
-from equiprobe.catalog.classics import chicken, rock_paper_scissors
-from equiprobe.catalog.crowds import call_market
+from equiprobe.catalog.classics import auction, blotto, chicken, market_entry, rock_paper_scissors
+from equiprobe.catalog.crowds import call_market, traffic
 from equiprobe.catalog.episodic import fishery, pursuit
-from equiprobe.catalog.lookup import get, summaries
-from equiprobe.catalog.markets import auction, market_entry
-from equiprobe.catalog.roads import traffic
 from equiprobe.catalog.shaped import cournot, security
+from equiprobe.core.errors import InputError
+from equiprobe.core.sampled import Sampled
 
 __all__ = [
     "auction",
@@ -34,3 +36,40 @@ __all__ = [
     "summaries",
     "traffic",
 ]
+
+_MAKERS: dict[str, Callable[..., Sampled]] = {
+    make.__name__.replace("_", "-"): make
+    for make in (
+        blotto,
+        auction,
+        market_entry,
+        traffic,
+        call_market,
+        chicken,
+        rock_paper_scissors,
+        security,
+        cournot,
+        needle_bandit,
+        revealing_action,
+        hidden_edge,
+        dynamic_pricing,
+        pursuit,
+        fishery,
+    )
+}
+
+
+def summaries() -> dict[str, str]:
+    """Each game's name, with a sentence about it."""
+    return {name: (inspect.getdoc(make) or "").partition("\n")[0] for name, make in _MAKERS.items()}
+
+
+def get(name: str, **parameters: Any) -> Sampled:
+    """The game of this name, in any letter case and with hyphens or underscores."""
+    make = _MAKERS.get(str(name).lower().replace("_", "-"))
+    if make is None:
+        raise InputError(f"the catalog has no game {name!r}; choose from {', '.join(_MAKERS)}")
+    known = inspect.signature(make).parameters
+    if unknown := parameters.keys() - known:
+        raise InputError(f"{name} has no parameter {min(unknown)!r}; it has {', '.join(known)}")
+    return make(**parameters)

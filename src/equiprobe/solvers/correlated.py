@@ -1,7 +1,8 @@
 """Equilibria among joint policies, by a linear program that grows only as far as it must.
 
 A best policy plays few cells and is held back by few options. So the program starts small, and
-takes in the options that gain against its solution and the cells that would improve it.
+takes in the options that gain against its solution and the cells that would improve it: row and
+column generation (Dantzig and Wolfe 1960), on the inequalities of Aumann (1974).
 """
 
 import numpy as np

@@ -1,7 +1,8 @@
 """Every extreme Nash equilibrium of a small two-player game, degenerate or not.
 
 Each player's mixtures, with the most that the other can earn against them, form a polyhedron.
-The extreme equilibria are the pairs of vertices at which each plays only best responses.
+The extreme equilibria are the pairs of vertices at which each plays only best responses
+(Mangasarian 1964). The vertices are found by enumerating supports.
 """
 
 import itertools

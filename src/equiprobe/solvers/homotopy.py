@@ -3,6 +3,9 @@
 On the path, each action's probability times its regret is `barrier * weight`, so no player's gap
 exceeds the barrier. For almost all weights the path is smooth, even where payoffs tie. It may turn
 back, so it is followed by arc length, in the coordinates (log probabilities, values, log barrier).
+
+The path is that of the logarithmic games of Harsanyi (1973), and it is followed by predictor and
+corrector steps (Allgower and Georg 1990).
 """
 
 import numpy as np

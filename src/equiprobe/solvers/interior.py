@@ -1,4 +1,4 @@
-"""The parts that the interior-point methods share."""
+"""The primal-dual predictor-corrector step of Mehrotra (1992), for interior-point methods."""
 
 from collections.abc import Callable
 

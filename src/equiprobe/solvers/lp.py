@@ -1,4 +1,4 @@
-"""Linear programs, through HiGHS."""
+"""Linear programs, through HiGHS (Huangfu and Hall 2018)."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Many small zero-sum games at once, by the simplex method in step across all of them."""
+"""Many small zero-sum games at once, by the simplex method (Dantzig 1951) in step on all."""
 
 import numpy as np
 

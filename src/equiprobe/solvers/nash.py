@@ -1,4 +1,7 @@
-"""One Nash equilibrium of any game: the quick methods first, then the sure ones."""
+"""One Nash equilibrium of any game: the quick methods first, then the sure ones.
+
+Searches that may be long restart with growing budgets, after Luby, Sinclair and Zuckerman (1993).
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,12 +11,11 @@ import numpy as np
 from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError, NoEquilibriumError
 from equiprobe.solvers.homotopy import follow_path
-from equiprobe.solvers.lemke_howson import lemke_howson
 from equiprobe.solvers.newton import refine
+from equiprobe.solvers.pivoting import lemke_howson, trace
 from equiprobe.solvers.pure import pure_equilibria, pure_mixtures
 from equiprobe.solvers.scaling import is_constant_sum, normalised
 from equiprobe.solvers.stacked import StackedGame
-from equiprobe.solvers.tracing import trace
 from equiprobe.solvers.zero_sum import minimax_guesses
 
 ROUNDS = 9

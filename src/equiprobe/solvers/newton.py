@@ -1,4 +1,7 @@
-"""Newton's method for the Nash equilibrium next to a given point."""
+"""Newton's method for the Nash equilibrium next to a given point.
+
+It is an active-set method on the conditions of indifference (Nocedal and Wright 2006, ch. 11, 16).
+"""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Pure Nash equilibria."""
+"""Pure Nash equilibria, by comparing every profile with the best responses to it."""
 
 import numpy as np
 

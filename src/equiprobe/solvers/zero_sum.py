@@ -1,7 +1,7 @@
 """Two-player zero-sum games, as the program: maximise sum(y) with `matrix @ y <= 1`, y >= 0.
 
 With positive payoffs, y is the column player's mixture divided by the game's value, and the duals
-are the row player's.
+are the row player's (Dantzig 1951).
 """
 
 from collections.abc import Callable, Iterator

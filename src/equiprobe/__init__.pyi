@@ -55,5 +55,5 @@ from .runs.store.exporting import export_samples as export_samples
 from .theory.classes.e2d import E2DPlus as E2DPlus
 from .theory.classes.kinds import GameClass as GameClass
 from .theory.classes.kinds import ModelClass as ModelClass
-from .theory.complexity.observability import classify as classify
 from .theory.monitoring.game import PartialMonitoring as PartialMonitoring
+from .theory.monitoring.observability import classify as classify

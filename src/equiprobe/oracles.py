@@ -3,10 +3,10 @@
 from equiprobe.core.validation import as_count
 from equiprobe.theory.classes.certificate.oracles import Cover, Oracle, Posterior, as_oracle
 from equiprobe.theory.classes.e2d import theorem_bound
-from equiprobe.theory.complexity.any_reference import AnyReference
 from equiprobe.theory.complexity.arguments import DEFAULT_SECONDS, ConceptLike, Models, as_deadline
 from equiprobe.theory.complexity.instance import Instance
 from equiprobe.theory.complexity.risk import as_small_chance
+from equiprobe.theory.complexity.supremum import UpperBounds
 
 __all__ = ["Cover", "Oracle", "Posterior", "risk_bound"]
 
@@ -32,5 +32,5 @@ def risk_bound(
     """
     deadline, delta = as_deadline(time_limit), as_small_chance(delta)
     count, checked = as_count(samples, "samples"), as_oracle(oracle, models)
-    ceiling = AnyReference(Instance(models, concept), deadline)
+    ceiling = UpperBounds(Instance(models, concept), deadline)
     return theorem_bound(ceiling, checked, count, delta, deadline)

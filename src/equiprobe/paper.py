@@ -16,9 +16,8 @@ from equiprobe.theory.complexity.rates import (
 )
 from equiprobe.theory.complexity.reductions.embedding import ZeroSumEmbedding
 from equiprobe.theory.complexity.reductions.fixed_point import fixed_point
-from equiprobe.theory.complexity.reductions.hidden import hidden_rewards
-from equiprobe.theory.complexity.reductions.induced import induced_class
 from equiprobe.theory.complexity.reductions.markov import induced_mdp, matching_policy, occupancies
+from equiprobe.theory.complexity.reductions.single_agent import hidden_rewards, induced_class
 from equiprobe.theory.complexity.regularity import regularity
 
 __all__ = [

@@ -9,8 +9,8 @@ from scipy.stats import betabinom, binom
 import equiprobe as ep
 from equiprobe.theory.classes.certificate.likelihood import (
     LARGEST_MISFIT,
-    ClassEvidence,
-    free_log_likelihoods,
+    ClassLikelihoods,
+    jeffreys_log_likelihoods,
 )
 from equiprobe.theory.classes.certificate.regret import RegretSums, regret_bound
 from equiprobe.theory.classes.certificate.two_phases import e2d_schedule
@@ -34,13 +34,13 @@ def chance_of_ever(event, heads, flips):
 
 
 def test_the_truth_is_rarely_dropped_or_refused():
-    weigh = ClassEvidence(COINS.observations, 0.2).weigh
+    weigh = ClassLikelihoods(COINS.observations, 0.2).weigh
     assert 0.01 < chance_of_ever(lambda counts: 0 not in weigh(counts).survivors, 0.8, 60) <= 0.2
     assert 0 < chance_of_ever(lambda counts: not weigh(counts).plausible[0], 0.8, 60) <= 5e-6
 
 
 def test_a_distant_truth_is_rarely_confirmed_and_a_right_one_soon():
-    weigh = ClassEvidence(COINS.observations, 0.2).weigh
+    weigh = ClassLikelihoods(COINS.observations, 0.2).weigh
     assert 2 - 2 * (sqrt(0.4) + sqrt(0.1)) > LARGEST_MISFIT
     assert chance_of_ever(lambda counts: weigh(counts).confirmed, 0.5, 90) <= 0.2
     assert chance_of_ever(lambda counts: weigh(counts).confirmed, 0.8, 90) > 0.95
@@ -48,7 +48,7 @@ def test_a_distant_truth_is_rarely_confirmed_and_a_right_one_soon():
 
 def test_the_free_model_is_a_distribution_over_sequences():
     counts = np.array([np.bincount(s, minlength=3) for s in itertools.product(range(3), repeat=4)])
-    assert np.exp(free_log_likelihoods(counts)).sum() == pytest.approx(1)
+    assert np.exp(jeffreys_log_likelihoods(counts)).sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_with_one_rate_and_no_delay_the_regret_bound_is_lemma_f1():
 
 
 def fit(tails, heads, cover_radius=0.0):
-    evidence = ClassEvidence(COINS.observations, DELTA, cover_radius)
+    evidence = ClassLikelihoods(COINS.observations, DELTA, cover_radius)
     return evidence.weigh(np.array([[tails, heads]], dtype=float))
 
 
@@ -100,7 +100,9 @@ def test_a_certificate_waits_while_one_outcome_is_plainly_off(errors, confirmed)
     assert (errors**2 / 2 < log(10 / 1e-30)) == confirmed
     even = np.full(40, 25_000.0)
     off = even + errors * sqrt(25_000 * 39 / 40) * (np.eye(40)[0] * 40 - 1) / 39
-    assert ClassEvidence(np.full((1, 1, 40), 1 / 40), 1e-30).weigh(off[None]).confirmed == confirmed
+    assert (
+        ClassLikelihoods(np.full((1, 1, 40), 1 / 40), 1e-30).weigh(off[None]).confirmed == confirmed
+    )
     halves, counts = np.zeros((40, 40)), np.zeros(40)
     halves[0, :20] = halves[1, 20:] = 1
     counts[:2] = 5000 + 50 * errors, 5000 - 50 * errors

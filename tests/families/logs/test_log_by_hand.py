@@ -1,4 +1,4 @@
-"""Bounds for an agent that won all its n matches, from the formulas of docs/logs.md alone.
+"""Bounds for an agent that won all its n matches, from the formulas of docs/proofs/logs.md alone.
 
 Each win multiplies a bet's wealth by 1 - u + u/m, so the least mean solves one equation.
 """

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import equiprobe as ep
 from benchmarks.maexo_round import literal_program
 from equiprobe.theory.complexity.agents import by_player, by_slot
-from equiprobe.theory.complexity.deadline import NEVER, Deadline
+from equiprobe.theory.complexity.arguments import NEVER, Deadline
 from equiprobe.theory.complexity.exploration import ExplorationProgram
 from equiprobe.theory.complexity.information import information_values
 from equiprobe.theory.complexity.instance import Instance

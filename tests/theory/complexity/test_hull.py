@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.theory.complexity import hull, worst_mixture
+from equiprobe.theory.complexity import hull
 from tests.theory.complexity import classes
 from tests.theory.complexity.classes import OWN_CONCEPT, games, hidden, two_arms, weights_for
 
@@ -39,10 +39,10 @@ def test_the_offset_dec_of_the_hull_is_exact(concept, regret):
     assert max(values) == pytest.approx(found.upper, abs=1e-6)
 
 
-@pytest.mark.parametrize("pieces", [1, worst_mixture.MAX_PIECES])
+@pytest.mark.parametrize("pieces", [1, hull.MAX_PIECES])
 @pytest.mark.parametrize("concept", ["cce", "nash", "pure-nash", OWN_CONCEPT], ids=str)
 def test_no_mixture_beats_the_upper_end(concept, pieces, monkeypatch):
-    monkeypatch.setattr(worst_mixture, "MAX_PIECES", pieces)
+    monkeypatch.setattr(hull, "MAX_PIECES", pieces)
     monkeypatch.setattr(hull, "MAX_ROUNDS", 4)
     models = games(2, 3)
     weights, mixed = weights_for(models), many_mixtures(models, 100)

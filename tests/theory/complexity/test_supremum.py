@@ -2,15 +2,18 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.theory.complexity.any_reference import AnyReference
-from equiprobe.theory.complexity.deadline import NEVER, Deadline
+from equiprobe.theory.complexity.arguments import NEVER, Deadline
+from equiprobe.theory.complexity.at_reference import DecVariant, Reference
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.question import Question, Reference
-from equiprobe.theory.complexity.sensitivity import bandit_sensitivities, overall_sensitivities
+from equiprobe.theory.complexity.supremum import (
+    UpperBounds,
+    bandit_sensitivities,
+    overall_sensitivities,
+)
 from tests.theory.complexity.classes import OWN_CONCEPT, games, hidden, two_arms
 
 QUESTIONS = [
-    Question(regret=regret, **scale)
+    DecVariant(regret=regret, **scale)
     for regret in (False, True)
     for scale in (
         {"radius": 0.08},
@@ -34,22 +37,22 @@ def test_no_reference_exceeds_the_ceiling(concept, seed):
     corners = hidden(seed, 3) if concept is None else games(seed, 3)
     models = corners.mixtures(np.random.default_rng(seed).dirichlet(np.ones(3), 12))
     instance = Instance(models, concept)
-    ceiling = AnyReference(instance, NEVER)
-    for question in QUESTIONS:
-        upper = ceiling.upper(question, NEVER)
-        assert upper <= ceiling.upper(question, Deadline(0)) + 1e-9
+    ceiling = UpperBounds(instance, NEVER)
+    for variant in QUESTIONS:
+        upper = ceiling.upper(variant, NEVER)
+        assert upper <= ceiling.upper(variant, Deadline(0)) + 1e-9
         for weights in some_weights(len(models), seed):
-            reference = Reference.of_weights(instance, weights, question.distributional)
-            assert question.of_finite_class(instance, reference, NEVER).lower <= upper + 1e-9
+            reference = Reference.of_weights(instance, weights, variant.distributional)
+            assert variant.of_finite_class(instance, reference, NEVER).lower <= upper + 1e-9
 
 
 @pytest.mark.parametrize("regret", [False, True])
 @pytest.mark.parametrize("concept", [None, "ce"])
 def test_no_reference_exceeds_the_hulls_ceiling(concept, regret):
     models = hidden(0, 3) if concept is None else games(0, 3)
-    ceiling = AnyReference(Instance(models, concept), NEVER)
-    upper = ceiling.upper(Question(gamma=300, regret=regret, hull=True), NEVER)
-    assert upper < ceiling.blind
+    ceiling = UpperBounds(Instance(models, concept), NEVER)
+    upper = ceiling.upper(DecVariant(gamma=300, regret=regret, hull=True), NEVER)
+    assert upper < ceiling.without_samples
     for weights in some_weights(3, 0)[1:5]:
         assert ep.dec.offset(models, 300, weights, regret, concept, hull=True).lower <= upper
 

@@ -14,7 +14,7 @@ from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.theory.classes.kinds import ModelClass
 from equiprobe.theory.complexity.arguments import as_positive
-from equiprobe.theory.complexity.exclusion import TIE
+from equiprobe.theory.complexity.divergences import TIE
 from equiprobe.theory.complexity.reductions.embedding import Learner, ZeroSumEmbedding
 
 MAX_TABLE_LEVELS = 3

@@ -1,4 +1,4 @@
-"""Tells when a group's results decided its size or its pairings. Proofs: docs/logs.md."""
+"""Tells when a group's results decided its size or its pairings. Proofs: docs/proofs/logs.md."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Tells when a log holds matches twice. The chances of a false alarm are in docs/logs.md."""
+"""Tells when a log holds matches twice. The chances of a false alarm: docs/proofs/logs.md."""
 
 import math
 import re

@@ -9,10 +9,10 @@ from equiprobe.engine.family import NO_CALLS, Batch
 from equiprobe.solvers.lp import LinearProgram
 from equiprobe.theory.classes.certificate.guarantee import Guarantee, guarantee_over
 from equiprobe.theory.classes.family import ClassLearner
-from equiprobe.theory.complexity.deadline import NEVER
+from equiprobe.theory.complexity.arguments import NEVER
 from equiprobe.theory.complexity.divergences import squared_hellinger
 from equiprobe.theory.complexity.gap_table import GapTable, minimax
-from equiprobe.theory.complexity.products import independent
+from equiprobe.theory.complexity.minimax_policies import independent
 from equiprobe.theory.complexity.separation import separating_design
 
 # Models this near in squared Hellinger distance take about a billion samples to tell apart.
@@ -22,7 +22,7 @@ CUTS_AT_ONCE, MAX_CUT_ROUNDS = 32, 12
 
 
 class UniformLearner(ClassLearner):
-    """Plays every decision equally often, and certifies the safest policy for the survivors."""
+    """Plays every decision equally often, and certifies the minimax policy for the survivors."""
 
     def _explore(self) -> Batch:
         survivors, laws = self._fit.survivors, self._instance.laws
@@ -33,7 +33,7 @@ class UniformLearner(ClassLearner):
         if not (self._fit.confirmed or len(survivors) == len(self._everyone)):
             return self._round_by_shares(self._uniform)
         # The last guarantee may have skipped the search for the best policy.
-        self._report(super()._safest_guarantee(survivors))
+        self._report(super()._minimax_guarantee(survivors))
         if self._guarantee.bound <= self.run.epsilon:
             return NO_CALLS if self._is_over else self.survey()
         if is_hopeless:
@@ -49,9 +49,9 @@ class UniformLearner(ClassLearner):
     def _latest_guarantee(self) -> Guarantee:
         if np.array_equal(self._fit.survivors, self._guarantee.members):
             return self._guarantee
-        return self._safest_guarantee(self._fit.survivors)
+        return self._minimax_guarantee(self._fit.survivors)
 
-    def _safest_guarantee(self, members: Ints) -> Guarantee:
+    def _minimax_guarantee(self, members: Ints) -> Guarantee:
         instance = self._instance
         if instance.space is PolicySpace.PRODUCT:
             # The search over products is slow, and of no use while a mediator could not succeed.
@@ -59,7 +59,7 @@ class UniformLearner(ClassLearner):
             if relaxed.lower > self.run.epsilon:
                 joint = independent(relaxed.point, self._actions.shape)
                 return guarantee_over(instance, joint, members)
-        return super()._safest_guarantee(members)
+        return super()._minimax_guarantee(members)
 
 
 def _why_stuck(models: int) -> str:
@@ -88,7 +88,7 @@ class AdaptiveLearner(UniformLearner):
         if not self._warm_counts.any():
             return self._fit.posterior
         belief, survivors = np.zeros(len(self._everyone)), self._fit.survivors
-        belief[survivors] = self._evidence.weigh(self._guiding_counts()).posterior[survivors]
+        belief[survivors] = self._likelihoods.weigh(self._guiding_counts()).posterior[survivors]
         belief[survivors] += 1e-9 * self._fit.posterior[survivors]
         return np.asarray(belief / belief.sum())
 

@@ -8,8 +8,8 @@ from equiprobe.core.arrays import Ints
 from equiprobe.core.concepts import PolicySpace
 from equiprobe.theory.complexity.gap_table import minimax
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.safest import safest_policy
-from equiprobe.theory.complexity.separation import lookalikes
+from equiprobe.theory.complexity.minimax_policies import minimax_policy
+from equiprobe.theory.complexity.separation import indistinguishable_groups
 
 # Keeps a result's `reason` to a line or two.
 MAX_NAMES_SHOWN = 4
@@ -43,7 +43,7 @@ class DeadEnds:
     @cached_property
     def _group_of(self) -> dict[int, Ints]:
         laws = self._instance.laws
-        groups = lookalikes(laws.reshape(len(laws), -1))
+        groups = indistinguishable_groups(laws.reshape(len(laws), -1))
         return {model: group for group in groups for model in group.tolist()}
 
     def _floor(self, model: int) -> float:
@@ -60,4 +60,4 @@ class DeadEnds:
         # The slow search over products would not raise the lower bound.
         if instance.space is PolicySpace.PRODUCT:
             return minimax(instance.relaxation.of(group)).lower
-        return safest_policy(instance, group).lower
+        return minimax_policy(instance, group).lower

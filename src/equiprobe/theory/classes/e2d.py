@@ -19,12 +19,11 @@ from equiprobe.theory.classes.certificate.oracles import Oracle, as_oracle
 from equiprobe.theory.classes.certificate.two_phases import TwoPhases, e2d_schedule, widened
 from equiprobe.theory.classes.family import ClassLearner
 from equiprobe.theory.classes.game import SampledClass
-from equiprobe.theory.complexity.any_reference import AnyReference
-from equiprobe.theory.complexity.at_reference import constrained_at
-from equiprobe.theory.complexity.deadline import NEVER, Deadline
+from equiprobe.theory.complexity.arguments import NEVER, Deadline
+from equiprobe.theory.complexity.at_reference import DecVariant, constrained_at
 from equiprobe.theory.complexity.divergences import squared_hellinger
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.question import Question
+from equiprobe.theory.complexity.supremum import UpperBounds
 from equiprobe.theory.counting import PURPOSE
 
 # The DEC is solved exactly, many times, and without a clock.
@@ -59,11 +58,11 @@ class _Solution(NamedTuple):
 
 
 def theorem_bound(
-    ceiling: AnyReference, oracle: Oracle, samples: int, delta: float, deadline: Deadline = NEVER
+    ceiling: UpperBounds, oracle: Oracle, samples: int, delta: float, deadline: Deadline = NEVER
 ) -> float:
     """Theorem D.1: the supremum of the DEC at the oracle's radius, or more."""
     radius = e2d_schedule(samples, delta, oracle.error_bound).radius + oracle.cover_radius
-    return ceiling.upper(Question(radius=radius), deadline) + oracle.gap_error
+    return ceiling.upper(DecVariant(radius=radius), deadline) + oracle.gap_error
 
 
 class E2DLearner(ClassLearner):
@@ -88,7 +87,7 @@ class E2DLearner(ClassLearner):
         self._last: _Solution | None = None
 
     def _horizon(self) -> int:
-        ceiling, goal = AnyReference(self._instance, NEVER), self.run.goal
+        ceiling, goal = UpperBounds(self._instance, NEVER), self.run.goal
         longest = min(HORIZONS[-1], goal.budget or HORIZONS[-1])
         for samples in (horizon for horizon in HORIZONS if horizon <= longest):
             if theorem_bound(ceiling, self._oracle, samples, self._delta) <= goal.epsilon:
@@ -133,15 +132,15 @@ class E2DLearner(ClassLearner):
                 "its error_bound; correct the oracle, or use the default method."
             )
             return
-        self._report(self._safest_guarantee(near))
+        self._report(self._minimax_guarantee(near))
         if self._guarantee.bound > self.run.epsilon:
             # The phases use up a budget, but for what is left from dividing it among them.
             is_spent = (self.run.goal.budget or np.inf) - self.run.absorbed <= self._phases.checks
             status = Status.BUDGET if is_spent else Status.UNDECIDED
             self._give_up("E2D+ ended its two phases without reaching epsilon.", status)
 
-    def _safest_guarantee(self, members: Ints) -> Guarantee:
-        return widened(super()._safest_guarantee(members), self._oracle)
+    def _minimax_guarantee(self, members: Ints) -> Guarantee:
+        return widened(super()._minimax_guarantee(members), self._oracle)
 
 
 def _check_size(instance: Instance) -> None:

@@ -15,12 +15,12 @@ from equiprobe.engine.family import NO_CALLS, Batch
 from equiprobe.engine.findings import Findings
 from equiprobe.engine.run import Run
 from equiprobe.theory.classes.certificate.guarantee import Guarantee, estimates_of, guarantee_over
-from equiprobe.theory.classes.certificate.likelihood import ClassEvidence
+from equiprobe.theory.classes.certificate.likelihood import ClassLikelihoods, Fit
 from equiprobe.theory.classes.dead_ends import DeadEnds
 from equiprobe.theory.classes.game import SampledClass
 from equiprobe.theory.classes.kinds import ModelClass
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.safest import as_policy_of, safest_policy
+from equiprobe.theory.complexity.minimax_policies import as_policy_of, minimax_policy
 from equiprobe.theory.counting import BEST_DECISION, CountingFamily
 
 # While the fit is checked: the shares of the decisions so far, of the policy and of all decisions.
@@ -43,11 +43,12 @@ class ClassLearner(CountingFamily[Guarantee]):
         super().__init__(instance.models.actions, instance.laws.shape[2], run)
         self._plays_profiles = not isinstance(instance.models, ModelClass)
         self._version, self._everyone = problem.version, np.arange(len(instance.laws))
-        self._evidence = ClassEvidence(instance.laws, self._delta, cover_radius)
-        self._fit, self._weighed = self._evidence.weigh(self._counts), 0
+        self._likelihoods = ClassLikelihoods(instance.laws, self._delta, cover_radius)
+        self._fit: Fit = self._likelihoods.weigh(self._counts)
+        self._weighed = 0
         self._premise = f"The simulator follows one of the {len(instance.laws):,} models."
         self._dead_ends = DeadEnds(instance)
-        self._report(self._safest_guarantee(self._everyone))
+        self._report(self._minimax_guarantee(self._everyone))
 
     def survey(self) -> Batch:
         """Explore or, once that is done, check the fit."""
@@ -117,11 +118,13 @@ class ClassLearner(CountingFamily[Guarantee]):
             )
         return int(returned)
 
-    def _safest_guarantee(self, members: Ints) -> Guarantee:
-        return guarantee_over(self._instance, safest_policy(self._instance, members).joint, members)
+    def _minimax_guarantee(self, members: Ints) -> Guarantee:
+        return guarantee_over(
+            self._instance, minimax_policy(self._instance, members).joint, members
+        )
 
     def _weigh(self) -> None:
-        self._fit, self._weighed = self._evidence.weigh(self._counts), self.run.absorbed
+        self._fit, self._weighed = self._likelihoods.weigh(self._counts), self.run.absorbed
         if self._fit.refuted:
             raise AssumptionError(self._misfit_message())
 

@@ -1,24 +1,44 @@
-"""Checks on the arguments that the measures of complexity share."""
+"""The arguments that the measures of complexity share, and their time limit."""
 
+import math
+import time
 from collections.abc import Iterable
 from typing import Any, TypeVar
-
-from numpy.typing import ArrayLike
 
 from equiprobe.core.concepts import Concept
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_number
 from equiprobe.theory.classes.game import FiniteClass, SampledClass
-from equiprobe.theory.classes.tables import as_laws, as_table
-from equiprobe.theory.complexity.deadline import Deadline
-from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.question import Reference
 
 DEFAULT_SECONDS = 10.0
 
 Models = FiniteClass | SampledClass
 ConceptLike = str | Concept | None
 Item = TypeVar("Item")
+
+
+class Deadline:
+    """The moment at which a search returns the bounds that it has. By default, never."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self._end = time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        """The seconds that remain."""
+        return max(self._end - time.monotonic(), 0.0)
+
+    @property
+    def passed(self) -> bool:
+        """Whether the time is up."""
+        return self.left == 0
+
+    def share(self, fraction: float) -> "Deadline":
+        """The deadline of a step that may use this fraction of what remains."""
+        return Deadline(self.left * fraction)
+
+
+NEVER = Deadline()
 
 
 def as_positive(value: Any, what: str) -> float:
@@ -39,18 +59,3 @@ def as_list(items: Iterable[Item], what: str) -> list[Item]:
 def as_deadline(time_limit: float | None) -> Deadline:
     """The end of a limit in seconds that starts now; None is no limit."""
     return Deadline() if time_limit is None else Deadline(as_positive(time_limit, "time_limit"))
-
-
-def as_reference(instance: Instance, reference: ArrayLike, distributional: bool) -> Reference:
-    """A reference from one weight per model, or from a law of the outcome at each decision."""
-    models, table = instance.models, as_table(reference, "reference")
-    if table.ndim <= 1:
-        return Reference.of_weights(instance, models.as_weights(table), distributional)
-    if distributional:
-        raise InputError("with distributional=True, reference must be one weight per model")
-    if table.shape != models.observations.shape[1:]:
-        raise InputError(
-            f"reference must be {len(models)} weights, one per model, or a law of shape "
-            f"{models.observations.shape[1:]}, not an array of shape {table.shape}"
-        )
-    return Reference.of_law(as_laws(table, "reference").reshape(instance.laws.shape[1:]))

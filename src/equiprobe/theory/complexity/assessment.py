@@ -8,29 +8,34 @@ import numpy as np
 
 from equiprobe.core.arrays import Floats
 from equiprobe.core.concepts import default_epsilon
-from equiprobe.theory.complexity.answers import RiskBounds
-from equiprobe.theory.complexity.any_reference import AnyReference
-from equiprobe.theory.complexity.arguments import ConceptLike, Models, as_deadline, as_positive
-from equiprobe.theory.complexity.deadline import Deadline
+from equiprobe.theory.complexity.arguments import (
+    ConceptLike,
+    Deadline,
+    Models,
+    as_deadline,
+    as_positive,
+)
+from equiprobe.theory.complexity.at_reference import DecVariant
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.question import Question
+from equiprobe.theory.complexity.minimax_policies import minimax_policy
 from equiprobe.theory.complexity.risk import (
     Curve,
+    RiskBounds,
     as_small_chance,
     bounds_from_curve,
     dec_curve,
     first_radius,
 )
-from equiprobe.theory.complexity.safest import safest_policy
 from equiprobe.theory.complexity.separation import (
     Conflict,
     Floor,
+    are_indistinguishable,
     irreducible_gap,
-    look_alike,
     nearest_conflicts,
     pair_distances,
     separating_design,
 )
+from equiprobe.theory.complexity.supremum import UpperBounds
 
 SMALLEST_RADIUS = 1e-6
 BISECTIONS = 12
@@ -111,13 +116,13 @@ def assess(
         epsilon = default_epsilon(instance.models.payoffs)
     epsilon = as_positive(epsilon, "epsilon")
     floor = irreducible_gap(instance, deadline.share(0.3))
-    ceiling = AnyReference(instance, deadline)
+    ceiling = UpperBounds(instance, deadline)
     pairs, explore = _hard_pairs(instance, epsilon, delta, deadline.share(0.2))
     if pairs and math.isinf(pairs[0].calls) and floor.gap < pairs[0].gap - instance.rounding:
         # The search for the floor ran out of time before it came to these two.
         floor = floor._replace(gap=pairs[0].gap, members=np.sort(pairs[0][:2]))
     everything = np.arange(len(instance.laws))
-    blind = safest_policy(instance, everything, deadline=deadline.share(0.1)).upper
+    blind = minimax_policy(instance, everything, deadline=deadline.share(0.1)).upper
     enough = 0 if blind <= epsilon * ON_TARGET else None
     if enough is None and floor.gap <= epsilon + instance.rounding:
         enough = _enough_calls(instance, ceiling, epsilon, delta, deadline.share(0.3))
@@ -143,7 +148,7 @@ def _hard_pairs(
 
 
 def _hard_pair(instance: Instance, conflict: Conflict, distances: Floats, delta: float) -> HardPair:
-    if look_alike(instance.laws[conflict.first], instance.laws[conflict.second]).all():
+    if are_indistinguishable(instance.laws[conflict.first], instance.laws[conflict.second]).all():
         return HardPair(*conflict, 0, 0.0, math.inf)
     distance = float(distances.max())
     return HardPair(*conflict, int(distances.argmax()), distance, _least_calls(distance, delta))
@@ -156,13 +161,13 @@ def _least_calls(distance: float, delta: float) -> float:
 
 
 def _enough_calls(
-    instance: Instance, ceiling: AnyReference, epsilon: float, delta: float, deadline: Deadline
+    instance: Instance, ceiling: UpperBounds, epsilon: float, delta: float, deadline: Deadline
 ) -> int | None:
     """The calls at which Theorem 3.1's radius is small enough, by bisection on the radius."""
     low, high, is_reached = SMALLEST_RADIUS, 2.0, False
     for _ in range(BISECTIONS):
         middle = math.sqrt(low * high)
-        if ceiling.upper(Question(radius=middle), deadline.share(0.5)) <= epsilon * ON_TARGET:
+        if ceiling.upper(DecVariant(radius=middle), deadline.share(0.5)) <= epsilon * ON_TARGET:
             low, is_reached = middle, True
         else:
             high = middle

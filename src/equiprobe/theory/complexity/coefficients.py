@@ -1,28 +1,54 @@
 """The Decision-Estimation Coefficients, as users call them."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
+from equiprobe.core.policies import Policy
 from equiprobe.core.validation import as_number
 from equiprobe.theory.classes.game import as_class
 from equiprobe.theory.classes.kinds import ModelClass
-from equiprobe.theory.complexity.answers import Dec
-from equiprobe.theory.complexity.any_reference import AnyReference
 from equiprobe.theory.complexity.arguments import (
     DEFAULT_SECONDS,
     ConceptLike,
     Models,
     as_deadline,
     as_positive,
-    as_reference,
 )
-from equiprobe.theory.complexity.hull import answer
+from equiprobe.theory.complexity.at_reference import DecVariant, as_reference
+from equiprobe.theory.complexity.hull import dec_at
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.question import Question
-from equiprobe.theory.complexity.safest import as_policy_of
-from equiprobe.theory.complexity.supremum import supremum
+from equiprobe.theory.complexity.minimax_policies import as_policy_of
+from equiprobe.theory.complexity.supremum import UpperBounds, supremum
+
+
+@dataclass(frozen=True, eq=False)
+class Dec:
+    """An interval that holds a Decision-Estimation Coefficient, in the units of the gap.
+
+    At a given reference, `explore` and `lottery` attain `upper`. For the supremum over
+    references they are the best at `reference`, the one that proves `lower`.
+
+    Attributes:
+        lower: The DEC is at least this.
+        upper: The DEC is at most this.
+        explore: The chance of sampling each decision or profile (q).
+        exploit: The chance of finally playing each decision or profile (the mean of p).
+        lottery: p itself, as (chance, policy) pairs. Where policies may be correlated it has one.
+        hardest: (models,), weights on the models that keep the DEC from being smaller.
+        reference: (models,), the reference's weights; None if it was given as a law.
+    """
+
+    lower: float
+    upper: float
+    explore: Floats = field(repr=False)
+    exploit: Floats = field(repr=False)
+    lottery: tuple[tuple[float, Policy], ...] = field(repr=False)
+    hardest: Floats = field(repr=False)
+    reference: Floats | None = field(repr=False)
 
 
 def constrained(
@@ -50,8 +76,8 @@ def constrained(
         hull: Take every mixture of the models for a model.
         time_limit: Seconds, after which the interval is returned as it stands; or None.
     """
-    question = Question(radius=as_positive(radius, "radius"), regret=bool(regret), hull=bool(hull))
-    return _bound(models, concept, question, reference, time_limit)
+    variant = DecVariant(radius=as_positive(radius, "radius"), regret=bool(regret), hull=bool(hull))
+    return _bound(models, concept, variant, reference, time_limit)
 
 
 def offset(
@@ -71,13 +97,13 @@ def offset(
     distance from a model drawn with the reference's weights, not its distance from their mixture.
     The other arguments are those of `constrained`.
     """
-    question = Question(
+    variant = DecVariant(
         gamma=as_positive(gamma, "gamma"),
         regret=bool(regret),
         distributional=bool(distributional),
         hull=bool(hull),
     )
-    return _bound(models, concept, question, reference, time_limit)
+    return _bound(models, concept, variant, reference, time_limit)
 
 
 def localised(
@@ -106,7 +132,7 @@ def localised(
 def _bound(
     models: Models,
     concept: ConceptLike,
-    question: Question,
+    variant: DecVariant,
     reference: ArrayLike | None,
     time_limit: float | None,
 ) -> Dec:
@@ -114,11 +140,11 @@ def _bound(
     instance = Instance(models, concept)
     weights: Floats | None
     if reference is None:
-        found = supremum(instance, question, AnyReference(instance, deadline), deadline)
+        found = supremum(instance, variant, UpperBounds(instance, deadline), deadline)
         saddle, weights = found.saddle._replace(lower=found.lower, upper=found.upper), found.weights
     else:
-        read = as_reference(instance, reference, question.distributional)
-        saddle, weights = answer(instance, question, read, deadline), read.weights
+        read = as_reference(instance, reference, variant.distributional)
+        saddle, weights = dec_at(instance, variant, read, deadline), read.weights
     assert saddle.policies is not None
     shape = instance.models.actions.shape
     return Dec(

@@ -12,8 +12,7 @@ from equiprobe.core.arrays import Bools, Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_count, as_number
 from equiprobe.theory.classes.game import FiniteClass
-from equiprobe.theory.complexity.arguments import DEFAULT_SECONDS, Models, as_deadline
-from equiprobe.theory.complexity.deadline import Deadline
+from equiprobe.theory.complexity.arguments import DEFAULT_SECONDS, Deadline, Models, as_deadline
 from equiprobe.theory.complexity.divergences import TIE
 from equiprobe.theory.complexity.instance import Instance
 

@@ -12,7 +12,7 @@ import numpy as np
 from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.theory.complexity.agents import Agents
-from equiprobe.theory.complexity.deadline import NEVER, Deadline
+from equiprobe.theory.complexity.arguments import NEVER, Deadline
 from equiprobe.theory.complexity.newton_system import NewtonSystem, Point, Response
 
 MAX_STEPS = 80
@@ -156,14 +156,14 @@ class ExplorationProgram:
                 centre = now / size
                 step = system.step(payoffs, values, centre / point.prior, centre / point.policy)
                 return point.moved(step, min(1.0, CAUTIOUS_REACH * point.reach(step)))
-            guess = system.step(payoffs, values, np.zeros_like(payoffs), np.zeros_like(values))
-            ratio = point.moved(guess, min(1.0, point.reach(guess))).complementarity() / now
+            predictor = system.step(payoffs, values, np.zeros_like(payoffs), np.zeros_like(values))
+            ratio = point.moved(predictor, min(1.0, point.reach(predictor))).complementarity() / now
             centre = max(now * max(ratio**3, LEAST_SHRINKAGE), tolerance * TOLERANCE_SHARE) / size
             step = system.step(
                 payoffs,
                 values,
-                (centre - guess.prior * guess.prior_slack) / point.prior,
-                (centre - guess.policy * guess.policy_slack) / point.policy,
+                (centre - predictor.prior * predictor.prior_slack) / point.prior,
+                (centre - predictor.policy * predictor.policy_slack) / point.policy,
             )
         except np.linalg.LinAlgError:
             return None

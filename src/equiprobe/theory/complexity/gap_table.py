@@ -9,7 +9,7 @@ from scipy import sparse
 
 from equiprobe.core.arrays import Floats, Ints, best_in_groups, sum_by
 from equiprobe.solvers.lp import LinearProgram
-from equiprobe.theory.complexity.deadline import NEVER, Deadline
+from equiprobe.theory.complexity.arguments import NEVER, Deadline
 
 # Bounds this close, in units of the table's largest entry, have met.
 TOLERANCE = 1e-9
@@ -100,6 +100,20 @@ class Minimax(NamedTuple):
     upper: float
     point: Floats
     weights: Floats
+
+
+class Saddle(NamedTuple):
+    """Bounds, the distributions p and q that attain the upper one, and weights on the models.
+
+    If `policies` (n, cells) is given, `exploit` is a lottery over its rows.
+    """
+
+    lower: float
+    upper: float
+    exploit: Floats
+    explore: Floats
+    weights: Floats
+    policies: Floats | None = None
 
 
 def minimax(

@@ -11,19 +11,18 @@ from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_count, as_number
 from equiprobe.theory.classes.tables import as_table
-from equiprobe.theory.complexity.any_reference import AnyReference
 from equiprobe.theory.complexity.arguments import (
     DEFAULT_SECONDS,
     ConceptLike,
+    Deadline,
     Models,
     as_deadline,
     as_positive,
 )
-from equiprobe.theory.complexity.deadline import Deadline
+from equiprobe.theory.complexity.at_reference import DecVariant
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.question import Question
 from equiprobe.theory.complexity.risk import as_small_chance
-from equiprobe.theory.complexity.supremum import supremum
+from equiprobe.theory.complexity.supremum import UpperBounds, supremum
 
 
 @dataclass(frozen=True)
@@ -107,10 +106,10 @@ def regularity(
 
 
 def _suprema(instance: Instance, radii: Floats, deadline: Deadline) -> tuple[Floats, Floats]:
-    ceiling, ends = AnyReference(instance, deadline), np.zeros((2, len(radii)))
+    ceiling, ends = UpperBounds(instance, deadline), np.zeros((2, len(radii)))
     for point, radius in enumerate(radii):
         limit = deadline.share(1 / (len(radii) - point))
-        ends[:, point] = supremum(instance, Question(radius=radius), ceiling, limit)[:2]
+        ends[:, point] = supremum(instance, DecVariant(radius=radius), ceiling, limit)[:2]
     ends[ends <= instance.rounding] = 0
     return np.maximum.accumulate(ends[0]), np.minimum.accumulate(ends[1, ::-1])[::-1]
 

@@ -1,6 +1,7 @@
 """From the DEC to the paper's bounds on the risk."""
 
 import math
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,16 @@ from equiprobe.core.concepts import PolicySpace
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_count, as_number
 from equiprobe.theory.classes.tables import as_table
-from equiprobe.theory.complexity.answers import RiskBounds
-from equiprobe.theory.complexity.any_reference import AnyReference
-from equiprobe.theory.complexity.arguments import DEFAULT_SECONDS, ConceptLike, Models, as_deadline
-from equiprobe.theory.complexity.deadline import Deadline
+from equiprobe.theory.complexity.arguments import (
+    DEFAULT_SECONDS,
+    ConceptLike,
+    Deadline,
+    Models,
+    as_deadline,
+)
+from equiprobe.theory.complexity.at_reference import DecVariant
 from equiprobe.theory.complexity.divergences import density_ratio
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.question import Question
 from equiprobe.theory.complexity.separation import (
     SAME_LAW_DIGITS,
     Floor,
@@ -25,11 +29,36 @@ from equiprobe.theory.complexity.separation import (
     spread_out,
     uniform_separations,
 )
-from equiprobe.theory.complexity.supremum import supremum
+from equiprobe.theory.complexity.supremum import UpperBounds, supremum
 
 CURVE_POINTS = 10
 # Theorem 5.1 is minimised over these multiples of the largest gain.
 GAMMAS = np.geomspace(1e-3, 1e12, 76)
+
+
+@dataclass(frozen=True, eq=False)
+class RiskBounds:
+    """What the paper's theorems say of the gap after some numbers of samples.
+
+    Attributes:
+        samples: The numbers of samples (T). The other arrays have an entry for each.
+        radius: The radius at which Theorem 3.1 takes the DEC.
+        upper: E2D+ has at most this risk, with probability 1 - delta (Theorem 3.1).
+        expected_upper: Its expected risk is at most this (Corollary 3.1).
+        maexo_upper: MAExO has at most this gap, with probability 1 - delta (Theorem 5.1);
+            None for a concept that MAExO does not serve.
+        lower_order: The order of the least expected risk of any algorithm (Theorem 3.2 and
+            Corollary 3.2). The theorem hides a constant, so this is not a certified number.
+        floor: Among some models that no sample tells apart, every policy has at least this gap.
+    """
+
+    samples: Floats
+    radius: Floats = field(repr=False)
+    upper: Floats
+    expected_upper: Floats = field(repr=False)
+    maexo_upper: Floats | None = field(repr=False)
+    lower_order: Floats = field(repr=False)
+    floor: float
 
 
 class Curve(NamedTuple):
@@ -62,7 +91,7 @@ def risk_bounds(
     counts = np.array([as_count(count, "a number of samples") for count in listed], dtype=float)
     instance = Instance(models, concept)
     floor = irreducible_gap(instance, deadline.share(0.2))
-    ceiling = AnyReference(instance, deadline)
+    ceiling = UpperBounds(instance, deadline)
     curve = dec_curve(instance, ceiling, floor, deadline.share(0.7))
     return bounds_from_curve(instance, ceiling, curve, floor, counts, delta, deadline)
 
@@ -81,7 +110,7 @@ def first_radius(models: int, delta: float) -> float:
     return 16 * math.sqrt(math.ceil(math.log(2 / delta)) * math.log(models / delta))
 
 
-def dec_curve(instance: Instance, ceiling: AnyReference, floor: Floor, deadline: Deadline) -> Curve:
+def dec_curve(instance: Instance, ceiling: UpperBounds, floor: Floor, deadline: Deadline) -> Curve:
     """The DEC from below the nearest two models' distance to beyond the furthest's."""
     separations, count = uniform_separations(instance), len(instance.laws)
     apart = separations.from_model(spread_out(count, 200))
@@ -90,11 +119,11 @@ def dec_curve(instance: Instance, ceiling: AnyReference, floor: Floor, deadline:
     radii = np.geomspace(0.4 * least, min(1.5 * most, math.sqrt(2)), CURVE_POINTS)
     lower, upper, hint = np.zeros(CURVE_POINTS), np.zeros(CURVE_POINTS), None
     for point, radius in enumerate(radii):
-        question, limit = Question(radius=radius), deadline.share(1 / (CURVE_POINTS - point))
+        variant, limit = DecVariant(radius=radius), deadline.share(1 / (CURVE_POINTS - point))
         if deadline.passed:
-            upper[point] = ceiling.upper(question, limit)
+            upper[point] = ceiling.upper(variant, limit)
         else:
-            lower[point], upper[point], hint, _ = supremum(instance, question, ceiling, limit, hint)
+            lower[point], upper[point], hint, _ = supremum(instance, variant, ceiling, limit, hint)
     # The DEC rises with the radius, so each bound also serves its neighbours.
     upper = np.minimum.accumulate(upper[::-1])[::-1]
     lower = np.maximum.accumulate(np.maximum(lower, floor.mean_gap))
@@ -103,7 +132,7 @@ def dec_curve(instance: Instance, ceiling: AnyReference, floor: Floor, deadline:
 
 def bounds_from_curve(
     instance: Instance,
-    ceiling: AnyReference,
+    ceiling: UpperBounds,
     curve: Curve,
     floor: Floor,
     samples: Floats,
@@ -112,7 +141,7 @@ def bounds_from_curve(
 ) -> RiskBounds:
     """The three theorems' bounds."""
     radii = first_radius(len(instance.laws), delta) / np.sqrt(samples)
-    direct = [ceiling.upper(Question(radius=radius), deadline.share(0.5)) for radius in radii]
+    direct = [ceiling.upper(DecVariant(radius=radius), deadline.share(0.5)) for radius in radii]
     known_radii, known = np.append(curve.radii, radii), np.append(curve.upper, direct)
     upper = np.array([known[known_radii >= radius].min() for radius in radii])
     largest = instance.largest_gap
@@ -135,7 +164,7 @@ def _lower_order(instance: Instance, curve: Curve, samples: Floats) -> Floats:
 
 
 def _maexo_bound(
-    instance: Instance, ceiling: AnyReference, samples: Floats, delta: float, deadline: Deadline
+    instance: Instance, ceiling: UpperBounds, samples: Floats, delta: float, deadline: Deadline
 ) -> Floats | None:
     """Theorem 5.1, with the constants of its proof in Appendix F.5."""
     if instance.space is not PolicySpace.JOINT:
@@ -145,8 +174,8 @@ def _maexo_bound(
         deviations.slot_player, np.log(np.bincount(deviations.option_slot)), players
     )
     gammas = GAMMAS * instance.table.scale
-    hull = [ceiling.upper(Question(gamma=g, regret=True, hull=True), deadline) for g in gammas]
+    hull = [ceiling.upper(DecVariant(gamma=g, regret=True, hull=True), deadline) for g in gammas]
     estimation = 16 * np.outer((math.log(players / delta) + log_counts.max()) / samples, gammas)
-    # The blind gap is the limit as gamma falls to 0.
-    least = (hull + estimation).min(axis=1, initial=ceiling.blind)
+    # The gap without samples is the limit as gamma falls to 0.
+    least = (hull + estimation).min(axis=1, initial=ceiling.without_samples)
     return np.asarray(np.minimum(players * least, instance.largest_gap))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from equiprobe.core.arrays import Bools, Floats, Ints
-from equiprobe.theory.complexity.deadline import Deadline
+from equiprobe.theory.complexity.arguments import Deadline
 from equiprobe.theory.complexity.divergences import squared_hellinger
 from equiprobe.theory.complexity.gap_table import GapTable, minimax
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.safest import safest_policy
+from equiprobe.theory.complexity.minimax_policies import minimax_policy
 
 # Chances that agree to this many decimal places count as equal.
 SAME_LAW_DIGITS = 12
@@ -62,7 +62,7 @@ def uniform_separations(instance: Instance) -> Separations:
 
 def irreducible_gap(instance: Instance, deadline: Deadline) -> Floor:
     """The largest gap that is forced by models which no sample tells apart."""
-    groups = lookalikes(instance.laws.reshape(len(instance.laws), -1))
+    groups = indistinguishable_groups(instance.laws.reshape(len(instance.laws), -1))
     groups = [members for members in groups if len(members) > 1 or not instance.has_equilibria]
     corners = instance.table.corner_gaps()
     # The best single decision caps a group's floor, so the groups that may matter most go first.
@@ -72,7 +72,7 @@ def irreducible_gap(instance: Instance, deadline: Deadline) -> Floor:
         members, known = groups[group], max(floor.gap, instance.rounding)
         if caps[group] <= known:
             break
-        gap = safest_policy(instance, members, deadline=deadline).lower
+        gap = minimax_policy(instance, members, deadline=deadline).lower
         if gap > known:
             mean_gap = minimax(instance.relaxation.of(members), deadline=deadline).lower
             floor = Floor(gap, max(mean_gap, 0.0), members)
@@ -81,12 +81,12 @@ def irreducible_gap(instance: Instance, deadline: Deadline) -> Floor:
     return floor
 
 
-def look_alike(laws: Floats, other: Floats) -> Bools:
+def are_indistinguishable(laws: Floats, other: Floats) -> Bools:
     """Whether the chances along the last axis differ by no more than rounding."""
     return np.asarray(np.abs(laws - other).max(axis=-1) <= 10.0**-SAME_LAW_DIGITS)
 
 
-def lookalikes(laws: Floats) -> list[Ints]:
+def indistinguishable_groups(laws: Floats) -> list[Ints]:
     """The rows, in groups that look alike. Rounding them would part those astride a digit."""
     # Rows that look alike have weighted means as near, so only neighbours need comparing.
     means = laws @ np.random.default_rng(0).dirichlet(np.ones(laws.shape[1]))
@@ -95,7 +95,7 @@ def lookalikes(laws: Floats) -> list[Ints]:
     groups = []
     for rest in map(np.sort, np.split(order, breaks)):
         while len(rest):
-            alike = look_alike(laws[rest], laws[rest[0]])
+            alike = are_indistinguishable(laws[rest], laws[rest[0]])
             groups.append(rest[alike])
             rest = rest[~alike]
     return sorted(groups, key=lambda members: members[0])
@@ -115,7 +115,7 @@ def nearest_conflicts(instance: Instance, epsilon: float, deadline: Deadline) ->
     for pair in order:
         first, second = int(firsts[pair // count]), int(pair % count)
         if not served[first, second]:
-            found = safest_policy(instance, np.array([first, second]), deadline=deadline)
+            found = minimax_policy(instance, np.array([first, second]), deadline=deadline)
             if found.lower > epsilon + instance.rounding:
                 conflicts.append(Conflict(first, second, found.lower))
             else:

@@ -1,6 +1,7 @@
 """A confidence set for the law of an outcome that is seen only through signals.
 
-The proof is in docs/proofs/partial-monitoring.md.
+It holds the laws whose likelihood is at least delta times that under Jeffreys' mixture, which is a
+confidence sequence by Ville's inequality. The proof is in docs/proofs/partial-monitoring.md.
 """
 
 import math
@@ -13,10 +14,10 @@ from scipy import sparse
 from equiprobe.core.arrays import Floats
 from equiprobe.theory.classes.certificate.likelihood import (
     REFUSAL_LEVEL,
-    doubt_level,
-    free_log_likelihoods,
+    jeffreys_log_likelihoods,
     log_chances,
-    outcome_surprise,
+    outcome_log_ratio,
+    waiting_level,
 )
 
 # Keeps chances and prices above 0 for their logarithms, and pads a bound against rounding.
@@ -55,10 +56,10 @@ class OutcomeSet:
         chances = np.maximum(self._rows @ self.likeliest, ROUNDING)
         reached = float(counts[seen] @ log_chances(chances))
         steepest = ((self._shares / chances) @ self._rows).max() if seen.any() else 1.0
-        free = float(free_log_likelihoods(counts, np.any(signals, axis=2)).sum())
+        free = float(jeffreys_log_likelihoods(counts, np.any(signals, axis=2)).sum())
         self.refuted = free - reached - self._total * math.log(steepest) >= REFUSAL_LEVEL
         # Views that fit well would otherwise hide one that does not.
-        stands_out = outcome_surprise(counts, signals @ self.likeliest) >= doubt_level(delta)
+        stands_out = outcome_log_ratio(counts, signals @ self.likeliest) >= waiting_level(delta)
         self.confirmed = reached >= free - 1e-6 and not stands_out
         # Going lower than the proof asks keeps the set from shrinking to nothing on a poor fit.
         self.depth = max(reached - free, 0.0) - math.log(delta)

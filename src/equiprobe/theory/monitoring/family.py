@@ -17,10 +17,10 @@ from equiprobe.engine.findings import Findings
 from equiprobe.engine.method import RESOLUTION
 from equiprobe.engine.run import Run
 from equiprobe.theory.complexity.divergences import squared_hellinger
-from equiprobe.theory.complexity.observability import is_observable, lasting_gaps, pareto_actions
 from equiprobe.theory.counting import BEST_DECISION, CountingFamily
 from equiprobe.theory.monitoring.certificate import Guarantee, OutcomeSet, guarantee_of
 from equiprobe.theory.monitoring.game import SampledMonitoring, as_symbol
+from equiprobe.theory.monitoring.observability import is_observable, lasting_gaps, pareto_actions
 
 ASSUMPTION = "Each outcome is an independent draw from one distribution, whatever is played."
 
@@ -48,7 +48,8 @@ class UniformMonitor(CountingFamily[Guarantee]):
         self._now = self._assess()
 
     def observe(self, queries: Ints, outcomes: NDArray[Any]) -> None:
-        np.add.at(self._counts, (queries, list(map(self._position, queries, outcomes))), 1)
+        positions = np.array(list(map(self._position, queries, outcomes)), dtype=np.intp)
+        np.add.at(self._counts, (queries, positions), 1)
         self._now = self._assess()
 
     def read(self, queries: Ints, returned: Any, batched: bool) -> NDArray[Any]:

@@ -1,6 +1,8 @@
 """What counts of outcomes say about a finite class: which models survive, and whether any fits.
 
-The proofs are in docs/learning-with-classes.md.
+A likelihood ratio against the truth is a martingale. So by Ville's inequality the truth's posterior
+weight stays above delta / N, for N models: the *survivors* are a confidence sequence. The fit is
+tested likewise, against Jeffreys' mixture of all laws. The proofs are in docs/proofs/classes.md.
 """
 
 import math
@@ -12,8 +14,8 @@ from scipy.special import betaln, gammaln, xlog1py, xlogy
 from equiprobe.confidence.betting import log_surprise
 from equiprobe.core.arrays import Bools, Floats, Ints
 
-# A right class is ever in doubt with at most this share of delta. Doubt only delays a certificate.
-FALSE_DOUBT_SHARE = 0.1
+# The chance that one outcome ever delays a right class's certificate, as a share of delta.
+FALSE_WAIT_SHARE = 0.1
 # The log likelihood ratio at which a model is ruled out, which befalls the truth once in 200,000.
 REFUSAL_LEVEL = math.log(200_000)
 # No certificate until the simulator is shown to be this near a model, in squared Hellinger.
@@ -43,7 +45,7 @@ class Fit(NamedTuple):
         return not self.plausible.any()
 
 
-class ClassEvidence:
+class ClassLikelihoods:
     """Weighs counts (decisions, outcomes) against laws (models, decisions, outcomes).
 
     With a `cover_radius`, the truth need only be within that Hellinger distance of a model.
@@ -66,24 +68,24 @@ class ClassEvidence:
         return Fit(posterior, survivors, *check(counts, by_decision))
 
     def _check_models(self, counts: Floats, by_decision: Floats) -> tuple[Bools, bool]:
-        surprise = log_surprise(free_log_likelihoods(counts, self._possible) - by_decision)
+        log_ratios = log_surprise(jeffreys_log_likelihoods(counts, self._possible) - by_decision)
         # With many outcomes, the mixture's own cost would outweigh even an impossible one.
-        surprise[~self._laws[:, counts > 0].all(axis=1)] = np.inf
+        log_ratios[~self._laws[:, counts > 0].all(axis=1)] = np.inf
         totals = by_decision.sum(axis=1)
         leader = int(totals.argmax())
         deviance = best_log_likelihood(counts) - totals[leader]
         misfit = deviance + 2 * math.log(len(totals) / self._delta)
         is_near = misfit <= LARGEST_MISFIT * counts.sum()
-        doubt = doubt_level(self._delta)
-        fits = surprise[leader] <= 1e-9 and outcome_surprise(counts, self._laws[leader]) < doubt
-        return surprise < REFUSAL_LEVEL, is_near and fits
+        level = waiting_level(self._delta)
+        fits = log_ratios[leader] <= 1e-9 and outcome_log_ratio(counts, self._laws[leader]) < level
+        return log_ratios < REFUSAL_LEVEL, is_near and fits
 
     def _check_cover(self, counts: Floats, by_decision: Floats) -> tuple[Bools, bool]:
         """The triangle inequality, through the frequencies seen."""
         expected = counts.sum(axis=1, keepdims=True) * self._laws
         distances = np.sqrt(np.square(np.sqrt(expected) - np.sqrt(counts)).sum(axis=(1, 2)))
-        regret = best_log_likelihood(counts) - free_log_likelihoods(counts).sum()
-        noise, root = math.sqrt(regret + doubt_level(self._delta)), math.sqrt(counts.sum())
+        regret = best_log_likelihood(counts) - jeffreys_log_likelihoods(counts).sum()
+        noise, root = math.sqrt(regret + waiting_level(self._delta)), math.sqrt(counts.sum())
         return (
             distances - math.sqrt(regret + REFUSAL_LEVEL) <= self._cover_radius * root,
             distances.min() + noise <= (self._cover_radius + math.sqrt(LARGEST_MISFIT)) * root,
@@ -95,12 +97,12 @@ def log_chances(laws: Floats) -> Floats:
     return np.log(np.maximum(laws, IMPOSSIBLE))
 
 
-def doubt_level(delta: float) -> float:
+def waiting_level(delta: float) -> float:
     """The log likelihood ratio, against the likeliest model, at which a certificate waits."""
-    return -math.log(FALSE_DOUBT_SHARE * delta)
+    return -math.log(FALSE_WAIT_SHARE * delta)
 
 
-def free_log_likelihoods(counts: Floats, possible: Bools | None = None) -> Floats:
+def jeffreys_log_likelihoods(counts: Floats, possible: Bools | None = None) -> Floats:
     """Per decision, the log likelihood under Jeffreys' mixture of all laws on possible outcomes."""
     half = (counts.shape[1] if possible is None else possible.sum(axis=1)) / 2
     seen = (gammaln(counts + 0.5) - gammaln(0.5)).sum(axis=1)
@@ -112,7 +114,7 @@ def best_log_likelihood(counts: Floats) -> float:
     return float(xlogy(counts, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).sum())
 
 
-def outcome_surprise(counts: Floats, law: Floats) -> float:
+def outcome_log_ratio(counts: Floats, law: Floats) -> float:
     """The log likelihood ratio of "one outcome's chance is wrong at one decision" against a law.
 
     A bet on whole laws is slow to see that where there are many outcomes.

@@ -12,17 +12,11 @@ from equiprobe.core.arrays import Floats
 from equiprobe.core.policies import ProductPolicy, product_table
 from equiprobe.theory.classes.kinds import GameClass
 from equiprobe.theory.classes.tables import check_size
-from equiprobe.theory.complexity.arguments import (
-    DEFAULT_SECONDS,
-    Models,
-    as_deadline,
-    as_positive,
-    as_reference,
-)
+from equiprobe.theory.complexity.arguments import DEFAULT_SECONDS, Models, as_deadline, as_positive
+from equiprobe.theory.complexity.at_reference import as_reference
 from equiprobe.theory.complexity.gap_table import GapTable, Minimax, minimax
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.reductions.hidden import as_games
-from equiprobe.theory.complexity.reductions.induced import from_seat
+from equiprobe.theory.complexity.reductions.single_agent import as_games, from_seat
 
 # How far the others may move from the policy towards one pure profile. The best move is of order
 # 1 / gamma, so the shares are spread evenly in the logarithm.

@@ -14,7 +14,7 @@ from equiprobe.families.markov.gap import Deviation, Responses, markov_values
 from equiprobe.families.markov.known_game import MarkovGame
 from equiprobe.families.markov.policy import MarkovPolicy, as_markov_policy
 from equiprobe.theory.complexity.arguments import as_list
-from equiprobe.theory.complexity.reductions.induced import as_player
+from equiprobe.theory.complexity.reductions.single_agent import as_player
 
 
 def induced_mdp(game: MarkovGame, policy: Any, player: int) -> MarkovGame:

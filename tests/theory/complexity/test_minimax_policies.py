@@ -3,7 +3,7 @@ import pytest
 
 import equiprobe as ep
 from equiprobe.theory.complexity.instance import Instance
-from equiprobe.theory.complexity.safest import as_policy_of, safest_policy
+from equiprobe.theory.complexity.minimax_policies import as_policy_of, minimax_policy
 from tests.theory.complexity.classes import OWN_CONCEPT, games
 
 
@@ -11,7 +11,7 @@ from tests.theory.complexity.classes import OWN_CONCEPT, games
 def test_the_policy_has_the_gap_that_is_claimed(concept):
     models, members = games(0, 6), np.array([0, 2, 5])
     instance = Instance(models, concept)
-    found = safest_policy(instance, members)
+    found = minimax_policy(instance, members)
     policy = as_policy_of(instance, found.joint)
     gaps = [ep.gap(ep.NormalFormGame(table), policy, concept) for table in models.payoffs]
     assert instance.gaps(found.joint) == pytest.approx(gaps, abs=1e-12)
@@ -26,6 +26,6 @@ def test_the_search_over_products_comes_near_a_fine_grid(seed):
     mixtures = np.stack([chances, 1 - chances])
     grid = np.einsum("ai,bj->abij", mixtures, mixtures).reshape(4, -1)
     best = instance.table.gaps(grid).max(axis=0).min()
-    found = safest_policy(instance, np.arange(3))
+    found = minimax_policy(instance, np.arange(3))
     assert found.lower <= best + 1e-12
     assert found.upper <= best + 0.005

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 import xlsxwriter
 
@@ -45,6 +47,14 @@ for a, x in [
 def test_pandas_frames_need_no_pyarrow():
     run = subprocess.run([sys.executable, "-c", FRAMES], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize(
+    "notes", [[np.ones(2), np.ones((2, 2))], [[1], {"a": 2}], [1j, 2j], [object(), None]]
+)
+def test_a_frames_other_columns_may_hold_anything(notes):
+    frame = pd.DataFrame({"a": "p", "b": "q", "won": ["p", "q"], "notes": notes})
+    assert ep.read_log(frame, "a,b", winner="won").counts.sum() == 2
 
 
 def test_a_log_in_a_workbook_keeps_its_digits_and_its_errors(tmp_path):

@@ -140,7 +140,7 @@ def _keys(columns: dict[str, pl.Series]) -> list[_Key]:
 
     Not just any columns, since with two scores among them, rows that match must end alike.
     """
-    keys = {
+    keys: dict[tuple[str, ...], _Key] = {
         (name,): _Key((name,), bool(_MATCH_ID.fullmatch(name)), bool(_ID_OR_TIME.fullmatch(name)))
         for name in columns
     }
@@ -166,7 +166,7 @@ def _counters_and_stretches(columns: dict[str, pl.Series]) -> Iterator[str]:
             if 0 < restarts.sum() < len(own) / 3:
                 yield name
                 for other, changed in changes.items():
-                    if (changed & restarts).sum() > 0.75 * changed.sum():
+                    if 4 * (changed & restarts).sum() > 3 * changed.sum():
                         yield other
 
 

@@ -23,6 +23,7 @@ BATCH_ROWS = 200_000
 MAX_FILE_BYTES = 20_000_000_000
 # A workbook is read whole, so the limit is on what it unpacks to.
 MAX_WORKBOOK_BYTES = 1_000_000_000
+_NESTED = (list, tuple, set, dict, np.ndarray)
 _ARCHIVES = (".gz", ".zip", ".bz2", ".xz", ".zst")
 # In a sheet's XML: the mark of an error, and a formula that was never calculated.
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^>]*)t="e"')
@@ -117,8 +118,10 @@ def _open_frame(source: Any, wanted: Wanted) -> Table:
             raise InputError(f"expected a path or a data frame, not {type(source).__name__}")
         if hasattr(source, "iloc"):
             # Only the wanted columns of pandas' frame need to be of a kind that Polars takes.
-            names = list(map(str, source))
-            source = {names[at]: source.iloc[:, at] for at in wanted.find([names], name).positions}
+            names, top = list(map(str, source)), source.head(HEADER_ROWS).items()
+            nested = {str(key) for key, own in top if any(isinstance(v, _NESTED) for v in own)}
+            header = wanted.find([names], name, nested)
+            source = {names[at]: source.iloc[:, at] for at in header.positions}
         try:
             if isinstance(source, dict):
                 source = {key: _from_pandas(column) for key, column in source.items()}

@@ -4,11 +4,8 @@ from math import log
 
 import numpy as np
 import pytest
-from scipy.optimize import brentq
 
 import equiprobe as ep
-from equiprobe.families.many_players.certificate import wagers
-from equiprobe.families.many_players.certificate.pooled import TO_CERTIFY, TO_JUDGE, PooledLedger
 from equiprobe.families.structured.certificate.arm_ledger import ArmAccount, ArmBet
 from equiprobe.families.structured.certificate.arms import Slot
 
@@ -61,28 +58,3 @@ def test_the_audit_of_a_linear_or_concave_game():
 def test_within_a_range_a_right_guess_leaves_only_the_price_of_confidence():
     account = audited_arms(ep.SampledGame(None, [2], (0, 1)), SLOT, MEANS)
     assert account.bound() == pytest.approx(GAIN + log(1 / (0.95 * DELTA)) / 20)
-
-
-@pytest.mark.parametrize(
-    ("split", "shares", "frozen"),
-    [(TO_JUDGE, (0.6, 0.35), True), (TO_CERTIFY, (0.92 / 2, 0.03), False)],
-)
-def test_the_audit_of_many_players(split, shares, frozen):
-    """Every reward is as guessed, so an error x in W times the gain has the wealth mean exp(λx)."""
-    policy, solos = np.array([[[1.0, 0.0]]]), np.array([[0.0, 0.5]])
-    wager = wagers.Wager(np.ones(1), policy, solos, False, MEANS[None, :, None], weight=0.5)
-    draws = wager.draw(400, np.random.default_rng(0))
-    ledger = PooledLedger.open(
-        np.ones((1, 2), bool), np.ones(1), split, DELTA, 0.07, swaps=False, frozen=frozen
-    ).after(wager, wager.sight(draws, MEANS[draws.indices]))
-    rates = np.geomspace(0.07, 0.7, 4)
-
-    def error(delta):
-        return brentq(lambda x: np.exp(rates * x).mean() - 1 / delta, 0, 100) / 200
-
-    assert 1 <= (ledger.gap_bound() - GAIN) / error(shares[0] * DELTA) <= 1.01
-    assert 1 <= (GAIN - ledger.gap_lower_bound()) / error(shares[1] * DELTA / 2) <= 1.01
-    gains, values = ledger.intervals()
-    radius = log(2 * 3 * 4 / (0.05 * DELTA)) / (0.7 * 200)
-    assert gains[0, 0, 1] == around(GAIN, radius)
-    assert values[0] == around(0.2, radius)

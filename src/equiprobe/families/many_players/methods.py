@@ -7,14 +7,14 @@ from equiprobe.core.errors import InputError
 from equiprobe.core.mixture_policy import MixturePolicy, as_compact_policy
 from equiprobe.core.policies import PolicyLike, ProductPolicy
 from equiprobe.core.sampled import SampledGame
+from equiprobe.engine.engine import Engine
 from equiprobe.engine.method import Goal, Method, purpose_of
-from equiprobe.families.many_players.arms import Arms
-from equiprobe.families.many_players.correlated import CorrelatedSearch
-from equiprobe.families.many_players.dynamics import Dynamics
-from equiprobe.families.many_players.exact import ExactJudge
-from equiprobe.families.many_players.hedge import Hedge
-from equiprobe.families.many_players.judge import Judge
-from equiprobe.families.many_players.nash import NashSearch
+from equiprobe.engine.run import Run
+from equiprobe.families.many_players.certificate.proofs import Proof
+from equiprobe.families.many_players.dynamics import Dynamics, Hedge
+from equiprobe.families.many_players.family import ExactJudge, Judge
+from equiprobe.families.many_players.game import Arms
+from equiprobe.families.many_players.searches import CorrelatedSearch, NashSearch
 
 
 def finding_method(
@@ -25,9 +25,9 @@ def finding_method(
     arms, correlated = Arms(game, concept.has_swaps), concept.space is PolicySpace.JOINT
     if correlated or not game.deterministic:
         _check_range(game)
-    if correlated:
-        return CorrelatedSearch(dynamics(arms), concept.name, goal, shortcuts=dynamics is Hedge)
-    return NashSearch(dynamics(arms), concept.name, goal, concept.space is PolicySpace.PURE)
+    return Engine(
+        (CorrelatedSearch if correlated else NashSearch)(dynamics(arms), concept, Run(goal))
+    )
 
 
 def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: PolicyLike) -> Method:
@@ -44,12 +44,12 @@ def judging_method(game: SampledGame, concept: Concept, goal: Goal, policy: Poli
     # A product policy's best swap gains what its best commitment does.
     arms = Arms(game, isinstance(read, MixturePolicy) and concept.has_swaps)
     parts = [read.weights, *read.mixtures] if isinstance(read, MixturePolicy) else read.marginals()
-    purpose = purpose_of(b"".join(part.tobytes() for part in parts))
+    run: Run[Proof] = Run(goal, purpose_of(b"".join(part.tobytes() for part in parts)))
     if game.deterministic and all(np.count_nonzero(own) == 1 for own in read.marginals()):
         profile = np.array([own.argmax() for own in read.marginals()])
-        return ExactJudge(Arms(game, False), concept.name, goal, purpose, profile)
+        return Engine(ExactJudge(Arms(game, False), concept, run, profile))
     _check_range(game)
-    return Judge(arms, concept.name, goal, purpose, read)
+    return Engine(Judge(arms, concept, run, read))
 
 
 def _check_concept(game: SampledGame, concept: Concept) -> None:

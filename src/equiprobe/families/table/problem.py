@@ -95,7 +95,7 @@ def _default_concept(game: SampledGame) -> str:
 
 def _maexo(game: SampledGame, concept: Concept, goal: Goal) -> Method:
     from equiprobe.families.many_players import methods as many
-    from equiprobe.families.many_players.maexo import ClosedForms
+    from equiprobe.families.many_players.dynamics import ClosedForms
 
     return many.finding_method(game, concept, goal, dynamics=ClosedForms)
 

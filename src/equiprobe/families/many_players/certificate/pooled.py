@@ -1,6 +1,11 @@
-"""From the charges of `wagers` to bounds on a gap, pooled over players so that K costs nothing.
+"""From the increments of `bets` to bounds on a gap, pooled over players so that K costs nothing.
 
-The proof is in docs/many-players.md. Arrays over options are (K, S, A): player, slot, action.
+An option's gain x has the supermartingale exp(b x - C) for each bet size b, where C is the sum of
+its increments. Ville's inequality is applied once, to the mean of these over sizes, options and
+players (the method of mixtures), so there is no union bound over the players. The proof is in
+docs/proofs/many-players.md.
+
+Arrays over options are (K, S, A): player, slot, action.
 """
 
 import math
@@ -9,36 +14,30 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from equiprobe.confidence.betting import INTERVALS_SHARE
 from equiprobe.core.arrays import Bools, Floats
-from equiprobe.families.many_players.certificate.wagers import Sightings, Wager
+from equiprobe.families.many_players.certificate.bets import Bet, WeightedSamples
+from equiprobe.families.many_players.game import Arms
 
-# Bets are made at a ladder of rates, since the best one is not known. Any ladder is valid, but each
-# rung costs time and a share of delta.
-LARGEST_RATE = 0.7
-RATE_RATIO = 2.5
-MOST_RATES = 20
+# Bets are made at a grid of sizes, since the best one is not known. Any grid is valid, but each
+# size costs time and a share of delta.
+LARGEST_SIZE = 0.7
+SIZE_RATIO = 2.5
+MOST_SIZES = 20
 # Every price gives a true bound, so a few steps toward the best one are enough.
 PRICE_STEPS = 4
 
 
 class Split(NamedTuple):
-    """The parts of an audit's delta. They add up to 1."""
+    """The parts of an audit's delta. The rest goes to its intervals."""
 
     upper: float
     lower: float
-    intervals: float
 
 
 # A search needs only the upper bound, but a verdict on a given policy may need either.
-TO_CERTIFY = Split(0.92, 0.03, 0.05)
-TO_JUDGE = Split(0.6, 0.35, 0.05)
-
-
-class Intervals(NamedTuple):
-    """Bounds (..., 2) in units of each player's range, from its low end."""
-
-    gains: Floats
-    values: Floats
+TO_CERTIFY = Split(0.92, 0.03)
+TO_JUDGE = Split(0.6, 0.35)
 
 
 def option_sums(arriving: Floats, leaving: Floats) -> Floats:
@@ -54,15 +53,15 @@ def option_sums(arriving: Floats, leaving: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class PooledLedger:
-    """An audit of the weighted average of its wagers' policies. Its bounds hold at all times.
+class PooledSequence:
+    """A confidence sequence for the gap of the weighted average of its bets' policies.
 
     Attributes:
         legal: (K, A), the arms that are not padding.
         widths: (K,), the width of each player's range.
-        frozen: Whether every wager has the same policy.
-        rates: (G,), the sizes of the bets that are made side by side.
-        charges: The sum of the wagers' charges.
+        frozen: Whether every bet has the same policy.
+        sizes: (G,), the sizes of the bets that are made side by side.
+        increments: The sum of the bets' increments.
         masses: The weighted sum of the terms' shares.
         weight: The sum of the calls' weights.
     """
@@ -72,40 +71,28 @@ class PooledLedger:
     frozen: bool
     delta: float
     split: Split
-    rates: Floats
-    charges: Floats
+    sizes: Floats
+    increments: Floats
     masses: Floats
     weight: float = 0.0
 
     @classmethod
-    def open(
-        cls,
-        legal: Bools,
-        widths: Floats,
-        split: Split,
-        delta: float,
-        least_rate: float,
-        *,
-        swaps: bool,
-        frozen: bool,
-    ) -> Self:
-        """A ledger with no calls yet."""
-        least = min(max(least_rate, 1e-12), LARGEST_RATE / 10)
-        count = min(1 + round(math.log(LARGEST_RATE / least, RATE_RATIO)), MOST_RATES)
-        masses = np.zeros((*legal.shape, 1 + (legal.shape[1] if swaps else 1)))
-        rates, charges = (
-            np.geomspace(least, LARGEST_RATE, count),
-            np.zeros((2, *masses.shape, count)),
-        )
-        return cls(legal, widths, frozen, delta, split, rates, charges, masses)
+    def open(cls, arms: Arms, split: Split, delta: float, least_size: float, frozen: bool) -> Self:
+        """A sequence with no calls yet."""
+        least = min(max(least_size, 1e-12), LARGEST_SIZE / 10)
+        count = min(1 + round(math.log(LARGEST_SIZE / least, SIZE_RATIO)), MOST_SIZES)
+        masses = np.zeros((*arms.legal.shape, 1 + arms.slots))
+        sizes = np.geomspace(least, LARGEST_SIZE, count)
+        increments = np.zeros((2, *masses.shape, count))
+        return cls(arms.legal, arms.widths, frozen, delta, split, sizes, increments, masses)
 
-    def after(self, wager: Wager, seen: Sightings) -> Self:
-        """The ledger with some more calls."""
-        weight = seen.calls * wager.weight
+    def after(self, bet: Bet, seen: WeightedSamples) -> Self:
+        """The sequence with some more calls."""
+        weight = seen.calls * bet.weight
         return replace(
             self,
-            charges=self.charges + wager.charges(seen, self.rates),
-            masses=self.masses + weight * wager.shares,
+            increments=self.increments + bet.increments(seen, self.sizes),
+            masses=self.masses + weight * bet.shares,
             weight=self.weight + weight,
         )
 
@@ -125,20 +112,22 @@ class PooledLedger:
         """The gap is at least this."""
         return max(-self._pooled(-1, self.split.lower * self.delta / self.legal.sum(axis=1)), 0.0)
 
-    def intervals(self) -> Intervals:
-        """Bounds on each option's gain and each player's value."""
+    def intervals(self) -> tuple[Floats, Floats]:
+        """Bounds (..., 2) on each option's gain and each player's value, in scaled rewards."""
         slots = self.legal.sum(axis=1) if self.masses.shape[2] > 2 else 1
         count = (slots * self.legal.sum(axis=1) + 1).sum()
-        level = math.log(2 * count * len(self.rates) / (self.split.intervals * self.delta))
+        level = math.log(2 * count * len(self.sizes) / (INTERVALS_SHARE * self.delta))
 
         def between(above: Floats, below: Floats) -> Floats:
-            ends = [((charges + level) / self.rates).min(axis=-1) for charges in (below, above)]
+            ends = [
+                ((increments + level) / self.sizes).min(axis=-1) for increments in (below, above)
+            ]
             bounds: Floats = np.stack(ends, axis=-1) * [-1, 1] / self.weight
             return bounds
 
         moved = self._moved[..., None]
-        gains = between(self._option_charges(1), self._option_charges(-1)).clip(-moved, moved)
-        return Intervals(gains, between(*self.charges[:, :, :, -1].sum(axis=2)).clip(0, 1))
+        gains = between(self._option_increments(1), self._option_increments(-1)).clip(-moved, moved)
+        return gains, between(*self.increments[:, :, :, -1].sum(axis=2)).clip(0, 1)
 
     @property
     def _moved(self) -> Floats:
@@ -146,20 +135,20 @@ class PooledLedger:
         moved: Floats = self.masses[..., :-1].swapaxes(1, 2) * self.options
         return moved / self.weight
 
-    def _option_charges(self, sign: int) -> Floats:
-        return option_sums(*self.charges[::sign])
+    def _option_increments(self, sign: int) -> Floats:
+        return option_sums(*self.increments[::sign])
 
     def _pooled(self, sign: int, deltas: Floats | float) -> float:
         """A bound on the gap times `sign`. It holds at every price, so the price is searched."""
-        charges, rates = self._option_charges(sign), self.rates
-        slots = self.legal.sum(axis=1) if charges.shape[1] > 1 else np.ones(len(self.legal))
-        levels = np.log(slots * len(rates) / deltas)[:, None, None]
+        increments, sizes = self._option_increments(sign), self.sizes
+        slots = self.legal.sum(axis=1) if increments.shape[1] > 1 else np.ones(len(self.legal))
+        levels = np.log(slots * len(sizes) / deltas)[:, None, None]
         # An option's bound can stop at what it moves, and an idle one is the same as staying.
         ceiling = self._moved * self.weight
         price, best = math.sqrt(self.weight), math.inf
         low, high = 0.0, math.inf
         for _ in range(PRICE_STEPS):
-            bounds, slopes = _at_price(charges, rates, levels - math.log(price))
+            bounds, slopes = _at_price(increments, sizes, levels - math.log(price))
             slopes = np.where(bounds < ceiling, slopes, math.inf)
             bounds = sign * np.where(self.options, np.minimum(bounds, ceiling), 0.0)
             chosen = bounds.argmax(axis=2)[..., None]
@@ -174,16 +163,16 @@ class PooledLedger:
         return float(best)
 
 
-def _at_price(charges: Floats, rates: Floats, levels: Floats) -> tuple[Floats, Floats]:
-    """Each option's bound, and the blend of rates that gives it.
+def _at_price(increments: Floats, sizes: Floats, levels: Floats) -> tuple[Floats, Floats]:
+    """Each option's bound, and the blend of sizes that gives it.
 
-    Any blend is valid. This one is the best at the point where the best single rate is tight.
+    Any blend is valid. This one is the best at the point where the best single size is tight.
     """
-    singles = (charges + levels[..., None] - np.log(rates) - 1) / rates
-    tight = singles.min(axis=-1) + 1 / rates[singles.argmin(axis=-1)]
-    exponents = rates * tight[..., None] - charges
+    singles = (increments + levels[..., None] - np.log(sizes) - 1) / sizes
+    tight = singles.min(axis=-1) + 1 / sizes[singles.argmin(axis=-1)]
+    exponents = sizes * tight[..., None] - increments
     peak = exponents.max(axis=-1)
     blend = np.exp(exponents - peak[..., None])
     total = blend.sum(axis=-1)
-    slopes = blend @ rates / total
+    slopes = blend @ sizes / total
     return tight + (levels - peak - np.log(total * slopes) - 1) / slopes, slopes

@@ -6,7 +6,7 @@ from benchmarks.coverage import covers
 from benchmarks.many_coverage import FAMILIES, run_trial
 from benchmarks.many_games import ring, town
 from equiprobe.core.mixture_policy import MixturePolicy
-from equiprobe.families.many_players.certificate.pooled import PooledLedger
+from equiprobe.families.many_players.certificate.pooled import PooledSequence
 
 DELTA = 0.2
 
@@ -21,8 +21,8 @@ def test_the_bounds_hold(name):
 
 
 def test_a_bound_that_is_too_narrow_is_caught(monkeypatch):
-    honest = PooledLedger.gap_bound
-    monkeypatch.setattr(PooledLedger, "gap_bound", lambda ledger: honest(ledger) / 4)
+    honest = PooledSequence.gap_bound
+    monkeypatch.setattr(PooledSequence, "gap_bound", lambda sequence: honest(sequence) / 4)
     assert not covers(outcomes("one player who matters"), DELTA)
 
 

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from equiprobe.core.arrays import Floats
+from equiprobe.families.many_players.certificate.bets import WeightedSamples, sum_by_arm
 from equiprobe.families.many_players.certificate.pooled import option_sums
-from equiprobe.families.many_players.certificate.wagers import Sightings, sum_by_arm
 
 
 @dataclass(frozen=True)
-class Survey:
+class Estimates:
     """Weighted means of the rewards of each term.
 
     Attributes:
@@ -25,13 +25,15 @@ class Survey:
 
     @classmethod
     def open(cls, prior: Floats, slots: int) -> Self:
-        """A survey with no samples yet."""
+        """The estimates before any sample."""
         return cls(prior[..., None], np.zeros((*prior.shape, slots + 1, 4)))
 
-    def after(self, seen: Sightings) -> Self:
-        """The survey with some more calls, each weighted by its stakes."""
-        stakes, rewards = seen.stakes, seen.rewards[:, None]
-        rows = np.stack([stakes, stakes * rewards, stakes * rewards**2, stakes**2], axis=-1)
+    def after(self, seen: WeightedSamples) -> Self:
+        """The estimates with some more calls, each counted by its importance weight."""
+        importance, rewards = seen.importance, seen.rewards[:, None]
+        rows = np.stack(
+            [importance, importance * rewards, importance * rewards**2, importance**2], axis=-1
+        )
         sums = sum_by_arm(seen.arms, rows.reshape(len(rows), -1), self.prior.size)
         return replace(self, sums=self.sums + sums.reshape(self.sums.shape))
 
@@ -45,8 +47,8 @@ class Survey:
         return np.where(self.counts > 0, self._moment(1), self.prior)
 
     @cached_property
-    def guesses(self) -> Floats:
-        """The means, drawn towards the prior where samples are few."""
+    def controls(self) -> Floats:
+        """The control variates: the means, drawn towards the prior where samples are few."""
         return (self.counts * self.means + self.prior / 2) / (self.counts + 1 / 2)
 
     @cached_property

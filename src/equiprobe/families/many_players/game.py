@@ -7,17 +7,14 @@ import numpy as np
 
 from equiprobe.core.arrays import Floats, Ints, sum_by
 from equiprobe.core.errors import InputError
+from equiprobe.core.policies import ProductPolicy
 from equiprobe.core.sampled import SampledGame
 from equiprobe.core.samples import Sample, rewards_of
 
 # Each takes about 2 kB at the peak.
 MAX_TERMS = 500_000
-
-
-def term_count(game: SampledGame, swaps: bool) -> int:
-    """The size of an array over terms."""
-    width = max(game.actions.shape)
-    return len(game.actions) * width * (1 + (width if swaps else 1))
+# The most rewards in one round, times the terms that each informs.
+LARGEST_ROUND = 2_000_000
 
 
 class Arms:
@@ -32,21 +29,21 @@ class Arms:
     """
 
     def __init__(self, game: SampledGame, swaps: bool) -> None:
-        if (terms := term_count(game, swaps)) > MAX_TERMS:
-            raise InputError(
-                f"the game is too large for memory: {len(game.actions):,} players with up to "
-                f"{max(game.actions.shape):,} actions take {terms:,} running sums, and the limit "
-                f"is {MAX_TERMS:,}" + '; "cce" takes far fewer' * swaps
-            )
-        self.game = game
-        self.counts = np.array(game.actions.shape)[:, None]
+        self.game, self.counts = game, np.array(game.actions.shape)[:, None]
         self.players, self.width = len(self.counts), int(self.counts.max())
         self.swaps = swaps and self.width > 1
         self.slots = self.width if self.swaps else 1
+        if (terms := self.players * self.width * (1 + self.slots)) > MAX_TERMS:
+            raise InputError(
+                f"the game is too large for memory: {self.players:,} players with up to "
+                f"{self.width:,} actions take {terms:,} running sums, and the limit "
+                f"is {MAX_TERMS:,}" + '; "cce" takes far fewer' * swaps
+            )
         self.legal = np.arange(self.width) < self.counts
         limits = np.tile([0.0, 1.0], (self.players, 1))
         self.lows, highs = (limits if game.reward_range is None else game.reward_range).T
         self.widths: Floats = highs - self.lows
+        self.largest_round = max(LARGEST_ROUND // (self.players * (1 + self.slots)), 1)
 
     @property
     def uniform(self) -> Floats:
@@ -68,12 +65,17 @@ class Arms:
         """The inverse of `padded`."""
         return [padded[..., k, :count] for k, count in enumerate(self.game.actions.shape)]
 
-    def positions(self, indices: Ints) -> Ints:
-        """The flat positions of the arms in profiles (n, K)."""
-        return (indices + self.width * np.arange(self.players)).ravel()
+    def product(self, mixtures: Floats) -> ProductPolicy:
+        """The policy in which the players mix independently, by the rows of (K, A)."""
+        return ProductPolicy(self.unpadded(mixtures), self.game.actions)
+
+    def pure(self, profile: Ints) -> Floats:
+        """(K, A): the mixtures that always play these action indices."""
+        mixtures: Floats = (np.arange(self.width) == profile[:, None]).astype(float)
+        return mixtures
 
     def sums(self, positions: Ints, values: Floats) -> Floats:
-        """(K, A): the sum of the values at each arm."""
+        """(K, A): the sum of the values at each flat position."""
         return sum_by(positions, values, self.legal.size).reshape(self.legal.shape)
 
     def tally(self, samples: Sequence[Sample]) -> tuple[Floats, Floats]:

@@ -70,7 +70,7 @@ def test_a_saved_mixture_is_the_same_and_can_be_audited_from_both_sides(learned,
 
 
 def test_the_first_saved_mixture_still_loads():
-    policy = ep.load(Path(__file__).parents[1] / "results" / "version_2" / "mixture.json").policy
+    policy = ep.load(Path(__file__).parents[2] / "results" / "version_2" / "mixture.json").policy
     assert policy.to_array() == pytest.approx(np.array([[0.125, 0, 0.275], [0, 0, 0.6]]))
 
 
@@ -164,9 +164,10 @@ def test_quiet_opponents_do_not_chase_each_other_for_ever():
     assert true_gap(result, truth) <= result.gap_bound <= 0.32
 
 
-def test_a_result_before_any_call_has_no_bounds():
+def test_a_result_before_any_call_has_the_bounds_of_the_ranges():
     result = ep.Learner(RING.game(), "ce").result()
-    assert result.gap_bound == np.inf
+    assert result.gap_bound == 70
+    assert result.value_intervals.tolist() == [[0, 1]] * 70
     assert np.isnan(result.values).all()
 
 
@@ -194,6 +195,24 @@ def test_a_long_search_for_a_cce_takes_a_pure_equilibrium_instead():
     result = ep.learn(exact(reward_range=(0, 1)), "cce", epsilon=1e-3, seed=0, budget=10**6)
     assert result.certified
     assert result.calls < 5000
+
+
+def test_a_strict_equilibrium_is_a_shortcut_in_a_noisy_game_too():
+    game = ep.SampledGame(
+        lambda rows, rng: rng.random(rows.shape) < 0.3 + 0.4 * rows, [2] * 32, (0, 1), batched=True
+    )
+    result = ep.learn(game, "cce", epsilon=0.016, seed=0, budget=10**6)
+    assert result.certified
+    assert result.calls < 50_000
+    assert all(own[1] == 1 for own in result.policy.marginals())
+
+
+def test_a_search_that_gave_up_goes_on_with_a_budget(tmp_path):
+    game = ep.SampledGame(chase, [2] * 32, (0, 1), batched=True)
+    options = {"epsilon": 10, "seed": 0, "store": tmp_path / "run.db"}
+    budget = ep.learn(game, "pure-nash", **options).calls + 500
+    result = ep.learn(game, "pure-nash", **options, budget=budget)
+    assert (result.calls, "gave up" in result.reason) == (budget, False)
 
 
 @pytest.mark.parametrize(

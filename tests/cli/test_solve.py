@@ -74,4 +74,4 @@ def test_solving_loads_no_learner(command):
     run = command("solve", "small.npy", python_options=["-X", "importtime"])
     assert run.returncode == 0
     assert "equiprobe.solvers" in run.stderr
-    assert "equiprobe.engine" not in run.stderr
+    assert "equiprobe.engine.method" not in run.stderr

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import equiprobe as ep
-from equiprobe.cli import streams
+from equiprobe.cli import process
 from equiprobe.runs import uninterrupted
 
 # Each copy answers five times, notes its process, and hangs until there is a file "go".
@@ -88,11 +88,11 @@ def test_a_signal_waits_for_the_end_of_an_uninterrupted_block(number):
 
 
 def test_a_silence_is_broken(monkeypatch):
-    monkeypatch.setattr(streams, "LONGEST_SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(process, "LONGEST_SILENCE_SECONDS", 0.05)
     reading, writing = os.pipe()
     with os.fdopen(reading) as shown, os.fdopen(writing, "w") as stderr:
-        monkeypatch.setattr(sys, "stderr", streams._Display(stderr))
-        with streams.heartbeat():
+        monkeypatch.setattr(sys, "stderr", process._Display(stderr))
+        with process.heartbeat():
             assert all(shown.readline().startswith("Still working after") for _ in range(2))
 
 

@@ -3,7 +3,7 @@ import io
 import pytest
 
 import equiprobe as ep
-from equiprobe.reports.figure_files import save_plot
+from equiprobe.reports.figures import save_plot
 from equiprobe.reports.hardness import print_assessment
 from equiprobe.reports.hardness_plots import draw
 from equiprobe.theory.complexity.assessment import assess

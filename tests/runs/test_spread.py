@@ -193,3 +193,25 @@ def test_a_dask_cluster_outlasts_a_killed_worker(tmp_path):
         result = ep.learn(game, **options, executor=client, store=tmp_path / "run.db")
     assert (tmp_path / "died").exists()
     assert same_result(result, ep.learn(coins(PENNIES), **options))
+
+
+def test_calls_that_have_finished_are_stored_on_ctrl_c(tmp_path):
+    class Stalling(Executor):
+        """Ten calls finish at the same moment as Ctrl-C comes, and the next is still running."""
+
+        def __init__(self):
+            self.jobs = []
+
+        def submit(self, function, job):
+            self.jobs.append((Future(), job))
+            self.jobs[-1][0].set_running_or_notify_cancel()
+            if len(self.jobs) == 12:
+                for future, own in self.jobs[:10]:
+                    future.set_result(function(own))
+                raise KeyboardInterrupt
+            return self.jobs[-1][0]
+
+    game = ep.SampledGame(lambda profile, rng: rng.random(2), [3, 3], (0, 1))
+    result = ep.learn(game, seed=0, store=tmp_path / "run.db", executor=Stalling())
+    assert (result.status, result.calls) == ("interrupted", 10)
+    assert ep.export_samples(tmp_path / "run.db", tmp_path / "calls.csv") == 10

@@ -10,7 +10,7 @@ import pytest
 import equiprobe as ep
 from benchmarks.long_runs import killed_run
 from equiprobe.confidence.spending import DeltaSpending
-from equiprobe.runs.store import revisions
+from equiprobe.runs.store import changes
 from equiprobe.runs.store.changes import Finding
 from tests.runs.kinds import query
 from tests.simulators import PENNIES, assert_honest, random_means, same_result
@@ -44,7 +44,7 @@ def store(tmp_path):
 @pytest.fixture(autouse=True)
 def no_repeats(monkeypatch):
     """These tests count calls. Those that a store makes again are in `test_changes`."""
-    monkeypatch.setattr(revisions, "compare", lambda *_: Finding(False, True, 0))
+    monkeypatch.setattr(changes, "compare", lambda *_: Finding(False, True, 0))
 
 
 def legs(store):

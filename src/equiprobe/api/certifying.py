@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from equiprobe.api.sampled import certify_by_sampling, learn
+from equiprobe.api.sampled import learn, run_learner
 from equiprobe.core import registry
 from equiprobe.core.concepts import Concept, as_concept
 from equiprobe.core.errors import InputError
@@ -46,9 +46,7 @@ def certify(
         if policy is None:
             raise InputError("certify needs a policy, or a log; to find a policy, call learn")
         _check_options(options, _RUNNING_OPTIONS, "certify")
-        return certify_by_sampling(
-            game, concept, policy=policy, epsilon=epsilon, delta=delta, **options
-        )
+        return run_learner(game, concept, policy=policy, epsilon=epsilon, delta=delta, **options)
     chosen = as_concept("nash" if concept is None else concept)
     # Bad options are refused before a long read.
     goal = Goal.checked(epsilon, delta, options.pop("seed", 0), None, None)

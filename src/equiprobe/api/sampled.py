@@ -129,38 +129,6 @@ class Learner:
             self.close()
 
 
-class _OwnRun(Learner):
-    """A learner that calls the simulator itself."""
-
-    _calling: Calling
-
-    def __init__(
-        self,
-        game: Sampled,
-        concept: str | Concept | None,
-        executor: Executor | None,
-        retries: int,
-        progress: Callable[[Progress], object] | None,
-        **options: Any,
-    ) -> None:
-        codec = as_problem(game).codec(game)
-        if codec.simulator is None:
-            raise InputError(
-                "the game has play=None or observe=None, so it cannot be called; use Learner"
-            )
-        if progress is not None and not callable(progress):
-            raise InputError(f"progress must be a function, such as print, not {progress!r}")
-        executor, retries = as_executor(executor), as_count(retries, "retries", least=0)
-        self._calling = Calling(
-            codec.simulator, codec.batched, progress, executor, retries, type(codec)
-        )
-        super().__init__(game, concept, **options)
-
-    def run(self) -> Result:
-        with self:
-            return run(self._dispatcher, *self._calling)
-
-
 def learn(
     game: Sampled,
     concept: str | Concept | None = None,
@@ -209,25 +177,18 @@ def learn(
         AssumptionError: The samples contradict the game or class. This is also a `RewardError`.
         StoreError: The store is another game's, is in use, or cannot be written.
     """
-    return _OwnRun(
-        game,
-        concept,
-        executor,
-        retries,
-        progress,
-        method=method,
-        epsilon=epsilon,
-        delta=delta,
-        seed=seed,
-        budget=budget,
-        max_in_flight=max_in_flight,
-        batch_size=batch_size,
-        store=store,
-        warm_start=warm_start,
-    ).run()
+    return run_learner(**locals())
 
 
-def certify_by_sampling(
+class _OwnRun(Learner):
+    """A learner that calls the simulator itself, so its store can check that this is unchanged."""
+
+    def __init__(self, calling: Calling, *arguments: Any, **options: Any) -> None:
+        self._calling = calling
+        super().__init__(*arguments, **options)
+
+
+def run_learner(
     game: Sampled,
     concept: str | Concept | None,
     executor: Executor | None = None,
@@ -235,5 +196,15 @@ def certify_by_sampling(
     progress: Callable[[Progress], object] | None = None,
     **options: Any,
 ) -> Result:
-    """Run a `Learner` that has a `policy` among its options, as `learn` runs one."""
-    return _OwnRun(game, concept, executor, retries, progress, **options).run()
+    """Run a `Learner` with these options to its end, by calling the game's simulator."""
+    codec = as_problem(game).codec(game)
+    if codec.simulator is None:
+        raise InputError(
+            "the game has play=None or observe=None, so it cannot be called; use Learner"
+        )
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function, such as print, not {progress!r}")
+    executor, retries = as_executor(executor), as_count(retries, "retries", least=0)
+    calling = Calling(codec.simulator, codec.batched, progress, executor, retries, type(codec))
+    with _OwnRun(calling, game, concept, **options) as learner:
+        return run(learner._dispatcher, *calling)

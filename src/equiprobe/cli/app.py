@@ -11,11 +11,10 @@ from equiprobe.cli.certify import certify
 from equiprobe.cli.complexity import complexity
 from equiprobe.cli.export import export
 from equiprobe.cli.learn import learn
+from equiprobe.cli.process import heartbeat, interrupt_on_termination, protect_streams
 from equiprobe.cli.report import report
 from equiprobe.cli.reproduce import reproduce
-from equiprobe.cli.signals import interrupt_on_termination
 from equiprobe.cli.solve import solve
-from equiprobe.cli.streams import heartbeat, protect_streams
 
 app = typer.Typer(
     add_completion=False,

@@ -1,20 +1,17 @@
 """`equiprobe certify`."""
 
 import os
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from equiprobe.cli import options
-from equiprobe.cli.exits import ExitStatus, reporting_errors
+from equiprobe.cli.process import ExitStatus, reporting_errors
 from equiprobe.core.errors import InputError
 
 if TYPE_CHECKING:
-    from equiprobe.cli.output import Output
     from equiprobe.core.policies import Policy
-    from equiprobe.core.results import Result
 
 
 def certify(
@@ -87,6 +84,7 @@ def certify(
     from equiprobe.api.certifying import certify as certify_source
     from equiprobe.cli.game_argument import file_of
     from equiprobe.cli.output import Output
+    from equiprobe.cli.sources import Source, run_game
 
     columns = _given(
         actions=actions,
@@ -108,10 +106,12 @@ def certify(
         given, its_concept = (None, None) if policy is None else _saved_policy(policy)
         goal = _given(policy=given, concept=concept or its_concept, epsilon=epsilon, delta=delta)
         if is_game:
-            result = _certify_game(source, goal | {"seed": seed}, output, **running)
+            result = run_game(
+                certify_source, output, Source(source, workers), budget, store, seed=seed, **goal
+            )
         else:
             result = certify_source(source, **goal, **columns)
-        output.deliver(result)
+            output.deliver(result)
     raise typer.Exit(ExitStatus.DONE if result.certified else ExitStatus.NOT_CERTIFIED)
 
 
@@ -147,25 +147,3 @@ def _saved_policy(path: str) -> tuple["Policy", str | None]:
 
     saved = load(path)
     return (saved, None) if isinstance(saved, Policy) else (saved.policy, saved.concept)
-
-
-def _certify_game(
-    source: str,
-    goal: dict[str, Any],
-    output: "Output",
-    budget: float | None = None,
-    store: str | None = None,
-    workers: int | None = None,
-) -> "Result":
-    from equiprobe.api.certifying import certify as certify_source
-    from equiprobe.cli.paths import pinned
-    from equiprobe.cli.sources import game_and_workers
-    from equiprobe.core.validation import as_count
-
-    calls, kept = None if budget is None else as_count(budget, "budget"), pinned(store)
-    with output.salvaging(), ExitStack() as cleanup:
-        game, pool = game_and_workers(cleanup, source, workers)
-        progress = cleanup.enter_context(output.progress(calls))
-        return certify_source(
-            game, **goal, budget=calls, store=kept, executor=pool, progress=progress
-        )

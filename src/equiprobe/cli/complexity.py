@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from equiprobe.cli import options
-from equiprobe.cli.exits import ExitStatus, reporting_errors, tell
+from equiprobe.cli.process import ExitStatus, reporting_errors, reserve_stdout, tell
 from equiprobe.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,14 +47,13 @@ def complexity(
 
     Exit status: 0 done, 2 bad input, 3 no amount of sampling can reach epsilon.
     """
-    from equiprobe.cli.streams import reserve_stdout
     from equiprobe.reports.hardness import assessment_json, print_assessment
     from equiprobe.theory.complexity.assessment import assess
 
     with reporting_errors():
         if plot is not None:
-            from equiprobe.cli.paths import check_output
-            from equiprobe.reports.figure_files import plot_target, save_plot
+            from equiprobe.core.results.writing import check_output
+            from equiprobe.reports.figures import plot_target, save_plot
             from equiprobe.reports.hardness_plots import draw
 
             target = plot_target(plot)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from equiprobe.cli.exits import reporting_errors, tell
+from equiprobe.cli.process import reporting_errors, tell
 from equiprobe.core.heartbeat import throttled
 
 SECONDS_BETWEEN_LINES = 3.0

@@ -1,21 +1,17 @@
 """`equiprobe learn`."""
 
-from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from equiprobe.cli import options
-from equiprobe.cli.exits import ExitStatus, reporting_errors
-from equiprobe.core.errors import InputError
-
-SQLITE_HEADER = b"SQLite format 3"
+from equiprobe.cli.process import ExitStatus, reporting_errors
 
 
 def _list_catalog(asked: bool) -> None:
     if asked:
-        from equiprobe.cli.listing import print_catalog
+        from equiprobe.cli.game_argument import print_catalog
 
         print_catalog()
         raise typer.Exit
@@ -122,54 +118,29 @@ def learn(
     Exit status: 0 certified, 1 the simulator failed, 2 bad input, 3 ended without reaching epsilon.
     """
     from equiprobe.api.sampled import learn as learn_game
-    from equiprobe.cli.command_game import Description, files_named_in
     from equiprobe.cli.game_argument import file_of
     from equiprobe.cli.output import Output
-    from equiprobe.cli.paths import pinned
-    from equiprobe.cli.sources import game_and_workers, warm_source
-    from equiprobe.core.validation import as_count
+    from equiprobe.cli.sources import Description, Source, files_named_in, run_game, warm_source
+    from equiprobe.core.results.writing import pinned
 
     declared = constant_sum, symmetric, deterministic, horizon, simulator_version
     described = Description(actions, players, reward_range, noise_scale, *declared)
     with reporting_errors():
-        calls = None if budget is None else as_count(budget, "budget")
         inputs = file_of(game), store, warm_start, *files_named_in(command)
-        output = Output(*inputs, as_json=as_json, save=save, quiet=quiet)
-        kept = pinned(store)
-        if warm_start is not None and log_actions is None:
-            _check_is_store(warm_start)
-        hints = warm_source(pinned(warm_start), log_actions, log_rewards, log_winner)
-        with output.salvaging(), ExitStack() as finish, ExitStack() as cleanup:
-            sampled, pool = game_and_workers(cleanup, game, workers, command, described, timeout)
-            result = learn_game(
-                sampled,
-                concept,
-                method=method,
-                epsilon=epsilon,
-                delta=delta,
-                seed=seed,
-                budget=calls,
-                max_in_flight=max_in_flight,
-                batch_size=batch_size,
-                store=kept,
-                warm_start=hints,
-                executor=pool,
-                retries=retries,
-                progress=cleanup.enter_context(output.progress(calls)),
-            )
-            # Even if Ctrl-C comes while the workers are being ended.
-            finish.callback(output.deliver, result)
+        result = run_game(
+            learn_game,
+            Output(*inputs, as_json=as_json, save=save, quiet=quiet),
+            Source(game, workers, command, described, timeout),
+            budget,
+            store,
+            concept=concept,
+            method=method,
+            epsilon=epsilon,
+            delta=delta,
+            seed=seed,
+            max_in_flight=max_in_flight,
+            batch_size=batch_size,
+            retries=retries,
+            warm_start=warm_source(pinned(warm_start), log_actions, log_rewards, log_winner),
+        )
     raise typer.Exit(ExitStatus.DONE if result.certified else ExitStatus.NOT_CERTIFIED)
-
-
-def _check_is_store(warm_start: str) -> None:
-    from equiprobe.core.results.writing import as_path
-
-    # Opening the store explains every other fault.
-    with suppress(OSError), as_path(warm_start).open("rb") as file:
-        if not SQLITE_HEADER.startswith(file.read(len(SQLITE_HEADER))):
-            raise InputError(
-                f"--warm-start takes a file that --store made, or a log, and {warm_start} is not a "
-                "store. For a log, name its columns: --log-actions A,B with either "
-                "--log-rewards X,Y or --log-winner COLUMN"
-            )

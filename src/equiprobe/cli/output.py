@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from equiprobe.cli.exits import exit_for_simulator, tell
-from equiprobe.cli.paths import check_output, pinned, unused_beside
-from equiprobe.cli.streams import reserve_stdout
+from equiprobe.cli.process import exit_for_simulator, reserve_stdout, tell
 from equiprobe.core.errors import InputError, StoreError
 from equiprobe.core.results import Result, Status, load, to_json
+from equiprobe.core.results.writing import (
+    check_output,
+    pinned,
+    unused_beside,
+)
 from equiprobe.reports import ProgressLine, print_result
 from equiprobe.runs import RewardError, SimulatorError, uninterrupted
 

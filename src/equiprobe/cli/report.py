@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from equiprobe.cli.exits import reporting_errors, tell
+from equiprobe.cli.process import reporting_errors, tell
 from equiprobe.core.errors import InputError
 
 
@@ -30,9 +30,9 @@ def report(
 
     Exit status: 0 written, whatever the verdict, 2 bad input.
     """
-    from equiprobe.cli.paths import check_output
     from equiprobe.core.policies import Policy
     from equiprobe.core.results import load
+    from equiprobe.core.results.writing import check_output
     from equiprobe.reports.page import write_report
 
     with reporting_errors():

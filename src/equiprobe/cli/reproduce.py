@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from equiprobe.cli.exits import reporting_errors, tell
+from equiprobe.cli.process import reporting_errors, reserve_stdout, tell
 
 
 def reproduce(
@@ -27,7 +27,6 @@ def reproduce(
     """
     import numpy as np
 
-    from equiprobe.cli.streams import reserve_stdout
     from equiprobe.reports.experiments import select
     from equiprobe.reports.experiments.output import (
         Outcome,

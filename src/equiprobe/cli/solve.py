@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from equiprobe.cli import options
-from equiprobe.cli.exits import ExitStatus, reporting_errors, tell
+from equiprobe.cli.process import ExitStatus, reporting_errors, tell
 from equiprobe.core.errors import NoEquilibriumError
 
 
@@ -53,8 +53,8 @@ def solve(
     Exit status: 0 solved, 2 bad input, 3 no such equilibrium was found.
     """
     from equiprobe.api.known import solve as solve_game
-    from equiprobe.cli.paths import check_output
     from equiprobe.core.results import to_json
+    from equiprobe.core.results.writing import check_output
     from equiprobe.formats import read_game
     from equiprobe.reports import print_result
 

@@ -1,33 +1,87 @@
-"""What a run draws on: a game, workers and a warm start."""
+"""What a run draws on: a GAME or a `--command`, workers, and a warm start."""
 
-import sys
+import csv
+import json
+import shutil
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from equiprobe.cli.command_game import UNDESCRIBED, Description, command_game
+import equiprobe
 from equiprobe.cli.game_argument import find_game, send_by_value
+from equiprobe.cli.output import Output
 from equiprobe.core.errors import InputError
-from equiprobe.core.sampled import Sampled
+from equiprobe.core.plain import frozen
+from equiprobe.core.results import Result
+from equiprobe.core.results.writing import pinned
+from equiprobe.core.sampled import Sampled, SampledGame
 from equiprobe.core.validation import as_count
 from equiprobe.engine.problem import as_problem
-from equiprobe.formats.paths import existing_file
-from equiprobe.runs.command import DEFAULT_TIMEOUT, CommandSimulator
+from equiprobe.runs.command import DEFAULT_TIMEOUT, CommandSimulator, command_words
 from equiprobe.runs.processes import Processes
 from equiprobe.runs.store.warm_start import WarmStart
 
+# More than any method takes, and few enough to list.
+MOST_PLAYERS = 1_000_000
 MOST_WORKERS = 1024
+SQLITE_HEADER = b"SQLite format 3"
 
 
-def game_and_workers(
-    cleanup: ExitStack,
-    argument: str | None,
-    workers: int | None,
-    command: str | None = None,
-    described: Description = UNDESCRIBED,
-    timeout: float | None = None,
-) -> tuple[Sampled, Executor | None]:
+class Description(NamedTuple):
+    """The options that describe a program's game. None or False where one is not given."""
+
+    actions: list[str] | None
+    players: int | None
+    range: tuple[float, float] | None
+    noise_scale: float | None
+    constant_sum: float | None
+    symmetric: bool
+    deterministic: bool
+    horizon: int | None
+    simulator_version: str | None
+
+    def given(self, *names: str) -> list[str]:
+        """The flags of the options that were given, of these or else of all."""
+        values = ((name, getattr(self, name)) for name in names or self._fields)
+        given = (name for name, value in values if value is not None and value is not False)
+        return [f"--{name.replace('_', '-')}" for name in given]
+
+
+class Source(NamedTuple):
+    """The options that name a simulator, and say how to call it."""
+
+    game: str | None
+    workers: int | None
+    command: str | None = None
+    described: Description = Description._make([None] * len(Description._fields))
+    timeout: float | None = None
+
+
+def run_game(
+    verb: Callable[..., Result],
+    output: Output,
+    source: Source,
+    budget: float | None,
+    store: str | None,
+    **options: Any,
+) -> Result:
+    """Call `learn` or `certify` on a game, and deliver whatever result it comes to."""
+    calls, kept = None if budget is None else as_count(budget, "budget"), pinned(store)
+    with output.salvaging(), ExitStack() as finish, ExitStack() as cleanup:
+        game, pool = _game_and_workers(cleanup, source)
+        progress = cleanup.enter_context(output.progress(calls))
+        result = verb(game, budget=calls, store=kept, executor=pool, progress=progress, **options)
+        # Even if Ctrl-C comes while the workers are being ended.
+        finish.callback(output.deliver, result)
+    return result
+
+
+def _game_and_workers(cleanup: ExitStack, source: Source) -> tuple[Sampled, Executor | None]:
     """The game that GAME or `--command` gives, and what makes its calls, until `cleanup` ends."""
+    argument, workers, command, described, timeout = source
     if workers is not None and as_count(workers, "--workers") > MOST_WORKERS:
         raise InputError(f"--workers is at most {MOST_WORKERS:,}; for more, use a cluster")
     if (argument is None) == (command is None):
@@ -36,7 +90,7 @@ def game_and_workers(
         program = CommandSimulator(command, DEFAULT_TIMEOUT if timeout is None else timeout)
         # Each thread only waits for its own copy of the program, and ends when that is closed.
         threads = None if workers is None else cleanup.enter_context(ThreadPoolExecutor(workers))
-        return command_game(cleanup.enter_context(program), described), threads
+        return _command_game(cleanup.enter_context(program), described), threads
     if stray := described.given() + ["--timeout"] * (timeout is not None):
         raise InputError(f"{stray[0]} goes with --command; a GAME describes itself")
     game = find_game(str(argument))
@@ -44,6 +98,75 @@ def game_and_workers(
         return game, None
     send_by_value(str(argument), as_problem(game).codec(game).simulator)
     return game, cleanup.enter_context(Processes(workers))
+
+
+def _command_game(program: CommandSimulator, described: Description) -> Sampled:
+    """A game of one move or, with a horizon, a Markov game."""
+    actions = _action_sets(described.actions, described.players)
+    shared: dict[str, Any] = {
+        "constant_sum": described.constant_sum,
+        "version": described.simulator_version,
+    }
+    if described.horizon is not None:
+        if extra := described.given("noise_scale", "symmetric", "deterministic"):
+            raise InputError(f"{extra[0]} does not go with --horizon")
+        if described.range is None:
+            raise InputError("--horizon needs --range LOW HIGH, for the reward of one step")
+        return equiprobe.SampledMarkovGame(
+            program.reset, program.step, actions, described.horizon, described.range, **shared
+        )
+    if not described.given("range", "noise_scale", "deterministic"):
+        raise InputError("--command needs --range LOW HIGH, --noise-scale or --deterministic")
+    return SampledGame(
+        program.play,
+        actions,
+        described.range,
+        symmetric=described.symmetric,
+        deterministic=described.deterministic,
+        noise_scale=described.noise_scale,
+        **shared,
+    )
+
+
+def files_named_in(command: str | None) -> list[str]:
+    """The program, and whatever else on its line may be a file that it reads."""
+    if command is None:
+        return []
+    program, *arguments = command_words(command)
+    values = [word.partition("=")[2] for word in arguments]
+    return [shutil.which(program) or program, *arguments, *values]
+
+
+def _action_sets(texts: list[str] | None, players: int | None) -> list[Any]:
+    if not texts:
+        raise InputError("--command needs --actions, such as --actions left,right or --actions 3")
+    if players is not None and players > MOST_PLAYERS:
+        raise InputError(f"--players is at most {MOST_PLAYERS:,}, not {players:,}")
+    sets = list(map(_action_set, texts))
+    if len(sets) == 1:
+        return sets * (2 if players is None else as_count(players, "--players"))
+    if players not in (None, len(sets)):
+        raise InputError(f"--actions is given {len(sets)} times, but --players is {players}")
+    return sets
+
+
+def _action_set(text: str) -> Any:
+    """A count, a JSON list, or names between commas."""
+    text = text.strip()
+    if text.isdecimal():
+        return int(text)
+    try:
+        if text.startswith("["):
+            actions = list(frozen(json.loads(text)))
+        else:
+            actions = [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
+    except (ValueError, RecursionError, csv.Error) as error:
+        raise InputError(f"cannot read --actions {text!r}: {error}") from None
+    if "" in actions:
+        raise InputError(f"--actions {text!r} has an empty name")
+    if repeated := [name for name, uses in Counter(map(repr, actions)).items() if uses > 1]:
+        raise InputError(f"--actions lists {repeated[0]} twice")
+    return actions
 
 
 def warm_source(
@@ -65,6 +188,7 @@ def warm_source(
 
 
 def _may_be_store(path: Path) -> bool:
-    with suppress(OSError, InputError), existing_file(path, sys.maxsize).open("rb") as file:
-        return file.read(6) in (b"SQLite", b"")
+    # Opening the store explains every other fault.
+    with suppress(OSError), path.open("rb") as file:
+        return SQLITE_HEADER.startswith(file.read(len(SQLITE_HEADER)))
     return True

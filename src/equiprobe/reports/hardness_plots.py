@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from equiprobe.core.outlines import likeliest_first
-from equiprobe.reports.charts import open_axes
 from equiprobe.reports.drawing import shortened
+from equiprobe.reports.figures import open_axes
 from equiprobe.reports.hardness import MAX_ROWS, decision_name, has_lower_order, headline
 from equiprobe.theory.complexity.assessment import Assessment
 

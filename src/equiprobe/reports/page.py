@@ -71,16 +71,14 @@ def _pictures(result: Result) -> dict[str, Markup]:
     """The charts that the result has data for, as SVG whose text the browser sets."""
     # Matplotlib is slow to import, and a notebook's display does without it.
     from matplotlib import style
-    from matplotlib.figure import Figure
 
-    from equiprobe.reports import charts
-    from equiprobe.reports.figure_files import rendered
+    from equiprobe.reports.figures import Plot, draw_bound, draw_map, rendered
 
     pictures = {}
     settings = {"svg.fonttype": "none", "svg.hashsalt": "equiprobe"}
     with style.context(["default", settings]):
-        for name, draw in {"bound": charts.draw_bound, "map": charts.draw_map}.items():
-            if draw(figure := Figure(layout="constrained"), result):
+        for name, draw in {"bound": draw_bound, "map": draw_map}.items():
+            if draw(figure := Plot(), result):
                 no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
                 svg = rendered(figure, "svg", metadata=no_metadata).decode()
                 # Matplotlib has escaped the texts in it.

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from equiprobe.core.errors import InputError, StoreError
-from equiprobe.core.heartbeat import listening
+from equiprobe.core.heartbeat import listening, throttled
 from equiprobe.core.results import Progress, Result, Status
 from equiprobe.core.sampled import Simulator
 from equiprobe.engine.codec import Codec
@@ -46,7 +46,7 @@ def run(
     reporter = _Reporter(dispatcher, progress)
     try:
         reporter.report()
-        with listening(reporter.repeat_if_due):
+        with listening(throttled(reporter.repeat_if_due, PROGRESS_SECONDS)):
             if executor is not None:
                 with Spread(dispatcher, calling, executor) as spread:
                     while not dispatcher.done:
@@ -94,8 +94,9 @@ class _Reporter:
 
     def report(self) -> None:
         if self._progress is not None:
-            self._last, self._due = self._dispatcher.progress(), 0.0
-            self.repeat_if_due()
+            self._last = self._dispatcher.progress()
+            self._progress(self._last)
+            self._due = time.monotonic() + PROGRESS_SECONDS
 
     def report_if_due(self) -> None:
         if self._progress is not None and (
@@ -108,7 +109,6 @@ class _Reporter:
         """For the middle of a method's step, when it cannot be asked where it stands."""
         if self._progress is not None and time.monotonic() >= self._due:
             self._progress(self._last)
-            self._due = time.monotonic() + PROGRESS_SECONDS
 
 
 class _Attempt(NamedTuple):

@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -53,6 +54,24 @@ def is_same_file(one: object, other: PathLike) -> bool:
     except OSError:
         # A file that is yet to be made has only its name to go by.
         return os.path.realpath(first) == os.path.realpath(second)
+
+
+def pinned(path: str | None) -> Path | None:
+    """The path from the root, since the user's code may change the working directory."""
+    return None if path is None else as_path(path).absolute()
+
+
+def check_output(target: str, *inputs: str | None) -> None:
+    """Refuse, before any work, a target that cannot be written or that is one of the inputs."""
+    check_writable(target)
+    if any(is_same_file(source, target) for source in inputs if source):
+        raise InputError(f"saving to {target} would replace the input; name another file")
+
+
+def unused_beside(path: Path, label: str) -> Path:
+    """For run.json, the first of run.LABEL-1.json, run.LABEL-2.json and so on that is free."""
+    names = (path.with_stem(f"{path.stem}.{label}-{number}") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 @contextmanager

@@ -10,9 +10,8 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from equiprobe.core.errors import InputError
 from equiprobe.core.results.writing import as_path
-from equiprobe.reports.charts import open_axes
 from equiprobe.reports.experiments.findings import Finding, Panel
-from equiprobe.reports.figure_files import plot_target, save_plot
+from equiprobe.reports.figures import open_axes, plot_target, save_plot
 
 STYLES = {"joined": "o-", "points": "o", "theory": "--"}
 

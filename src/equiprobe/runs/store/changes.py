@@ -1,4 +1,4 @@
-"""Tells whether the simulator is still the one that filled a store. See docs/long-runs.md."""
+"""Tells which of a store's legs had today's simulator. The proof is in docs/proofs/stores.md."""
 
 import math
 from collections import Counter, defaultdict
@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from equiprobe.core.errors import AssumptionError
+from equiprobe.core.plain import from_texts
 from equiprobe.engine.codec import Outcome, Step
+from equiprobe.engine.independence import IndependenceCheck, Stretch
 from equiprobe.runs.store.database import Database, Leg
-from equiprobe.runs.store.repeating import FEW, Repeater, Span, choose_calls
+from equiprobe.runs.store.repeating import FEW, Repeater, Span, batches, choose_calls
 
 # The chance of accusing an unchanged simulator by its means, and by any one call that differs.
 FALSE_ALARM, COINCIDENCE = 4e-6, 1e-8
@@ -23,6 +25,9 @@ MOST_COUNTED = 2000
 NOISY_SHARE = 0.25
 # For a sub-Gaussian z, sqrt(1 - BET) exp(BET z^2 / 2) has a mean of at most 1.
 BET = 0.8
+UNCHECKED = (
+    "With ask and tell, it was not checked that the simulator is the one that filled the store."
+)
 
 
 class Finding(NamedTuple):
@@ -179,3 +184,90 @@ def _mean_bet(differences: Iterable[list[float]]) -> float:
 
 def _log_mean(logarithms: Any) -> float:
     return float(np.logaddexp.reduce(logarithms)) - math.log(len(logarithms))
+
+
+class Revision:
+    """The legs that share today's simulator, as far as is known. The others are only a guide.
+
+    Args:
+        repeater: None for ask and tell.
+        deterministic: Whether a leg takes the payoffs of earlier ones as known.
+    """
+
+    def __init__(
+        self, database: Database, origin: str | None, repeater: Repeater | None, deterministic: bool
+    ) -> None:
+        self._database, self._repeater, self._deterministic = database, repeater, deterministic
+        self._all = database.legs()
+        self._counts = [database.count(leg.number) for leg in self._all]
+        self._findings: dict[tuple[int, ...], Finding] = {}
+        # A leg whose first call failed must not displace the legs before it.
+        used = [leg for leg in self._all if self._counts[leg.number] or leg.objection]
+        foreign = {leg.revision for leg in used if origin and leg.origin not in (None, origin)}
+        possible = [leg.revision for leg in used if leg.revision not in foreign]
+        self._unused = 1 + max((leg.revision for leg in used), default=-1)
+        self.number = possible[-1] if possible else self._unused
+
+    @property
+    def legs(self) -> list[Leg]:
+        """Those of this revision, in the order begun."""
+        return [leg for leg in self._all if leg.revision == self.number]
+
+    def vouches_for(self, leg: Leg) -> bool:
+        """Whether all that a leg's bounds rest on may be today's. If not, a revision begins."""
+        if leg.revision != self.number:
+            return False
+        relied_on = self._relied_on(leg)
+        if self._repeater and relied_on and relied_on not in self._findings:
+            legs = [self._all[number] for number in relied_on]
+            finding = compare(self._database, legs, self._repeater)
+            self._findings[relied_on] = finding
+            if finding.changed:
+                self.number = self._unused
+        return leg.revision == self.number
+
+    def is_independent(self, leg: Leg) -> bool:
+        """Release 0.2.0 did not test for draws shared between workers or within a batch."""
+        if leg.edition or self._deterministic:
+            return True
+        # Calls that follow their own seeds share nothing with other calls.
+        if (finding := self._findings.get(self._relied_on(leg))) and not finding.exact:
+            return False
+        return not (leg.game.get("batched") and _shares_draws(self._database, leg))
+
+    def note(self, leg: Leg, is_all_stored: bool) -> str | None:
+        """A result's `store_note`. A run that went on has none, if every check was exact."""
+        sentences = []
+        earlier = self._all[: leg.number]
+        if outdated := sum(self._counts[n.number] for n in earlier if n.revision != leg.revision):
+            sentences.append(
+                f"The simulator has changed, so {outdated:,} earlier samples in the store were "
+                f"only a guide."
+            )
+        finding = self._findings.get(self._relied_on(leg))
+        if self._relied_on(leg):
+            if is_all_stored:
+                sentences.append("This verdict was taken from the store.")
+            if is_all_stored or finding is None or not finding.exact:
+                sentences.append(str(finding or UNCHECKED))
+        return " ".join(sentences) or None
+
+    def _relied_on(self, leg: Leg) -> tuple[int, ...]:
+        legs = self.legs if self._deterministic else self._all[leg.number : leg.number + 1]
+        return tuple(own.number for own in legs if self._counts[own.number])
+
+
+def _shares_draws(database: Database, leg: Leg) -> bool:
+    """Whether the stored batches fail the test that new ones get. It compares two at a time."""
+    check, listed = IndependenceCheck(), list(batches(database, leg))
+    profiles: dict[str | None, int] = {}
+    for two in (listed[start : start + 2] for start in range(0, len(listed), 2)):
+        rows = [row for own in two for row in database.rows(leg.number, *own)]
+        decisions = np.array([profiles.setdefault(row.played, len(profiles)) for row in rows])
+        outcomes = np.array(from_texts(row.observed for row in rows))
+        places = np.concatenate([np.arange(size) for _, size in two])
+        try:
+            check.add(Stretch(decisions, outcomes, places, None, False), list)
+        except AssumptionError:
+            return True
+    return False

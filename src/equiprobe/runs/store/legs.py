@@ -23,10 +23,10 @@ from equiprobe.engine.method import Goal, Method, Past
 from equiprobe.runs.calls import Calling
 from equiprobe.runs.loop import PROGRESS_SECONDS, run
 from equiprobe.runs.store.certified import Kept, Settled, recall
+from equiprobe.runs.store.changes import Revision
 from equiprobe.runs.store.database import EDITION, Database, Leg, Objection, stream_of
 from equiprobe.runs.store.identity import check_same_game, describe_game, origin_of, rules_checksum
 from equiprobe.runs.store.repeating import Repeater
-from equiprobe.runs.store.revisions import Revision
 from equiprobe.runs.store.sitting import Sitting
 from equiprobe.runs.store.warm_start import stored_samples
 

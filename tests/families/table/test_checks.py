@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 import equiprobe as ep
-from equiprobe.confidence.moments import Moments, Tally
-from equiprobe.families.structured.certificate.shapes import check_noise
+from equiprobe.confidence.moments import Tally
 from equiprobe.families.table.certificate.checks import check_declarations
 from tests.simulators import PENNIES, coins, gaussian
 
@@ -87,13 +86,6 @@ def test_rare_large_noise_is_found_though_the_spread_is_as_declared():
     tally.add(cells, rewards)
     with pytest.raises(ep.AssumptionError, match=r"is 10, .* tails are heavy"):
         check_declarations(game, tally, cells, rewards)
-
-
-def test_one_noisy_profile_is_found_among_quiet_ones():
-    game = ep.SampledLinearGame(None, [np.eye(9)], noise_scale=1)
-    spreads = np.array([[1.5] + [0.5] * 8])
-    with pytest.raises(ep.AssumptionError, match=r"deviation of 1\.5 over 1001 calls"):
-        check_noise(game, Moments(np.full(9, 1001.0), np.zeros((1, 9)), 1000 * spreads**2))
 
 
 def seated(lead, calls, rng):

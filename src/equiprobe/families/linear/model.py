@@ -1,16 +1,31 @@
-"""A guess at a linear game: ridge regression on the product of the players' features."""
+"""An estimate of a linear game by ridge regression on the product of the players' features.
 
+Its equilibria come from small tables that take in best responses as needed: the double oracle
+method of McMahan, Gordon and Blum (2003).
+"""
+
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg, sparse
 
 from equiprobe.confidence.moments import Moments
-from equiprobe.core.arrays import Floats, Ints
-from equiprobe.families.linear.design import Features
-from equiprobe.families.structured.certificate.arms import Slot
+from equiprobe.core.actions import grid
+from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.core.concepts import Concept, PolicySpace
+from equiprobe.core.errors import NoEquilibriumError
+from equiprobe.core.normal_form import NormalFormGame
+from equiprobe.families.linear.certificate.estimand import Features, choices, joint_features
+from equiprobe.families.structured.certificate.estimand import Slot
 from equiprobe.families.structured.game import Rows
-from equiprobe.families.structured.lottery import Lottery
+from equiprobe.families.structured.lottery import Lottery, coarse_equilibrium
+from equiprobe.solvers import find_equilibrium, nash_equilibrium
+
+# Best responses may cycle once a table drops actions, so the search is cut off.
+MAX_STEPS = 60
+# Past this many profiles, a table drops the actions that its equilibrium does not play.
+MAX_TABLE = 4_000
 
 
 class LinearModel:
@@ -59,9 +74,54 @@ class LinearModel:
         return gains
 
 
-def joint_features(features: Sequence[Features], rows: Rows) -> Floats:
-    """(n, d1 ... dK): the tensor product of the features of each profile's actions."""
-    products = np.ones((len(rows), 1))
-    for own, actions in zip(features, rows.T, strict=True):
-        products = (products[:, :, None] * own.vectors[actions][:, None]).reshape(len(rows), -1)
-    return products
+def equilibrium(model: LinearModel, concept: Concept, start: Lottery, tolerance: float) -> Lottery:
+    """A policy near `start` with a gap within the tolerance, or else the best that was met."""
+    swaps = concept.has_swaps
+    actions = [np.unique(own) for own in start.rows.T]
+    policy, best, least_gap = start, Lottery.pure(start.rows[0]), math.inf
+    for step in range(MAX_STEPS):
+        gap, responses = _responses(model, policy, swaps)
+        # The start is only a hint: it may be correlated, or have less slack than it could.
+        if gap < least_gap and step:
+            best, least_gap = policy, gap
+        if gap <= tolerance and step:
+            break
+        if math.prod(map(len, actions)) > MAX_TABLE:
+            actions = [np.unique(own) for own in policy.rows.T]
+        actions = [np.union1d(own, new) for own, new in zip(actions, responses, strict=True)]
+        try:
+            policy = _solve(model.table(actions), concept, swaps, actions, policy)
+        except NoEquilibriumError:
+            break
+    return best
+
+
+def _responses(model: LinearModel, policy: Lottery, swaps: bool) -> tuple[float, list[list[int]]]:
+    """The policy's gap, and each player's best action in each of their slots."""
+    gap, responses = 0.0, []
+    for player in range(policy.rows.shape[1]):
+        slots = choices(policy, player, swaps)
+        gains = np.array([chance * model.gains(player, given) for chance, given in slots])
+        gap += gains.max(axis=1, initial=0).sum()
+        responses.append(gains.argmax(axis=1).tolist())
+    return gap, responses
+
+
+def _solve(
+    table: Floats, concept: Concept, swaps: bool, actions: list[Ints], near: Lottery
+) -> Lottery:
+    if concept.space is PolicySpace.PRODUCT:
+        pairs = zip(actions, near.rows.T, strict=True)
+        start = [sum_by(own.searchsorted(played), near.chances, len(own)) for own, played in pairs]
+        rows, chances = Lottery.product(nash_equilibrium(table, start))
+        return Lottery(np.column_stack(list(map(np.take, actions, rows.T))), chances)
+    if swaps:
+        joint = find_equilibrium(NormalFormGame(table), concept, None).to_array()
+        return Lottery.of(grid(actions), joint.ravel())
+    cells = grid(np.arange(len(own)) for own in actions)
+    gains = []
+    for player, payoffs in enumerate(table):
+        others = np.delete(cells, player, axis=1).T
+        committed = np.moveaxis(payoffs, player, 0)[:, *others].reshape(len(actions[player]), -1)
+        gains.append(committed - payoffs.ravel())
+    return Lottery.of(grid(actions), coarse_equilibrium(gains)[0])

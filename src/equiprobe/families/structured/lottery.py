@@ -4,18 +4,25 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import linalg
 
 from equiprobe.core.actions import ActionSets
 from equiprobe.core.arrays import Floats, Ints, sum_by
 from equiprobe.core.concepts import Concept, PolicySpace
-from equiprobe.core.errors import InputError
+from equiprobe.core.errors import InputError, NoEquilibriumError
 from equiprobe.core.mixture_policy import MixturePolicy
 from equiprobe.core.policies import Policy, ProductPolicy, product_size, product_support
 from equiprobe.core.validation import as_distribution
 from equiprobe.families.structured.game import Rows, StructuredGame
+from equiprobe.solvers.lp import minimise
+from equiprobe.solvers.scaling import as_mixture
 
 # An audit plays each profile against every probe, and keeps a row for each.
 MAX_PROFILES = 20_000
+# A unit by which a player's best deviation loses is worth this much against a unit that one gains.
+SLACK_WORTH = 0.2
+# Smaller chances are the rounding of the program.
+LEAST_CHANCE = 1e-9
 
 
 class Lottery(NamedTuple):
@@ -109,6 +116,28 @@ class Lottery(NamedTuple):
     def _marginals(self, actions: ActionSets, indices: Rows) -> list[Floats]:
         pairs = zip(indices.T, actions.shape, strict=True)
         return [sum_by(own, self.chances, count) for own, count in pairs]
+
+
+def coarse_equilibrium(gains: Sequence[Floats]) -> tuple[Floats, list[Floats]]:
+    """The chances that leave deviations the least to gain, and each player's dual mixture of them.
+
+    Args:
+        gains: Per player, (deviations, profiles).
+    """
+    stacked, players = np.vstack(gains), len(gains)
+    count = stacked.shape[1]
+    own = linalg.block_diag(*(np.ones((len(rows), 1)) for rows in gains))
+    # Variables: the chances, each player's best gain if positive, and its size if negative.
+    total = np.append(np.ones(count), np.zeros(2 * players))
+    matrix = np.vstack([np.hstack([stacked / (np.abs(stacked).max() or 1), -own, own]), total])
+    cost = np.concatenate([np.zeros(count), np.ones(players), np.full(players, -SLACK_WORTH)])
+    limits = np.append(np.full(len(own), -np.inf), 1), np.append(np.zeros(len(own)), 1)
+    solution = minimise(cost, matrix, limits)
+    if solution is None:
+        raise NoEquilibriumError("the linear program for an equilibrium failed in HiGHS")
+    chances = solution.variables[:count]
+    prices = np.split(-solution.duals[:-1], np.cumsum([len(rows) for rows in gains])[:-1])
+    return as_mixture(chances * (chances > LEAST_CHANCE)), list(map(as_mixture, prices))
 
 
 def _check_size(count: int) -> None:

@@ -1,6 +1,6 @@
 """Bounds on a concave function from its values at a few probes.
 
-The proof is in docs/concave-games.md. It holds for any weights that are not negative, so only the
+The proof is in docs/proofs/concave.md. It holds for any weights that are not negative, so only the
 slack has to be right: the rest of this file looks for weights that make a bound low.
 """
 

@@ -7,8 +7,9 @@ from typer.testing import CliRunner
 import equiprobe as ep
 from benchmarks.structured_games import Concave, cournot, pursuit, ring, saddle
 from equiprobe.cli.app import app
-from equiprobe.families.concave import cover
-from equiprobe.families.concave.search import Search
+from equiprobe.families.concave.certificate import estimand
+from equiprobe.families.concave.design import first_probes
+from equiprobe.families.concave.model import Search
 from equiprobe.families.structured.lottery import Lottery
 
 SPACES = [ep.Box(-1, 3), ep.Box([0, -5], [1, 5]), ep.Ball([1, 2], 2), ep.Simplex(3, 10)]
@@ -19,24 +20,25 @@ def one_player(reward, lipschitz):
     return known.game(0.01)
 
 
-@pytest.mark.parametrize("cells", [3, cover.MAX_CELLS])
+@pytest.mark.parametrize("cells", [3, estimand.MAX_CELLS])
 @pytest.mark.parametrize("space", SPACES, ids=repr)
 def test_a_cover_bounds_concave_functions_that_it_was_not_built_for(space, cells, monkeypatch):
-    monkeypatch.setattr(cover, "MAX_CELLS", cells)
+    monkeypatch.setattr(estimand, "MAX_CELLS", cells)
     rng, size = np.random.default_rng(0), len(space.centre)
 
     def model(points):
         return -(((points - space.centre) / space.widths) ** 2).sum(axis=1)
 
-    built = cover.Cover(space, 1.0, model, space.centre[None], True, 0.0, 0.03)
-    forms, slack = built.forms()
+    probes = first_probes(space, model, space.centre, 0.0, 0.03)
+    built = estimand.Cover(space, 1.0, model, probes, True, 0.0, 0.03)
+    coefficients, slack = built.functionals()
     for _ in range(300):
         peak = space.project(space.centre + rng.normal(size=(1, size)) * space.widths / 3)
         slopes = rng.normal(size=(size, rng.integers(1, 7)))
         slopes /= np.linalg.norm(slopes, axis=0)
         # The least of some planes through the peak is concave, and 0 there.
         rewards = ((built.probes - peak) @ slopes).min(axis=1)
-        assert (forms @ rewards + slack).max() >= -1e-9
+        assert (coefficients @ rewards + slack).max() >= -1e-9
 
 
 def test_cournot_is_certified_by_the_command_and_its_true_gap_is_under_the_bound(tmp_path):

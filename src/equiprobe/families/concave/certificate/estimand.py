@@ -1,18 +1,26 @@
-"""A cover of one player's actions by cells, each bounded from the rewards at a few probes.
+"""A concave game's gap, by a cover of each player's actions with cells that a few probes bound.
 
-The proof needs only that no cell is lost, and that all the vertices of a cell share one anchor.
-Where the probes go, and which cells are split, is left to the model.
+The proof, in docs/proofs/concave.md, needs only that no cell is lost, and that all the vertices of
+a cell share one anchor. Where the probes go, and which cells are split, may follow any prediction.
 """
 
 from collections import deque
+from collections.abc import Callable, Mapping
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats
-from equiprobe.families.concave.search import Earnings
+from equiprobe.core.arrays import Floats
+from equiprobe.core.policies import Policy
+from equiprobe.families.concave.certificate.tangents import Bound, Tangents
+from equiprobe.families.concave.game import SampledConcaveGame
 from equiprobe.families.concave.spaces import Space
-from equiprobe.families.concave.tangents import Bound, Tangents
+from equiprobe.families.structured.certificate.estimand import Slot
+from equiprobe.families.structured.lottery import Lottery
+
+# What a player is predicted to earn at each of some points, against fixed opponents.
+Earnings = Callable[[Floats], Floats]
 
 # Refinement stops at these, and the cover's error stays as it then is.
 MAX_CELLS = 20_000
@@ -24,20 +32,65 @@ ANCHORS_PER_DIMENSION = 3
 SPLITTING_SHARE = 0.8
 # A probe's room pays for this many squared coefficients in each dimension.
 NOISE_ALLOWED = 4.5
-# The first probes lie on rays, each where the model has bent by this share of its room.
-SEED_BEND = 0.3
-# A step is a ray's length times exp(-x), for an x up to this, found by bisection.
-SHORTEST_STEP, BISECTIONS = 12.0, 7
-# Refinement adds whatever probes a ray still lacks after this many.
-SEEDS_PER_RAY = 8
+
+
+def read_policy(game: SampledConcaveGame, policy: Any) -> tuple[Policy, Lottery]:
+    """A user's policy as it is audited, and as a lottery."""
+    if isinstance(policy, Policy):
+        indices, chances = Lottery.of_policy(policy)
+        profiles = policy.actions.profiles(indices)
+        rows = np.array([game.row(profile) for profile in profiles])
+        lottery = Lottery.of(rows, chances)
+        # If a point had to be moved inside, the result names the one that was audited.
+        if np.array_equal(rows, [np.concatenate(profile, axis=None) for profile in profiles]):
+            return policy, lottery
+    elif isinstance(policy, Mapping):
+        lottery = Lottery.of_mapping(policy, game)
+    else:
+        lottery = Lottery.pure(game.row(policy))
+    return lottery.policy(game), lottery
+
+
+def slot(
+    game: SampledConcaveGame,
+    player: int,
+    policy: Lottery,
+    earnings: Earnings,
+    probes: Floats,
+    ceiling: float,
+    room: float,
+) -> Slot:
+    """One player's gap, by a `Cover` that starts from some probes, the best response first."""
+    space, own = game.spaces[player], game.own_columns(player)
+    played = np.unique(policy.rows[:, own], axis=0)
+    # A player with one action needs no arm for following the policy: it is the first probe.
+    follow = len(played) > 1
+    probes = np.vstack([played[: 1 - follow], *map(space.point, probes)])
+    cover = Cover(space, float(game.lipschitz[player]), earnings, probes, not follow, ceiling, room)
+    bounds, slack = cover.functionals()
+    is_listed = (cover.probes[:, None] == probes[: 2 - follow]).all(axis=2).any(axis=1)
+    used = bounds.any(axis=0) | is_listed
+    probes = cover.probes[used]
+    options = np.vstack([np.eye(len(probes)), bounds[:, used]])
+    if follow:
+        options = np.column_stack([options, np.zeros(len(options))])
+    following = np.eye(options.shape[1])[-1 if follow else 0]
+    return Slot(
+        player,
+        *policy.arms(own, probes, follow),
+        options=options - following,
+        slack=np.append(np.zeros(len(probes)), slack),
+        exact=len(probes),
+        value=following,
+        describe=lambda probe: f"play {space.actions(probes[[probe]])[0]}",
+    )
 
 
 class Cover:
     """Refines until no bound, with the price of its noise, is more than `room` above `ceiling`.
 
     Args:
-        probes: (n, coordinates), the points to start with. They keep their places, and the last
-            is the best response.
+        probes: (n, coordinates), the points to start with. They keep their order.
         from_first: As for `Tangents`.
     """
 
@@ -55,16 +108,15 @@ class Cover:
         self._from_first, self._ceiling, self._room = from_first, ceiling, room
         self.probes, self._rewards = probes[:0], np.zeros(0)
         self._kept: dict[tuple[int, bytes], Bound] = {}
-        seeds = np.vstack([probes, self._seeds(probes[-1])])
-        self._add_probes(seeds[np.sort(np.unique(seeds, axis=0, return_index=True)[1])])
+        self._add_probes(probes[np.sort(np.unique(probes, axis=0, return_index=True)[1])])
 
-    def forms(self) -> tuple[Floats, Floats]:
-        """Coefficients (forms, probes) and slacks: no action earns more than the largest form."""
+    def functionals(self) -> tuple[Floats, Floats]:
+        """Coefficients (functionals, probes) and slacks: no action earns more than the largest."""
         bounds = list({id(bound): bound for bound in self._refine()}.values())
-        forms = np.zeros((len(bounds), len(self.probes)))
-        for row, bound in zip(forms, bounds, strict=True):
+        coefficients = np.zeros((len(bounds), len(self.probes)))
+        for row, bound in zip(coefficients, bounds, strict=True):
             row[bound.probes] = bound.coefficients
-        return forms, np.array([bound.slack for bound in bounds])
+        return coefficients, np.array([bound.slack for bound in bounds])
 
     def _refine(self) -> list[Bound]:
         """A bound at each vertex of each cell."""
@@ -132,34 +184,3 @@ class Cover:
         self._tangents = Tangents(
             self._space, self._lipschitz, self.probes, self._rewards, prices, self._from_first
         )
-
-    def _seeds(self, best: Floats) -> Floats:
-        """Probes along rays from the best response, further apart as the reward falls away."""
-        space, rays = self._space, self._space.directions()
-        last, seeds = np.tile(best, (len(rays), 1)), [best[None]]
-        for _ in range(SEEDS_PER_RAY):
-            chosen, whole = self._steps(last, rays)
-            moved = (np.abs(chosen - last) / space.widths).max(axis=1) > 1e-6
-            seeds.append(chosen[moved])
-            going = moved & ~whole
-            if not going.any():
-                break
-            rays, last = rays[going], chosen[going]
-        return np.vstack(seeds)
-
-    def _steps(self, starts: Floats, rays: Floats) -> tuple[Floats, Bools]:
-        """How far the model bends little along each ray, and whether that is all the way."""
-        before = self._earnings(starts)
-        allowed = SEED_BEND * (self._room + 4 * (self._ceiling - before))
-
-        def attempt(shrinking: Floats) -> tuple[Floats, Bools]:
-            ends = self._space.project(starts + rays * np.exp(-shrinking)[:, None])
-            middle, end = self._earnings(np.vstack([(starts + ends) / 2, ends])).reshape(2, -1)
-            return ends, 2 * middle - end - before <= allowed
-
-        whole = attempt(np.zeros(len(rays)))[1]
-        shrinking = np.where(whole, 0.0, SHORTEST_STEP)
-        for halving in range(1, BISECTIONS + 1):
-            longer = np.maximum(shrinking - SHORTEST_STEP / 2**halving, 0)
-            shrinking = np.where(attempt(longer)[1], longer, shrinking)
-        return attempt(shrinking)[0], whole

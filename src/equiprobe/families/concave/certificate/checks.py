@@ -1,4 +1,4 @@
-"""The test of concavity and of the Lipschitz constant. See docs/concave-games.md."""
+"""The test of concavity and of the Lipschitz constant. See docs/proofs/concave.md."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.declarations import FALSE_ALARM, ROUNDING, at_profile
 from equiprobe.core.errors import AssumptionError
 from equiprobe.families.concave.game import SampledConcaveGame
-from equiprobe.families.structured.certificate.shapes import likely_radii, sure_radii
+from equiprobe.families.structured.certificate.checks import likely_radii, sure_radii
 from equiprobe.families.structured.game import Rows
 from equiprobe.solvers.lp import minimise
 

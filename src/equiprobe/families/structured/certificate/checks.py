@@ -7,9 +7,15 @@ profile, how much more calls there would help to settle a likely fault, or 0.
 import numpy as np
 
 from equiprobe.confidence.moments import Moments, bernstein_radii
-from equiprobe.core.arrays import Floats
-from equiprobe.core.declarations import ROUNDING, check_spread, noise_scales
-from equiprobe.families.structured.game import StructuredGame
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.declarations import (
+    ROUNDING,
+    at_profile,
+    check_spread,
+    check_tails,
+    noise_scales,
+)
+from equiprobe.families.structured.game import Rows, StructuredGame
 
 # Under Gaussian noise, a true declaration falls under suspicion with about this chance.
 FALSE_SUSPICION = 0.01
@@ -17,9 +23,14 @@ FALSE_SUSPICION = 0.01
 POOLED_CALLS = 5
 
 
-def check_noise(game: StructuredGame, seen: Moments) -> None:
-    """The spread within profiles, against `noise_scale`."""
-    check_spread(game.declared, seen, lambda place: "at one profile")
+def check_noise(game: StructuredGame, rows: Rows, seen: Moments, at: Ints, rewards: Floats) -> None:
+    """Test `noise_scale`. `seen` counts these rewards, which are `at` some of the rows."""
+
+    def where(row: int) -> str:
+        return at_profile(game.profiles(rows[[row]])[0])
+
+    check_spread(game.declared, seen, where)
+    check_tails(game.declared, seen, at, rewards, where)
 
 
 def likely_radii(seen: Moments) -> Floats:

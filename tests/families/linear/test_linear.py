@@ -11,10 +11,10 @@ from equiprobe.core.concepts import as_concept
 from equiprobe.core.samples import Sample
 from equiprobe.engine.dispatcher import Dispatcher
 from equiprobe.engine.method import Goal
-from equiprobe.families.linear import design
-from equiprobe.families.linear.design import Features
-from equiprobe.families.linear.structure import LinearStructure
-from equiprobe.families.structured.method import StructuredMethod
+from equiprobe.families.linear.certificate import estimand
+from equiprobe.families.linear.certificate.estimand import Features
+from equiprobe.families.linear.design import probe_weights
+from equiprobe.families.linear.family import linear_method
 from equiprobe.runs import run
 
 
@@ -72,10 +72,10 @@ def test_the_design_is_nearly_optimal_whatever_the_units_and_the_redundant_featu
     own = Features(np.column_stack([features, features[:, 1] - features[:, 2], np.zeros(500)]))
     assert own.rank == 4
     assert 4 - 1e-9 <= (own.vectors**2).sum(axis=1).max() <= 1.15 * 4
-    probes, as_probes = own.probes(own.vectors, np.linspace(1, 9, 500), np.array([7]))
-    assert np.allclose(
-        own.vectors @ as_probes @ features[probes] / features.std(0), features / features.std(0)
-    )
+    tuned, units = probe_weights(own, own.vectors, np.linspace(1, 9, 500), [7]), features.std(0)
+    for weights in tuned, np.zeros(500), np.eye(500)[7]:  # the last two span nothing by themselves
+        probes, as_probes = own.probes(weights)
+        assert np.allclose(own.vectors @ as_probes @ features[probes] / units, features / units)
 
 
 def test_rewards_that_are_not_linear_end_the_run_without_bounds():
@@ -118,8 +118,11 @@ def test_a_store_goes_on_to_a_smaller_epsilon_with_the_same_evidence(tmp_path):
 
 def test_a_run_that_is_far_from_its_goal_has_a_forecast():
     game = random_game().game()
-    cut = ep.learn(game, epsilon=0.03, seed=0, budget=300)
-    assert 0.1 < cut.calls_left / ep.learn(game, epsilon=0.03, seed=0).calls < 10
+    # An early model may favour a far dearer equilibrium than the one that is found in the end.
+    forecasts = [
+        ep.learn(game, epsilon=0.03, seed=seed, budget=300).calls_left for seed in range(5)
+    ]
+    assert 0.1 < np.median(forecasts) / ep.learn(game, epsilon=0.03, seed=0).calls < 10
 
 
 def test_noise_above_its_scale_is_reported():
@@ -131,6 +134,17 @@ def test_noise_above_its_scale_is_reported():
         noise_scale=0.2,
     )
     with pytest.raises(ep.AssumptionError, match=r"against noise_scale=0\.2"):
+        ep.learn(game, epsilon=0.05, seed=0)
+
+
+def test_heavy_tails_are_reported_with_their_profile():
+    def play(profiles, rng):
+        return 0.1 * rng.normal(size=(len(profiles), 1)) + 9 * (
+            rng.random((len(profiles), 1)) < 0.004
+        )
+
+    game = ep.SampledLinearGame(play, [dict(enumerate(np.eye(3)))], noise_scale=1, batched=True)
+    with pytest.raises(ep.AssumptionError, match=r"at profile \(\d,\) .* tails are heavy"):
         ep.learn(game, epsilon=0.05, seed=0)
 
 
@@ -171,7 +185,7 @@ def test_earlier_samples_guide_the_start_but_even_false_ones_enter_no_bound():
         for row, own in zip(profiles, known.means(profiles), strict=True)
     ]
     goal = Goal.checked(0.1, 0.05, 0, None, None)
-    method = StructuredMethod(LinearStructure(game, nash), nash, goal)
+    method = linear_method(game, nash, goal)
     method.warm_start([*lies, Sample(("unknown", 0), (0, 0)), Sample((0, 0), "text")])
     misled = method.result(0, None)
     assert misled.gap_bound == 2
@@ -221,7 +235,7 @@ def test_a_reduced_mixture_keeps_its_mean_even_if_the_solver_fails(monkeypatch):
     reduced = np.array([own.fewest_actions(mixture) for mixture in mixtures])
     assert np.count_nonzero(reduced, axis=1).max() <= 4
     assert np.abs((reduced - mixtures) @ features).max() < 1e-10
-    monkeypatch.setattr(design, "nnls", lambda matrix, _: (np.eye(matrix.shape[1])[0], 0.0))
+    monkeypatch.setattr(estimand, "nnls", lambda matrix, _: (np.eye(matrix.shape[1])[0], 0.0))
     assert (own.fewest_actions(np.full(101, 1 / 101)) == 1 / 101).all()
 
 

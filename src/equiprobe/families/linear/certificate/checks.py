@@ -1,4 +1,4 @@
-"""The test that mean rewards are linear in the features. See docs/linear-games.md."""
+"""The test that mean rewards are linear in the features. See docs/proofs/linear.md."""
 
 import numpy as np
 from scipy import linalg
@@ -7,7 +7,7 @@ from equiprobe.confidence.moments import Moments
 from equiprobe.core.arrays import Floats
 from equiprobe.core.declarations import FALSE_ALARM, at_profile, noise_scales
 from equiprobe.core.errors import AssumptionError
-from equiprobe.families.structured.certificate.shapes import likely_radii, rounding, sure_radii
+from equiprobe.families.structured.certificate.checks import likely_radii, rounding, sure_radii
 from equiprobe.families.structured.game import Rows, StructuredGame
 
 # The test is sharpest at profiles with some tens of times this many calls.

@@ -1,0 +1,310 @@
+"""A linear or concave game for the engine: which policy to audit, and how to explore around it."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equiprobe.confidence.moments import Moments
+from equiprobe.core.actions import Profile
+from equiprobe.core.arrays import Floats, Ints
+from equiprobe.core.concepts import Concept, PolicySpace
+from equiprobe.core.declarations import RewardReader, declared_assumptions
+from equiprobe.core.policies import Policy
+from equiprobe.core.results import DeviationGain, Effort, Status
+from equiprobe.core.samples import Sample
+from equiprobe.engine.family import NO_CALLS, AuditedFamily, Batch, Side
+from equiprobe.engine.findings import Findings
+from equiprobe.engine.method import CLOSING_MARGIN, LEARNING, RESOLUTION, Goal, purpose_of
+from equiprobe.engine.run import Evidence, Run
+from equiprobe.engine.tuning import Tuning
+from equiprobe.families.structured.certificate.audit import Bet, Certificate
+from equiprobe.families.structured.certificate.checks import check_noise
+from equiprobe.families.structured.certificate.estimand import Estimand, Slot
+from equiprobe.families.structured.design import Plan
+from equiprobe.families.structured.game import Rows, StructuredGame
+from equiprobe.families.structured.lottery import Lottery
+from equiprobe.families.structured.model import Model, ProfileTally
+
+# The plan of a fresh audit adds this many standard errors to every gain, and a running one half.
+PESSIMISM = 0.8
+# The share of an exploration round that only improves the model, and of any round that only tests
+# the shape.
+MODEL_SHARE, SENTINEL_SHARE = 0.2, 0.04
+# The first round that follows up a suspicion is this share of the calls so far. The rest double.
+FOLLOW_UP_SHARE = 0.05
+# One poor search may be bad luck, so a run gives up only after more than this many in a row.
+HOPELESS_ROUNDS = 3
+# A slot may have millions of deviations, so a result lists only the most tempting.
+LISTED_PER_SLOT = 20
+SUSPECTED = (
+    "The samples seem to contradict the declared shape of the mean rewards, and the run ended "
+    "before that was proven or cleared. Until more calls settle it, the bounds are in doubt, and "
+    "the upper one is held above epsilon."
+)
+
+Fitted = TypeVar("Fitted", bound=Model)
+
+
+class StructuredFamily(AuditedFamily[Certificate], Generic[Fitted]):
+    """All but the shape, which a subclass gives. A query is a position in `tally.rows`.
+
+    Args:
+        start: The policy to search from or, with `given`, a lottery with the same values and gaps.
+
+    Attributes:
+        assumptions: The shape, in plain words.
+        first_calls: The calls to explore with before there is a model.
+        sentinels: Profiles that get a few calls in every round, only to test the shape.
+        latest: The most recent policy, which is returned if no bound speaks for another.
+    """
+
+    assumptions: tuple[str, ...]
+    first_calls: int
+    model: Fitted
+    # A fit and a cover take long, and a frozen audit hardly needs fresh ones, so rounds are larger.
+    tuning = Tuning(exploration_growth=0.5, audit_step=0.5, audit_growth=1.0)
+
+    def __init__(
+        self,
+        game: StructuredGame,
+        concept: Concept,
+        goal: Goal,
+        given: Policy | None,
+        start: Lottery,
+    ) -> None:
+        identity = start.rows.tobytes() + start.chances.tobytes()
+        super().__init__(Run(goal, LEARNING if given is None else purpose_of(identity)))
+        start.check_space(concept, game)
+        self.game, self.concept, self._given = game, concept, given
+        self.latest = self._start = start
+        self.tally, self.sentinels = ProfileTally(game, start.rows), start.rows[:0]
+        self._reader = RewardReader(game.declared, lambda one: self.inputs(np.array([one]))[0])
+        self._suspects, self._suspicion = np.zeros(0, dtype=np.intp), np.zeros(0)
+        self._proposed: Estimand | None = None
+        self._followed_up = 0
+        self.aim_changed()
+        self.run.note(Evidence(float(np.diff(game.declared.limits).sum())))
+
+    @abstractmethod
+    def spread(self, size: int, around: Lottery | None) -> Rows:
+        """Calls that improve the model."""
+
+    @abstractmethod
+    def fit(self, rows: Rows, seen: Moments, noise: Floats) -> Fitted:
+        """The model, from the samples at some profiles and each player's variance of noise."""
+
+    @abstractmethod
+    def search(self) -> list[Lottery]:
+        """Policies to choose from, whose gaps in the model are well within epsilon if possible."""
+
+    @abstractmethod
+    def slots(self, policy: Lottery, margin: float) -> list[Slot]:
+        """The certificate's slots for the policy's gap, tight to within `margin` in the model."""
+
+    @abstractmethod
+    def check(self, rows: Rows, seen: Moments, fresh: Ints, harmless: float) -> Floats:
+        """The certificate's test of the shape, which returns its suspicion of each profile."""
+
+    @property
+    def known(self) -> float:
+        return self.run.planned + self.tally.earlier_calls
+
+    def inputs(self, queries: Ints) -> list[Profile]:
+        distinct, index = np.unique(queries, return_inverse=True)
+        profiles = self.game.profiles(self.tally.rows[distinct]) if len(distinct) else []
+        return [profiles[each] for each in index.tolist()]
+
+    def batch(self, queries: Ints) -> NDArray[Any]:
+        distinct, index = np.unique(queries, return_inverse=True)
+        batch: NDArray[Any] = self.game.batch(self.tally.rows[distinct])[index]
+        return batch
+
+    def read(self, queries: Ints, returned: Any, batched: bool) -> Floats:
+        return self._reader.read(queries, returned, batched)
+
+    def warm_start(self, samples: Sequence[Sample]) -> None:
+        self.tally.add_earlier(samples)
+
+    def aim_changed(self) -> None:
+        self._margin, self._hopeless_rounds = self.run.epsilon, 0
+
+    def observe(self, queries: Ints, outcomes: Floats) -> None:
+        self.tally.add(queries, outcomes)
+        sampled, seen = self.tally.sampled(with_earlier=False)
+        rows = self.tally.rows[sampled]
+        check_noise(self.game, rows, seen, sampled.searchsorted(queries), outcomes)
+        # A suspect is tested again, so that calls elsewhere cannot clear it.
+        fresh = sampled.searchsorted(np.union1d(queries, self._suspects))
+        suspicion = self.check(rows, seen, fresh, RESOLUTION * self.run.epsilon)
+        self._suspects, self._suspicion = sampled[suspicion > 0], suspicion[suspicion > 0]
+        self.doubt = SUSPECTED if len(self._suspects) else None
+
+    def survey(self) -> Batch | None:
+        run = self.run
+        if self.doubt and (run.finding or self.dead_end):
+            size = max(run.least, self.tuning.smallest_round, FOLLOW_UP_SHARE * run.planned)
+            size = int(
+                min(max(size, self._followed_up), self.tuning.largest_round, run.budget_left)
+            )
+            self._followed_up += size
+            self.calls_left = size + self._followed_up  # this round and the next
+            chances = self._suspicion / self._suspicion.sum()
+            return _batch(run.rng.choice(self._suspects, size, p=chances))
+        if self.known >= self.first_calls and (model := self._fit()):
+            self.model = model
+            return None
+        size = min(max(self.first_calls, run.least, self.tuning.smallest_round), run.budget_left)
+        return _batch(self.tally.number(self.spread(int(size), None)))
+
+    def estimate(self) -> tuple[float, float]:
+        self._proposed = self._proposed or self._estimand(self.latest)
+        plan = self.plan_of(self._proposed, self.run.epsilon, self.run.goal.delta)
+        gap = plan.predicted(0, exact=True)
+        return gap, plan.predicted(1, exact=True) - gap
+
+    def propose(self, side: Side, target: float, delta: float, is_review: bool) -> Plan:
+        if side is Side.MINUS_GAIN:
+            assert self._proposed is not None
+            controls = self.plan_of(self._proposed, target, delta).controls
+            return self.plan_of(self._proposed.minus_gain(controls), target, delta)
+        policies, epsilon = self.search() if self.run.is_search else [self.latest], self.run.epsilon
+        plans = [self.plan_of(self._estimand(policy), target, delta) for policy in policies]
+        # Policies are ranked by the calls that they would take were the model nearly right.
+        loose = max(epsilon, 1.5 * self._margin)
+        if len(plans) > 1:
+            plans.sort(key=lambda plan: (replace(plan, target=loose).calls, plan.estimate))
+        plan = plans[0]
+        self._proposed, self.latest = plan.estimand, plan.estimand.policy
+        distance = abs(epsilon - plan.predicted(0, exact=True))
+        self._margin = max(distance, plan.standard_error / 2, CLOSING_MARGIN * epsilon)
+        self._end_if_hopeless(plan)
+        return plan
+
+    def open(self, plan: Plan, delta: float) -> tuple["Audit", Plan]:
+        return Audit(self, plan, delta), plan
+
+    def explore(self, plan: Plan, size: int, delta: float) -> Batch:
+        audit, spread = Audit(self, plan, delta), int(MODEL_SHARE * size)
+        return audit.draw(plan, size - spread, 0, self.spread(spread, self.latest))
+
+    def restart(self, size: int) -> Batch:
+        self.latest, self._margin = self._start, self.run.epsilon
+        return _batch(self.tally.number(self.spread(size, None)))
+
+    def findings(self, proof: Certificate | None) -> Findings:
+        game, model, bound = self.game, self._fit(), self.run.best.upper
+        policy, count = proof.estimand.policy if proof else self.latest, len(game.players)
+        values = policy.chances @ model.means(policy.rows) if model else np.full(count, np.nan)
+        intervals, gaps, gains = game.declared.limits.copy(), np.tile([0.0, bound], (count, 1)), []
+        if proof and model:
+            intervals = proof.overall_intervals()[:-1].clip(intervals[:, :1], intervals[:, 1:])
+            options, gaps = proof.option_intervals()
+            for slot, ends in zip(proof.estimand.slots, options, strict=True):
+                gains += _most_tempting(slot, ends, model)
+        return Findings(
+            concept=self.concept.name,
+            policy=policy.policy(game) if self._given is None else self._given,
+            gap_bound=bound,
+            gap_lower_bound=proof.gap_lower_bound() if proof else 0.0,
+            players=game.players,
+            values=np.clip(values, *intervals.T),
+            value_intervals=intervals,
+            player_gap_intervals=gaps,
+            deviation_gains=tuple(gains),
+            assumptions=declared_assumptions(game.declared) + self.assumptions,
+            simulator_version=game.version,
+            effort=Effort.of(game.players, self.tally.seen.counts, self.inputs),
+        )
+
+    def plan_of(self, estimand: Estimand, target: float, delta: float) -> Plan:
+        """The plan of a fresh audit."""
+        predictions = [self.tally.predict(slot, self.model) for slot in estimand.slots]
+        sequence = Certificate.start(estimand, [own.means for own in predictions], delta).sequence
+        known, is_search = self.known, self.run.is_search
+        return Plan(estimand, predictions, sequence, target, PESSIMISM, known, is_search)
+
+    def _estimand(self, policy: Lottery) -> Estimand:
+        return Estimand(self.game.declared, policy, self.slots(policy, self._margin))
+
+    def _fit(self) -> Fitted | None:
+        sampled, seen = self.tally.sampled(with_earlier=True)
+        return (
+            self.fit(self.tally.rows[sampled], seen, self.tally.noise()) if len(sampled) else None
+        )
+
+    def _end_if_hopeless(self, plan: Plan) -> None:
+        """Give up once a model that is sure of itself has, time and again, nothing to certify."""
+        epsilon, gap, error = self.run.epsilon, plan.estimate, plan.standard_error
+        if self.run.is_search:
+            stuck = gap > (1 - RESOLUTION) * epsilon and error < RESOLUTION * gap
+        else:
+            exact = plan.predicted(0, exact=True)
+            stuck = gap - exact > RESOLUTION * epsilon + 10 * error and exact < epsilon < gap
+        self._hopeless_rounds = self._hopeless_rounds + 1 if stuck else 0
+        if self._hopeless_rounds > HOPELESS_ROUNDS:
+            hint = ' or "cce"' * (self.run.is_search and self.concept.space != PolicySpace.JOINT)
+            reason = (
+                f"More calls would not bring the bound below about {gap:.3g} for any policy "
+                f"that was tried; try a larger epsilon{hint}."
+            )
+            self.dead_end = Status.UNDECIDED, reason
+
+
+class Audit:
+    """The engine's `Audit`: bets on one frozen policy, round by round."""
+
+    def __init__(self, family: StructuredFamily[Any], plan: Plan, delta: float) -> None:
+        self._family = family
+        self.certificate = Certificate.start(plan.estimand, plan.controls, delta)
+        # What the calls that are still out should add, for planning only.
+        self._bets_out, self._increments_out = 0.0, np.zeros(len(plan.sequence.sums))
+
+    def plan(self, target: float) -> Plan:
+        fresh = self._family.plan_of(self.certificate.estimand, target, self.certificate.delta)
+        sequence = self.certificate.sequence.after(self._bets_out, self._increments_out)
+        return replace(fresh, sequence=sequence, pessimism=PESSIMISM / 2)
+
+    def draw(self, plan: Plan, size: int, horizon: float, extra: Rows | None = None) -> Batch:
+        """The bet's calls come first, then the sentinels and any `extra` that the budget allows."""
+        family, run, estimand = self._family, self._family.run, self.certificate.estimand
+        if estimand.least_round > run.budget_left:
+            return NO_CALLS
+        design, increments = plan.design(max(horizon, size, estimand.least_round))
+        bet = Bet(estimand, plan.controls, design, size, run.rng)
+        self._bets_out += bet.bet_size
+        self._increments_out += bet.bet_size * increments
+
+        def settle(rewards: Floats) -> Evidence[Certificate]:
+            self._bets_out -= bet.bet_size
+            self._increments_out -= bet.bet_size * increments
+            proof = self.certificate = self.certificate.after(bet, rewards[: len(bet.positions)])
+            # A search may still return another policy, whose gap is lower.
+            lower = 0.0 if run.is_search else proof.gap_lower_bound()
+            return (
+                Evidence(proof.bound(), lower, proof) if estimand.is_gap else Evidence(lower=lower)
+            )
+
+        called, index = np.unique(bet.positions, return_inverse=True)
+        profiles = np.vstack([slot.profiles for slot in estimand.slots])
+        queries, sentinels = map(family.tally.number, (profiles[called], family.sentinels))
+        tests = np.resize(sentinels, int(SENTINEL_SHARE * len(index)) * bool(len(sentinels)))
+        others = tests if extra is None else np.append(tests, family.tally.number(extra))
+        others = others[: int(min(len(others), run.budget_left - len(index)))]
+        return _batch(np.append(queries[index], others), settle)
+
+
+def _batch(queries: Ints, settle: Callable[[Floats], Evidence[Certificate]] | None = None) -> Batch:
+    distinct, picks = np.unique(queries, return_inverse=True)
+    return Batch(distinct, picks, settle)
+
+
+def _most_tempting(slot: Slot, ends: Floats, model: Model) -> list[DeviationGain]:
+    gains = np.clip(slot.gains(model.means(slot.profiles)[:, slot.player]), *ends.T)[: slot.exact]
+    return [
+        DeviationGain(slot.player, slot.describe(each), float(gains[each]), *ends[each].tolist())
+        for each in np.argsort(-gains, kind="stable")[:LISTED_PER_SLOT].tolist()
+    ]

@@ -1,0 +1,100 @@
+from math import log
+
+import numpy as np
+import pytest
+
+import equiprobe as ep
+from equiprobe.confidence.moments import Moments
+from equiprobe.families.structured.certificate.audit import Bet, Certificate
+from equiprobe.families.structured.certificate.checks import check_noise
+from equiprobe.families.structured.certificate.estimand import Estimand, Slot
+
+OPTIONS = np.array([[2.0, -1.0, -1.0], [-1.0, 3.0, -2.0]])
+ARMS, CHANCES = np.array([0, 1, 2, 2]), np.array([1, 1, 0.3, 0.7])
+SLOT = Slot(0, np.zeros((4, 1)), ARMS, CHANCES, OPTIONS, np.array([0.1, 0]), 2, np.eye(3)[2], str)
+MEANS, CONTROL = np.array([0.9, 0.3, 0.1, 0.5]), np.array([0.6, 0.5, 0.2, 0.5])
+
+# To work out by hand: one player keeps to the first of two actions, which pays less.
+PAYOFFS, GAIN, DELTA = np.array([0.2, 0.7]), 0.5, 1e-3
+SWITCH = Slot(
+    0, np.eye(2), np.arange(2), np.ones(2), np.array([[-1.0, 1]]), np.zeros(1), 1, np.eye(2)[0], str
+)
+
+
+def audited(game, draw, bet_size, size, rng):
+    estimand, design = Estimand(game, None, [SLOT]), np.array([4, 2, 1, 1]) / 8 * size / bet_size
+    bet = Bet(estimand, [CONTROL], [design], size, rng)
+    rewards = draw(MEANS[bet.positions])
+    return bet, rewards, Certificate.start(estimand, [CONTROL], 0.2).after(bet, rewards[:, None])
+
+
+def audited_without_noise(estimand, control):
+    """A bet size of 20, on 100 calls of each action."""
+    bet = Bet(estimand, [control], [np.full(2, 5.0)], 200, np.random.default_rng(0))
+    return Certificate.start(estimand, [control], DELTA).after(bet, PAYOFFS[bet.positions, None])
+
+
+def interval(centre, squares, quantities):
+    level = log(30 * quantities / (0.025 * DELTA))
+    radius = min(2**i * squares / 2 + level / 2**i for i in range(-7, 8)) / 20
+    return pytest.approx([centre - radius, centre + radius])
+
+
+def test_the_bounds_with_a_noise_scale_by_hand():
+    estimand = Estimand(ep.SampledGame(None, [2], noise_scale=0.5), None, [SWITCH])
+    control, error = np.array([0.4, 0.5]), (200 * 0.1**2 / 2 + log(1 / (0.95 * DELTA))) / 20
+    certificate = audited_without_noise(estimand, control)
+    assert certificate.bound() == pytest.approx(GAIN + error)
+    refuting = audited_without_noise(estimand.minus_gain([control]), control)
+    assert refuting.gap_lower_bound() == pytest.approx(GAIN - error)
+    ((gain,),), (value, total) = certificate.option_intervals()[0], certificate.overall_intervals()
+    assert gain == interval(GAIN, 200 * 0.1**2, 1)
+    assert total == interval(GAIN, 200 * 0.1**2, 2)
+    assert value == interval(0.2, 100 * 0.1**2, 2)
+
+
+def test_within_a_range_a_right_control_variate_leaves_only_the_price_of_confidence():
+    estimand = Estimand(ep.SampledGame(None, [2], (0, 1)), None, [SWITCH])
+    certificate = audited_without_noise(estimand, PAYOFFS)
+    assert certificate.bound() == pytest.approx(GAIN + log(1 / (0.95 * DELTA)) / 20)
+
+
+def test_sums_are_at_least_the_logarithms_of_the_proof_even_for_a_reckless_bet_size():
+    rng, game = np.random.default_rng(0), ep.SampledGame(None, [1], (0, 1))
+    for _ in range(50):
+        bet, rewards, certificate = audited(
+            game, lambda means: rng.beta(means, 1 - means), 1e3, 30, rng
+        )
+        at = bet.positions
+        residuals = OPTIONS[:, ARMS[at]] * bet.weights[at] * (rewards - CONTROL[at])
+        exact = bet.bet_size * SLOT.gains(CONTROL) - np.log1p(-residuals).sum(axis=1)
+        assert (certificate.sequence.sums >= exact - 1e-12).all()
+
+
+def test_a_slot_with_one_option_keeps_only_the_arms_that_it_needs():
+    slot = SLOT.with_only(np.array([1.0, 0, -1]))
+    assert len(slot.profiles) == 3
+    assert slot.gains(MEANS[[0, 2, 3]]) == pytest.approx(0.9 - 0.3 * 0.1 - 0.7 * 0.5)
+
+
+@pytest.mark.parametrize("bounded", [True, False])
+def test_the_wealth_against_the_truth_has_mean_at_most_one_and_nearly_that(bounded):
+    rng = np.random.default_rng(1)
+    game = ep.SampledGame(None, [1], (0, 1), noise_scale=None if bounded else 0.5)
+
+    def draw(means):
+        return 1.0 * (rng.random(len(means)) < means) if bounded else rng.normal(means, 0.5)
+
+    sequences = [audited(game, draw, 1.0, 20, rng)[2].sequence for _ in range(1500)]
+    wealth = np.exp([own.weight * SLOT.gains(MEANS) - own.sums for own in sequences])
+    error = 3 * wealth.std(axis=0) / np.sqrt(len(wealth))
+    assert (wealth.mean(axis=0) <= 1 + error).all()
+    assert (wealth.mean(axis=0) >= 0.8).all()
+
+
+def test_one_noisy_profile_is_named_among_quiet_ones():
+    game = ep.SampledLinearGame(None, [dict(enumerate(np.eye(9)))], noise_scale=1)
+    spreads, rows = np.array([[0.5] * 8 + [1.5]]), np.arange(9)[:, None]
+    seen = Moments(np.full(9, 1001.0), np.zeros((1, 9)), 1000 * spreads**2)
+    with pytest.raises(ep.AssumptionError, match=r"\(8,\) .* deviation of 1\.5 over 1001 calls"):
+        check_noise(game, rows, seen, np.array([0]), np.zeros((1, 1)))

@@ -111,7 +111,7 @@ def test_mirrored_rows_that_may_be_chance_count_as_one_match():
     once = ep.certify(read(FEW, seats="irrelevant"), policy=policy)
     twice = ep.certify(read(shuffled(FEW, mirror(FEW))), policy=policy)
     assert twice.gap_bound == pytest.approx(once.gap_bound)
-    assert "mirror image" in twice.reason
+    assert "mirror each other" in twice.reason
 
 
 @pytest.mark.parametrize(("agents", "lost"), [(2, 1), (4, 1), (4, 12), (10, 100)])
@@ -120,7 +120,7 @@ def test_mirrored_rows_count_as_one_match_though_some_are_lost(agents, lost):
     once = ep.certify(read(table, seats="irrelevant"), policy=policy)
     twice = ep.certify(read(shuffled(table, mirror(table))[lost:]), policy=policy)
     assert twice.gap_bound > 0.95 * once.gap_bound
-    assert "mirror image" in twice.reason
+    assert "mirror each other" in twice.reason
 
 
 def test_honest_logs_are_seldom_taken_for_mirrored():

@@ -100,13 +100,42 @@ def test_an_edit_as_small_as_epsilon_is_noticed_in_few_calls(store):
 
 def test_a_simulator_that_ignores_its_seeds_is_judged_by_its_means(store):
     luck = np.random.default_rng(0)
-    first = Duel(SADDLE, luck).learn(store)
-    same = Duel(SADDLE, luck).learn(store)
+    first = Duel(SADDLE, luck, version="1").learn(store)
+    same = Duel(SADDLE, luck, version="1").learn(store)
     assert (same.calls, "a small change to it would not show" in same.store_note) == (
         first.calls,
         True,
     )
-    assert CHANGED in Duel(TURNED, luck).learn(store).store_note
+    assert CHANGED in Duel(TURNED, luck, version="1").learn(store).store_note
+
+
+def test_without_seeds_or_a_version_a_verdict_is_earned_again(store):
+    luck = np.random.default_rng(0)
+    first = Duel(PENNIES, luck).learn(store)
+    edited = Duel(PENNIES + np.array([[0, 0], [0, -0.25]]), luck).learn(store)
+    assert edited.calls > first.calls
+    assert "only a guide" in edited.store_note
+
+
+def test_a_deterministic_verdict_does_not_outlive_an_edit_to_one_of_many_payoffs(tmp_path):
+    chances = 0.5 + 0.4 * np.eye(13)
+    Duel(chances, deterministic=True).learn(tmp_path / "first.db", epsilon=0.001)
+    for row in range(4):
+        edited, store = chances.copy(), shutil.copy(tmp_path / "first.db", tmp_path / f"{row}.db")
+        edited[row, row + 1] = 1
+        assert CHANGED in Duel(edited, deterministic=True).learn(store, epsilon=0.001).store_note
+
+
+def test_a_huge_range_does_not_hide_an_edit(store):
+    for table in SADDLE, TURNED:
+        game = ep.SampledGame(
+            lambda cell, rng, table=table: (table[cell], -table[cell]),
+            [2, 2],
+            (-1e9, 1e9),
+            deterministic=True,
+        )
+        result = ep.learn(game, store=store)
+    assert CHANGED in result.store_note
 
 
 def test_the_evidence_against_an_unchanged_simulator_has_a_mean_of_at_most_one():

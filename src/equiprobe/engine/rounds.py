@@ -37,7 +37,7 @@ class Terms(NamedTuple):
     Attributes:
         epsilon: None for the default, which a pilot finds.
         audits: The run's spending skips ahead to this count, past what other legs have spent.
-        scouts: Likewise.
+        explorations: Likewise.
     """
 
     epsilon: float | None
@@ -45,7 +45,7 @@ class Terms(NamedTuple):
     max_in_flight: int | None
     batch_size: int | None
     audits: int = 0
-    scouts: int = 0
+    explorations: int = 0
 
     @property
     def largest_batch(self) -> int:

@@ -88,7 +88,7 @@ class Schedule:
 
     def _begin_step(self) -> None:
         if (terms := self.changes.get(self.steps)) is not None:
-            self._goal.spending.skip_to(terms.audits, terms.scouts)
+            self._goal.spending.skip_to(terms.audits, terms.explorations)
             if terms.epsilon != self._terms.epsilon:
                 self._method.aim_at(terms.epsilon)
             self._terms = terms

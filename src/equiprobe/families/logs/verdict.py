@@ -80,7 +80,7 @@ def _on_seats(log: MatchLog) -> str | None:
     """What widens a symmetric log's bound, other than a lack of matches."""
     if log.mirrored:
         return (
-            "Each row has a mirror image, so the bound allows that the two are one match. If they "
+            "The seats mirror each other, so the bound allows that two rows are one match. If they "
             "are not, give seats='assigned' (--seats assigned)."
         )
     if log.is_pooled:

@@ -25,6 +25,10 @@ MOST_COUNTED = 2000
 NOISY_SHARE = 0.25
 # For a sub-Gaussian z, sqrt(1 - BET) exp(BET z^2 / 2) has a mean of at most 1.
 BET = 0.8
+UNREPEATABLE = (
+    "The simulator does not repeat its calls from their seeds, so an edit to it could go unseen, "
+    "and the store's samples were only a guide. Give the game a version to keep its verdict."
+)
 UNCHECKED = (
     "With ask and tell, it was not checked that the simulator is the one that filled the store."
 )
@@ -62,6 +66,10 @@ def compare(database: Database, legs: Sequence[Leg], repeater: Repeater) -> Find
 
     first, others = choose_calls(database, legs, repeater.codec)
     pairs = repeat(first)
+    # A verdict that no version vouches for must not outlive an edit to one payoff that it rests on.
+    is_strict = any(leg.game["version"] is None and database.result(leg.number) for leg in legs)
+    if is_strict and repeater.codec.deterministic and all(one.fresh == one.stored for one in pairs):
+        pairs += repeat(list(others))
     differing = [pair for pair in pairs if pair.fresh != pair.stored]
     if not differing:
         return Finding(False, True, _size(pairs))
@@ -89,6 +97,7 @@ def compare(database: Database, legs: Sequence[Leg], repeater: Repeater) -> Find
             return changed
 
     least = max(FEW, NOISY_SHARE * sum(database.count(leg.number) for leg in legs))
+    least *= not is_strict  # such a verdict is earned again in any case
     while (evidence := _evidence(pairs)) < -math.log(FALSE_ALARM):
         made = _size(pairs)
         more = repeat(_take(others, made if evidence > 0 else min(made, least - made)))
@@ -226,6 +235,11 @@ class Revision:
                 self.number = self._unused
         return leg.revision == self.number
 
+    def is_sure_of(self, leg: Leg) -> bool:
+        """Whether a verdict may stand. A comparison of means can miss an edit that matters."""
+        finding = self._findings.get(self._relied_on(leg))
+        return finding is None or finding.exact or leg.game["version"] is not None
+
     def is_independent(self, leg: Leg) -> bool:
         """Release 0.2.0 did not test for draws shared between workers or within a batch."""
         if leg.edition or self._deterministic:
@@ -244,6 +258,8 @@ class Revision:
                 f"The simulator has changed, so {outdated:,} earlier samples in the store were "
                 f"only a guide."
             )
+        elif not all(map(self.is_sure_of, earlier)):
+            sentences.append(UNREPEATABLE)
         finding = self._findings.get(self._relied_on(leg))
         if self._relied_on(leg):
             if is_all_stored:

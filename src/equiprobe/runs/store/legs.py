@@ -84,8 +84,7 @@ def begin(task: Task, store: PathLike | None) -> Dispatcher:
     blank = replace(untouched.without_bounds(), calls=database.calls)
     try:
         check_same_game(database.name, database.legs(), new, codec)
-        goal = replace(task.goal, epsilon=untouched.epsilon)
-        repeater = task.calling and Repeater(codec, task.calling, goal, blank)
+        repeater = task.calling and Repeater(codec, task.calling, task.goal, blank)
         progress = (task.calling and task.calling.progress) or (lambda _: None)
         reading = Progress(blank.calls, math.inf, blank.epsilon, None)
         with listening(throttled(partial(progress, reading), PROGRESS_SECONDS)):
@@ -107,7 +106,7 @@ def _choose(
     legs = database.legs()
     audits = max((leg.audits for leg in legs), default=0)
     explorations = max((leg.explorations for leg in legs), default=0)
-    wanted = task.goal.terms._replace(audits=audits, scouts=explorations)
+    wanted = task.goal.terms._replace(audits=audits, explorations=explorations)
     objectors = list(filter(database.is_contradicted, revision.legs))
     mendable = [leg for leg in objectors if leg.objection and leg.objection.refused]
     for leg in reversed(mendable if objectors else revision.legs):
@@ -118,7 +117,8 @@ def _choose(
         is_alike = could_serve and same_code and _asks_the_same(leg, new, task.any_seed)
         if is_alike and revision.vouches_for(leg):
             sitting = _sit(task, leg, database, revision)
-            if sitting.replay() and sitting.go_on(wanted):
+            is_whole = sitting.replay() and (revision.is_sure_of(leg) or not sitting.has_verdict)
+            if is_whole and sitting.go_on(wanted):
                 return sitting
     for leg in objectors:
         # What another simulator contradicted is no objection to this one.
@@ -129,7 +129,8 @@ def _choose(
         is_alike = "rules" not in new.options and _asks_the_same(leg, new, task.any_seed)
         kept = recall(database, leg, task.codec) if is_alike else None
         kept = kept and _if_good_enough(kept, task)
-        if kept and revision.vouches_for(leg) and revision.is_independent(leg):
+        is_sound = kept and revision.vouches_for(leg) and revision.is_sure_of(leg)
+        if kept and is_sound and revision.is_independent(leg):
             database.close()
             return Settled(replace(kept, store_note=revision.note(leg, True)), task.goal)
     budget = None if wanted.budget is None else max(wanted.budget - database.calls, 0)

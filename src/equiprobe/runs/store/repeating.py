@@ -26,8 +26,8 @@ from equiprobe.runs.loop import run
 from equiprobe.runs.store.certified import Settled
 from equiprobe.runs.store.database import Database, Leg, Row
 
-# Rewards that differ by this share of epsilon are the same: two computers may round differently.
-NEGLIGIBLE = 1e-6
+# Rewards that differ by this share of the largest are the same: computers may round differently.
+NEGLIGIBLE = 1e-12
 # A profile with n samples is known to about 1 / sqrt(n) of its range, so an edit that matters
 # changes several times that share of its calls. This many times sqrt(n) of them will show it.
 REPEATS_PER_ROOT = 2
@@ -69,7 +69,8 @@ class Repeater:
         return [old if self._is_same(old, new) else new for old, new in pairs]
 
     def _is_same(self, old: Outcome, new: Outcome) -> bool:
-        is_close = partial(math.isclose, rel_tol=1e-12, abs_tol=NEGLIGIBLE * self._goal.epsilon)
+        largest = max((abs(reward) for step in old for reward in step.rewards), default=0)
+        is_close = partial(math.isclose, rel_tol=0, abs_tol=NEGLIGIBLE * largest)
         return len(old) == len(new) and all(
             (one.place, one.shown) == (other.place, other.shown)
             and all(map(is_close, one.rewards, other.rewards))

@@ -65,6 +65,11 @@ class Sitting(Dispatcher):
         self._tellable = self._schedule.planned
         return self._schedule.steps >= max(self._leg.terms)
 
+    @property
+    def has_verdict(self) -> bool:
+        """Whether the samples so far have certified or refuted."""
+        return self._method.verdict in (Status.CERTIFIED, Status.REFUTED)
+
     def go_on(self, wanted: Terms) -> bool:
         """Take up these terms, whose budget and counts are the whole store's, if the leg can."""
         old, leg, verdict = self._terms, self._leg, self._method.verdict
@@ -85,11 +90,13 @@ class Sitting(Dispatcher):
         spent = self._spending
         if leg.audits < min(spent.audits, wanted.audits):
             return False
-        if leg.explorations < min(spent.explorations, wanted.scouts):
+        if leg.explorations < min(spent.explorations, wanted.explorations):
             return False
         self._terms = wanted = wanted._replace(
             audits=wanted.audits if wanted.audits > leg.audits else old.audits,
-            scouts=wanted.scouts if wanted.scouts > leg.explorations else old.scouts,
+            explorations=wanted.explorations
+            if wanted.explorations > leg.explorations
+            else old.explorations,
         )
         if wanted != old:
             self._leg = leg._replace(terms=leg.terms | {self._schedule.steps: wanted})

@@ -1,7 +1,6 @@
-"""A guess at the parameters, and the game that it describes. No bound rests on either."""
+"""An estimate of the parameters, and the game that it describes. No bound rests on either."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,35 +9,29 @@ from equiprobe.core.arrays import Floats, sum_by
 from equiprobe.core.concepts import NASH, Concept, PolicySpace
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Moments, lengths
+from equiprobe.families.linear_mixture.certificate.estimands import Candidate
 from equiprobe.families.linear_mixture.features import StepFeatures
 from equiprobe.families.linear_mixture.game import SampledLinearMixtureGame
 from equiprobe.families.markov.stages import Stages
 
-# In standard errors: how far doubtful moves are believed in, and doubtful gains guarded against.
+# In standard errors: how far uncertain moves are believed in, and uncertain gains guarded against.
 CURIOSITY = 0.3
 CAUTION = 1.0
-
-
-class Candidate(NamedTuple):
-    """A policy: per step, (S, profiles)."""
-
-    tables: list[Floats]
-    independent: bool
 
 
 class Model:
     """Ridge estimates from the moments of each step.
 
     Attributes:
-        guesses: Per step, (1 + d,): 1 and then the estimate of u, to multiply forms by.
+        estimates: Per step, (1 + d,): 1 and then the estimate of u, to multiply forms by.
         precisions: Per step, (d, d).
         noises: Per step, (d, d): takes a standard Gaussian to a typical error of the estimate.
-        transitions: Per step, (cells, S), with a little extra chance for doubtful moves.
+        transitions: Per step, (cells, S), with a little extra chance for uncertain moves.
     """
 
     def __init__(self, game: SampledLinearMixtureGame, moments: Sequence[Moments]) -> None:
         self.game = game
-        self.guesses: list[Floats] = []
+        self.estimates: list[Floats] = []
         self.precisions: list[Floats] = []
         self.noises: list[Floats] = []
         for step, (score, information, squares) in zip(
@@ -46,7 +39,7 @@ class Model:
         ):
             prior = np.eye(step.dimension) * step.dimension / step.norm_bound**2
             self.precisions.append(information + prior)
-            self.guesses.append(np.r_[1.0, np.linalg.solve(information + prior, score)])
+            self.estimates.append(np.r_[1.0, np.linalg.solve(information + prior, score)])
             spread = np.linalg.cholesky(squares + prior)
             self.noises.append(np.linalg.solve(information + prior, spread))
         self.transitions = [self._transitions(h, step) for h, step in enumerate(game.features)]
@@ -56,21 +49,21 @@ class Model:
         return lengths(forms[..., 1:] @ self.noises[h])
 
     def equilibrium(self, concept: Concept) -> Candidate:
-        """Backward induction in the guessed game."""
+        """Backward induction in the estimated game."""
         game, tables = self.game, []
         independent = game.stage.opposed or concept.space is not PolicySpace.JOINT
         values = np.zeros((len(game.players), len(game.states)))
         for h, step in beating(reversed(list(enumerate(game.features)))):
             forms = step.rewards + np.stack([step.expected(later) for later in values])
             forms = forms.reshape(*values.shape, game.actions.cell_count, -1)
-            payoffs = forms @ self.guesses[h]
+            payoffs = forms @ self.estimates[h]
             if independent:
                 joint = Stages(payoffs, game.all_legal, NASH).equilibria()
             elif concept.has_swaps:
                 joint = Stages(payoffs, game.all_legal, concept).equilibria()
             else:
-                doubts = CAUTION * self.errors(h, forms - forms.mean(axis=2, keepdims=True))
-                joint = Stages(payoffs, game.all_legal, concept).roomiest(doubts)
+                errors = CAUTION * self.errors(h, forms - forms.mean(axis=2, keepdims=True))
+                joint = Stages(payoffs, game.all_legal, concept).roomiest(errors)
             limits = (game.horizon - h) * game.reward_range.T[:, :, None]
             values = np.clip((payoffs * joint).sum(axis=2), *limits)
             tables.append(joint)
@@ -78,7 +71,7 @@ class Model:
 
     def _transitions(self, h: int, step: StepFeatures) -> sparse.csr_array:
         cells = len(step.starts) - 1
-        chances = np.maximum(step.chances @ self.guesses[h], 1e-12)
+        chances = np.maximum(step.chances @ self.estimates[h], 1e-12)
         chances += CURIOSITY * self.errors(h, step.chances)
         chances /= sum_by(step.sources, chances, cells)[step.sources]
         return sparse.csr_array(

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from equiprobe.engine.problem import Problem
+from equiprobe.families.linear_mixture.family import finding_method, judging_method
 from equiprobe.families.linear_mixture.features import StepFeatures
-from equiprobe.families.linear_mixture.methods import finding_method, judging_method
 from equiprobe.families.markov.codec import MarkovCodec
 from equiprobe.families.markov.problem import markov_pilot
 

@@ -1,29 +1,47 @@
-"""What the methods for Markov games share: episodes in, and the best bounds so far."""
+"""What the families whose calls are episodes share: reading them, and testing their states."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Ints
+from equiprobe.core.arrays import Floats
 from equiprobe.core.concepts import Concept
-from equiprobe.core.results import Status
+from equiprobe.core.results import DeviationGain, Effort, Status
 from equiprobe.core.samples import Sample
-from equiprobe.engine.method import Goal, verdict_of
+from equiprobe.engine.family import NO_CALLS, AuditedFamily, Batch
+from equiprobe.engine.findings import Findings
+from equiprobe.engine.run import Evidence, Proof, Run
 from equiprobe.families.markov.certificate.markov_property import MarkovPropertyTest
-from equiprobe.families.markov.episodes import Episode, EpisodePlan, Situation
+from equiprobe.families.markov.episodes import Episode, EpisodePlan, Situation, StateKey
 from equiprobe.families.markov.game import SampledMarkovGame
 from equiprobe.families.markov.gap import deviation_of
+from equiprobe.families.markov.policy import MarkovPolicy
 
 # Episodes wait as Python objects until their round is absorbed, so a round holds this many steps.
 STEPS_A_ROUND = 200_000
 # Replays to settle a doubt come in rounds of this many, or this share of the episodes so far.
 LEAST_REPLAYS, REPLAY_SHARE = 48, 0.02
+# A range is far too wide if it is this many times the default epsilon, and so many episodes have
+# earned within this share of it.
+WIDEST_RANGE, EPISODES_TO_TELL, NARROW_SHARE = 10_000, 1_000, 0.01
 BEST_DEVIATION = "the best deviation over all steps and states"
+HIDDEN_STATE = "The episodes suggest that the state's key hides something; more would settle that."
 
-Best = TypeVar("Best")
+
+class AuditPlan(NamedTuple):
+    """The engine's `Plan` for an audit of a frozen policy, and what a family needs to open it."""
+
+    estimate: float
+    standard_error: float
+    calls: float
+    ideal_calls: float
+    known: float
+    proposal: Any
+    is_steered: bool = False
 
 
 class Replay(EpisodePlan):
@@ -40,82 +58,118 @@ class Replay(EpisodePlan):
         return super().choose(step, situation, draw)
 
 
-class EpisodicMethod(Generic[Best]):
-    """Part of a `Method` whose calls are episodes. `Best` is what it keeps with its best bound.
-
-    A decision is the number of a plan.
+class EpisodicFamily(AuditedFamily[Proof]):
+    """A query is an `EpisodePlan`, and an outcome an `Episode`.
 
     Args:
         read: An episode from what the simulator returned, or an InputError.
+
+    Attributes:
+        inherited: The episodes of a warm start.
     """
 
     def __init__(
         self,
         game: SampledMarkovGame,
         concept: Concept,
-        goal: Goal,
-        purpose: int,
+        run: Run[Proof],
         read: Callable[[Any], Episode],
     ) -> None:
-        self.purpose = purpose
-        self.gap_bound = float(np.diff(game.return_limits).sum())
-        self._concept, self._goal, self._read = concept, goal, read
-        self._deviation = deviation_of(concept)
+        super().__init__(run)
+        self.game, self.concept, self.deviation = game, concept, deviation_of(concept)
+        self._read, self._shape = read, game.actions.shape
         self._markov_property = MarkovPropertyTest(game)
-        self._absorbed, self._lower_bound = 0, 0.0
-        self._shape = game.actions.shape
-        # The plans of the rounds that are out, each with the count of episodes at which it ends.
-        self._plans: dict[int, tuple[EpisodePlan, int]] = {}
-        self._numbered = self._planned = 0
-        self._best: Best | None = None
-        self._history: list[tuple[int, float]] = []
+        self.inherited, self.uniform = 0, EpisodePlan([], [], self._shape)
+        self._widths = np.diff(game.return_limits)[:, 0]
+        self._returns: list[Any] = []
+        self._checks_range = run.goal.is_default
+        run.note(Evidence(float(self._widths.sum())))
 
     @property
-    def verdict(self) -> Status | None:
-        if self._markov_property.in_doubt:
-            return None
-        return verdict_of(self._lower_bound, self.gap_bound, self._goal.epsilon)
+    def known(self) -> float:
+        return self.run.planned + self.inherited
 
-    def read(self, decisions: Ints, returned: Any, batched: bool) -> NDArray[Any]:
+    def inputs(self, queries: NDArray[Any]) -> list[EpisodePlan]:
+        return list(queries)
+
+    def read(self, queries: NDArray[Any], returned: Any, batched: bool) -> NDArray[Any]:
         return np.fromiter([self._read(returned)], dtype=object, count=1)
 
-    def inputs(self, decisions: Ints) -> list[EpisodePlan]:
-        return [self._plans[number][0] for number in decisions.tolist()]
+    def observe(self, queries: NDArray[Any], outcomes: NDArray[Any]) -> None:
+        self._markov_property.check(outcomes.tolist())
+        self.doubt = HIDDEN_STATE if self._markov_property.in_doubt else None
+        if self._checks_range and self._widths.max() > WIDEST_RANGE * self.run.epsilon:
+            self._check_range(outcomes)
 
-    def batch(self, decisions: Ints) -> NDArray[Any]:
-        return np.array(self.inputs(decisions), dtype=object)
+    def aim_changed(self) -> None:
+        self._checks_range = False
 
-    @property
-    def _is_settled(self) -> bool:
-        """Whether the bounds give a verdict, though it may wait for a doubt to be settled."""
-        return verdict_of(self._lower_bound, self.gap_bound, self._goal.epsilon) is not None
-
-    def _decisions(self, plans: Sequence[EpisodePlan], choices: Ints) -> Ints:
-        """The decisions of a round, each of whose episodes follows one of these plans."""
-        first = self._numbered
-        self._numbered, self._planned = first + len(plans), self._planned + len(choices)
-        self._plans |= {number: (plan, self._planned) for number, plan in enumerate(plans, first)}
-        return first + choices
-
-    def _replays(self, least: int, most: int | None) -> Ints:
-        """A round that repeats the two episodes that most suggest hidden state."""
+    def survey(self) -> Batch | None:
+        """While only a doubt holds up the verdict, repeat the two episodes that most raise it."""
+        run = self.run
+        if not (self.doubt and (run.finding or self.dead_end)):
+            return None
+        if run.absorbed < run.planned:
+            return NO_CALLS
         plans = [Replay(episode, self._shape) for episode in self._markov_property.witnesses()]
-        size = max(least, LEAST_REPLAYS, int(REPLAY_SHARE * self._planned))
-        return self._decisions(plans, np.arange(min(size, most or size)) % len(plans))
+        size = int(min(max(run.least, LEAST_REPLAYS, REPLAY_SHARE * run.planned), run.budget_left))
+        return Batch(np.array(plans, object), np.arange(size) % len(plans))
 
-    def _take(self, episodes: Sequence[Episode]) -> None:
-        """Count and test the next episodes, which are all from one round."""
-        self._markov_property.check(episodes)
-        self._absorbed += len(episodes)
-        self._plans = {key: out for key, out in self._plans.items() if out[1] > self._absorbed}
+    def findings_of(
+        self,
+        policy: MarkovPolicy,
+        estimates: Floats,
+        intervals: Floats,
+        assumptions: tuple[str, ...],
+        labels: Sequence[tuple[int, StateKey]],
+        visits: Floats,
+    ) -> Findings:
+        """From estimates (2, K) and intervals (2, K, 2) of the values and of the best gains."""
+        values, gains = np.sort(intervals[0]), np.minimum(intervals[1], self.run.best.upper)
+        # Two ends can cross by rounding, or on the rare run in which one of them is wrong.
+        gains[:, 0] = gains.min(axis=1)
+        gaps = np.maximum(gains, 0.0)
+        lower, upper = np.minimum(gaps.sum(axis=0), self.run.best.upper).tolist()
+        rows = np.column_stack([np.clip(estimates[1], *gains.T), gains]).tolist()
+        return Findings(
+            concept=self.concept.name,
+            policy=policy,
+            gap_bound=upper,
+            gap_lower_bound=lower,
+            players=self.game.players,
+            values=np.clip(estimates[0], *values.T),
+            value_intervals=values,
+            player_gap_intervals=gaps,
+            deviation_gains=tuple(
+                DeviationGain(player, BEST_DEVIATION, *row) for player, row in enumerate(rows)
+            ),
+            assumptions=assumptions,
+            simulator_version=self.game.version,
+            effort=Effort.of(("step", "state"), visits, lambda rows: (labels[r] for r in rows)),
+        )
 
-    def _note(self, best: Best, bound: float, refutes: bool) -> None:
-        """Take a bound on a policy's gap or, if it `refutes`, on minus the gap."""
-        if refutes:
-            self._lower_bound = max(self._lower_bound, -float(bound))
-        elif bound < self.gap_bound:
-            self._best, self.gap_bound = best, max(float(bound), 0.0)
-            self._history.append((self._absorbed, self.gap_bound))
+    def _check_range(self, episodes: NDArray[Any]) -> None:
+        """Ruling out a rare prize takes about range / epsilon episodes, in each place."""
+        self._returns += [np.sum(each.rewards, axis=0) for each in episodes]
+        if len(self._returns) < EPISODES_TO_TELL:
+            return
+        self._checks_range, player = False, self._widths.argmax()
+        width, spread = self._widths[player], np.ptp(self._returns, axis=0)[player]
+        if spread < NARROW_SHARE * width and math.isinf(self.run.budget_left):
+            reason = (
+                f"The declared range lets returns differ by {width:,.6g}, which is far too wide: "
+                f"those seen differ by {spread:.3g}. Ruling out so large a prize would take many "
+                f"times {width / self.run.epsilon:,.0f} episodes. Give a narrower reward_range= "
+                f"for one step or, to go on regardless, an epsilon."
+            )
+            self.dead_end = Status.UNDECIDED, reason
+
+
+def repeated(
+    plan: EpisodePlan, size: int, settle: Callable[[NDArray[Any]], Any] | None = None
+) -> Batch:
+    """So many episodes of one plan."""
+    return Batch(np.array([plan], object), np.zeros(size, dtype=np.intp), settle)
 
 
 def fitting_episodes(samples: Sequence[Sample], read: Callable[[Any], Episode]) -> list[Episode]:

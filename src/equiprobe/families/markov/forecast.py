@@ -8,24 +8,24 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from equiprobe.confidence.betting import LARGEST_LOSS, bounded_increments
 from equiprobe.core.arrays import Bools, Floats
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.markov.certificate.reach import Reach
 from equiprobe.families.markov.certificate.returns import (
-    LARGEST_LOSS,
-    Guesses,
+    Bet,
+    ControlVariate,
     Quantity,
-    Wager,
     reach_work,
     tilt_limit,
 )
-from equiprobe.families.markov.certificate.steps import END
+from equiprobe.families.markov.certificate.states import END
 from equiprobe.families.markov.gap import Responses
 from equiprobe.families.markov.model import Estimate, LayerModel
 
 # What an audit is expected to lose in a state never seen, as a share of the most that it can.
 NEW_STATE_LOSS = 0.5
-# Keeps every cell's price above 0, for the rare outcome that has not been seen yet.
+# Keeps every cell's penalty above 0, for the rare outcome that has not been seen yet.
 SURPRISE = 0.02
 # Widens the options' variances, since comparing each with the leader alone understates the best.
 CALIBRATION = 1.5
@@ -39,18 +39,18 @@ TINY = 1e-150
 
 
 class Prediction(NamedTuple):
-    """A forecast of `optimistic_return`.
+    """A forecast of `optimistic_returns`.
 
     Attributes:
         value: Its mean.
-        doubt: The standard error of that, which comes from the model's errors.
-        stake_slope: How it rises with the logarithm of the stake.
+        standard_error: That of the mean, which comes from the model's errors.
+        size_slope: How it rises with the logarithm of the bet size.
         pressures: Per layer and cell, how it falls with one more visit.
     """
 
     value: float
-    doubt: float
-    stake_slope: float
+    standard_error: float
+    size_slope: float
     pressures: list[Floats]
 
 
@@ -70,7 +70,7 @@ class _Local(NamedTuple):
 
     flows: Floats
     onward: Floats
-    stake_slopes: Floats
+    size_slopes: Floats
     pressures: Floats
     urgencies: Floats
 
@@ -87,10 +87,10 @@ class Forecast:
         self._layers: list[_Layer] = []
         values: Floats = np.zeros(0)
         for layer, model in beating(reversed(list(enumerate(models)))):
-            responses = quantity.responses(layer, model.places)
+            responses = quantity.responses(layer, model.states)
             estimate = model.estimate(quantity.channel, quantity.sign, values)
             values = responses.best(estimate.means)
-            high = model.places.span(quantity.channel, quantity.sign)[1, :, None]
+            high = model.states.span(quantity.channel, quantity.sign)[1, :, None]
             headroom = high - estimate.means
             steady = model.sole_successors.reshape(headroom.shape) != END
             limits = np.where(steady, LARGEST_LOSS, tilt_limit(layer, len(models)))
@@ -100,16 +100,16 @@ class Forecast:
             )
         self.value = float(values[0])
 
-    def wager(self, boldness: float) -> Wager:
-        """The model's guesses, for an audit."""
+    def bet(self, weight: float) -> Bet:
+        """The model as the control variate of an audit."""
         channel, sign = self.quantity.channel, self.quantity.sign
-        guesses = [
-            Guesses(
+        controls = [
+            ControlVariate(
                 estimate.means.ravel(), sign * model.rewards(channel).ravel(), model.sole_successors
             )
             for model, _, estimate, *_ in self._layers
         ]
-        return Wager(self.quantity, guesses, boldness)
+        return Bet(controls, weight)
 
     def best_choices(self) -> list[Floats]:
         """Per layer, (states, signals, options): the deviation that looks best."""
@@ -117,7 +117,7 @@ class Forecast:
         return [np.eye(table.shape[2])[table.argmax(axis=2)] for table in options]
 
     def interest(self, tolerance: float) -> list[Floats]:
-        """Per layer and cell, a first guess at the visits needed: most where options tie."""
+        """Per layer and cell, a first estimate of the visits needed: most where options tie."""
         shares = []
         for (_, responses, estimate, *_), most in zip(self._layers, self.most_flows, strict=True):
             options = responses.options(estimate.means)
@@ -145,8 +145,8 @@ class Forecast:
         for layer, local, growth, most in zip(
             self._layers, locals_, growths, self.most_flows, strict=True
         ):
-            slope += (1 + math.log(growth)) * (flow * local.stake_slopes).sum()
-            variance += ((flow * local.flows) ** 2 * layer.estimate.doubts).sum()
+            slope += (1 + math.log(growth)) * (flow * local.size_slopes).sum()
+            variance += ((flow * local.flows) ** 2 * layer.estimate.squared_errors).sum()
             pressures.append(
                 flow * local.pressures + COVER * most / (most.sum() + TINY) * local.urgencies
             )
@@ -194,27 +194,27 @@ def _back_up(
     # Among quiet cells that tie, a deviator picks the one that luck gave the fewest visits.
     unlucky = 1 + BAD_LUCK * (deviations < QUIET * headroom) / np.sqrt(counts)
     sizes = unlucky * weights / counts + TINY
-    # Too few visits force a bet's centre above the mean. Outcomes are taken to be the mean plus
+    # Too few visits force a control variate above the mean. Outcomes are taken to be the mean plus
     # or minus one standard deviation.
     forced = sizes * headroom > limits
-    centred = np.minimum(limits - sizes * headroom, 0.0)
-    losses = np.minimum([centred - sizes * deviations, centred + sizes * deviations], limits)
+    offsets = np.minimum(limits - sizes * headroom, 0.0)
+    losses = np.minimum([offsets - sizes * deviations, offsets + sizes * deviations], limits)
     slopes = 1 / (1 - losses)
-    price = (-np.log1p(-losses) - losses).mean(axis=0) / sizes
-    price_slope = (slopes * losses * (losses - forced * limits)).mean(axis=0) / sizes - price
+    penalty = (bounded_increments(losses) - losses).mean(axis=0) / sizes
+    penalty_slope = (slopes * losses * (losses - forced * limits)).mean(axis=0) / sizes - penalty
     kept = slopes.mean(axis=0)
     onward = model.expected(later) + NEW_STATE_LOSS * model.novelty * (model.visits == 0) * headroom
-    means = estimate.means + (1 - seen) * headroom + seen * (price + kept * onward)
+    means = estimate.means + (1 - seen) * headroom + seen * (penalty + kept * onward)
     noise = (kept * deviations) ** 2 / counts
     squared = responses.squared()
-    errors = np.maximum(CALIBRATION * squared.options(noise + fresh * estimate.doubts), 0.0)
+    errors = np.maximum(CALIBRATION * squared.options(noise + fresh * estimate.squared_errors), 0.0)
     best, chances, noise_slopes = _expected_best(responses.options(means), errors)
     flows = responses.played(chances)
-    price_slope = seen * np.maximum(price_slope, 0.0)
-    urgencies = price_slope / counts + (1 - seen) * np.maximum(headroom - price, 0.0)
+    penalty_slope = seen * np.maximum(penalty_slope, 0.0)
+    urgencies = penalty_slope / counts + (1 - seen) * np.maximum(headroom - penalty, 0.0)
     pressures = flows * urgencies + CALIBRATION * squared.played(noise_slopes) * noise / counts
     return best - values, _Local(
-        flows, flows * seen * kept, flows * price_slope, pressures, urgencies
+        flows, flows * seen * kept, flows * penalty_slope, pressures, urgencies
     )
 
 
@@ -231,9 +231,9 @@ def _expected_best(means: Floats, variances: Floats) -> tuple[Floats, Floats, Fl
     scores = np.where(leads, -30.0, np.maximum(means - top, -30 * spreads) / spreads)
     upsets, densities = ndtr(scores), np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi)
     rivals = upsets.sum(axis=2, keepdims=True)
-    crowding = np.sqrt(np.maximum(2 * rivals, 1.0))
-    gains = (spreads * (densities + scores * upsets) / crowding).sum(axis=2, keepdims=True)
+    overlap = np.sqrt(np.maximum(2 * rivals, 1.0))
+    gains = (spreads * (densities + scores * upsets) / overlap).sum(axis=2, keepdims=True)
     chances = np.where(leads, np.maximum(1 - rivals, 0.5), upsets)
-    slopes = densities / (2 * spreads * crowding)
+    slopes = densities / (2 * spreads * overlap)
     slopes += leads * slopes.sum(axis=2, keepdims=True)
     return (top + gains).sum(axis=(1, 2)), chances / chances.sum(axis=2, keepdims=True), slopes

@@ -154,6 +154,20 @@ def marginal_rows(joint: Floats, shape: tuple[int, ...]) -> list[Floats]:
     return [joint.reshape(-1, *shape).sum(axis=tuple(axes - {axis})) for axis in sorted(axes)]
 
 
+def as_factors(joint: Floats, shape: tuple[int, ...], independent: bool) -> list[Floats]:
+    """Joint probabilities (n, profiles) as the factors of a policy's layer."""
+    factors = marginal_rows(joint, shape) if independent else [joint]
+    # A sum that rounds to above 1 would change when the policy is saved and loaded.
+    return [np.minimum(factor, 1.0) for factor in factors]
+
+
+def normalised(weights: Floats, otherwise: Floats) -> Floats:
+    """Each row over its sum or, if that is 0, the other table's row."""
+    totals = weights.sum(axis=-1, keepdims=True)
+    shares: Floats = np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
+    return shares
+
+
 def stage_payoffs(game: MarkovGame, step: int, later: Floats) -> Floats:
     """(K, S, profiles): the rewards of a step plus the values (K, S) of what follows."""
     rewards = game.rewards_at(step)

@@ -1,16 +1,34 @@
-"""Solving a `MarkovGame`."""
+"""An equilibrium of a `MarkovGame`, by backward induction."""
 
 import numpy as np
 
 from equiprobe.core.arrays import Floats
-from equiprobe.core.concepts import Concept
+from equiprobe.core.concepts import Concept, PolicySpace
 from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.core.results import Solution
 from equiprobe.engine.known import ACCEPTED_GAP, Known
-from equiprobe.families.markov.backward import backward_induction
-from equiprobe.families.markov.gap import markov_values
+from equiprobe.families.markov.gap import as_factors, markov_values, stage_payoffs
 from equiprobe.families.markov.known_game import MarkovGame
+from equiprobe.families.markov.policy import Layer, MarkovPolicy, numbered
+from equiprobe.families.markov.stages import Stages
 from equiprobe.solvers import Objective, payoff_ranges
+
+
+def backward_induction(
+    game: MarkovGame, concept: Concept, objective: Objective | None = None
+) -> MarkovPolicy:
+    """A policy that is an equilibrium from every step and state on.
+
+    An objective picks among the equilibria of each stage, given what is played later.
+    """
+    rows, independent = numbered(game.states), concept.space is not PolicySpace.JOINT
+    values, layers = np.zeros((len(game.players), len(game.states))), []
+    for step in reversed(range(game.horizon)):
+        payoffs = stage_payoffs(game, step, values)
+        joint = Stages(payoffs, game.legal_at(step), concept).equilibria(objective)
+        values = (payoffs * joint).sum(axis=2)
+        layers.append(Layer(rows, as_factors(joint, game.actions.shape, independent)))
+    return MarkovPolicy(layers[::-1], game.actions, state_key=game.state_key)
 
 
 def _solve(game: MarkovGame, concept: Concept, objective: Objective | None) -> Solution:

@@ -1,5 +1,6 @@
-"""A guess at one layer of a Markov game, from all the steps seen there."""
+"""An estimate of each layer of a Markov game, and its equilibrium. No bound rests on them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,15 +8,22 @@ import numpy as np
 from scipy import sparse
 
 from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows, sum_by
-from equiprobe.families.markov.certificate.atlas import Places
-from equiprobe.families.markov.certificate.steps import END, Steps, with_end
+from equiprobe.core.concepts import Concept, PolicySpace
+from equiprobe.core.heartbeat import beating
+from equiprobe.families.markov.certificate.policies import Found
+from equiprobe.families.markov.certificate.states import END, States, Steps, with_end
+from equiprobe.families.markov.game import SampledMarkovGame
+from equiprobe.families.markov.gap import Deviation, Responses
+from equiprobe.families.markov.stages import Stages
 
 # A cell's variance is drawn towards the layer's, as if by this many samples.
 POOLED_SAMPLES = 3.0
 # Cells are taken to differ by at least this share of their noise.
 LEAST_DIFFERENCE = 0.1
 # A cell that was never tried may be off by this share of the range.
-UNTRIED_DOUBT = 0.2
+UNTRIED_ERROR = 0.2
+# Payoffs count as worse by this many standard errors, which favours what is well known.
+CAUTION = 0.2
 
 
 class Estimate(NamedTuple):
@@ -23,7 +31,7 @@ class Estimate(NamedTuple):
 
     means: Floats
     variances: Floats
-    doubts: Floats
+    squared_errors: Floats
 
 
 class LayerModel:
@@ -35,9 +43,9 @@ class LayerModel:
         novelty: The chance that a cell never tried leads to a state never seen.
     """
 
-    def __init__(self, places: Places, steps: Steps, next_states: int) -> None:
-        self.places, self._steps, self._next_states = places, steps, next_states
-        self.allowed: Bools = outer_rows(places.legal)
+    def __init__(self, states: States, steps: Steps, next_states: int) -> None:
+        self.states, self._steps, self._next_states = states, steps, next_states
+        self.allowed: Bools = outer_rows(states.legal)
         self.visits = self._by_cell(steps.counts)
         self._shares = steps.counts / self.visits.ravel()[steps.cells]
         self._tried = self.visits > 0
@@ -92,7 +100,7 @@ class LayerModel:
     def estimate(self, channel: int, sign: float, later: Floats) -> Estimate:
         """The reward of a channel times a sign, plus the values of the next states."""
         steps, visits, tried = self._steps, self.visits, self._tried
-        low, high = self.places.span(channel, sign)[:, :, None]
+        low, high = self.states.span(channel, sign)[:, :, None]
         outcomes = sign * steps.rewards[channel] + with_end(later)[steps.successors]
         means = self._by_cell(self._shares * outcomes)
         residuals = (outcomes - means.ravel()[steps.cells]) ** 2 + steps.variances[channel]
@@ -106,16 +114,64 @@ class LayerModel:
         noise = variances / np.maximum(visits, 1)
         spread = max(scatter - noise.sum(where=tried) / count, LEAST_DIFFERENCE * pooled, 1e-300)
         trust = tried * spread / (spread + noise)
-        doubts = np.where(
-            tried, trust * noise, np.maximum(spread, (UNTRIED_DOUBT * (high - low)) ** 2)
+        squared_errors = np.where(
+            tried, trust * noise, np.maximum(spread, (UNTRIED_ERROR * (high - low)) ** 2)
         )
-        return Estimate(np.clip(priors + trust * (means - priors), low, high), variances, doubts)
+        return Estimate(
+            np.clip(priors + trust * (means - priors), low, high), variances, squared_errors
+        )
 
     def _by_cell(self, values: Floats) -> Floats:
         return sum_by(self._steps.cells, values, self.allowed.size).reshape(self.allowed.shape)
 
 
-def fit_layers(places: list[Places], steps: list[Steps]) -> list[LayerModel]:
+def fit_layers(states: list[States], steps: list[Steps]) -> list[LayerModel]:
     """A model of each layer."""
-    following = [len(place.situations) for place in places[1:]] + [0]
-    return list(map(LayerModel, places, steps, following))
+    following = [len(here.situations) for here in states[1:]] + [0]
+    return list(map(LayerModel, states, steps, following))
+
+
+def model_equilibrium(
+    game: SampledMarkovGame, concept: Concept, models: Sequence[LayerModel]
+) -> Found:
+    """Backward induction in the model."""
+    # If episodes can end early, a constant sum at each step leaves the returns' sum open.
+    opposed = game.stage.opposed and (
+        game.constant_sum == 0 or not any(m.ends_early for m in models)
+    )
+    independent = opposed or concept.space is not PolicySpace.JOINT
+    values, tables = np.zeros((len(game.players), 0)), []
+    for model in beating(reversed(models)):
+        estimates = [model.estimate(player, 1.0, later) for player, later in enumerate(values)]
+        payoffs, _, squared_errors = np.swapaxes(estimates, 0, 1)
+        joint = model.states.uniform()
+        if (reached := model.states.reached).any():
+            legal = [mask[reached] for mask in model.states.legal]
+            stages = Stages(payoffs[:, reached], legal, concept)
+            caution = CAUTION * np.sqrt(squared_errors[:, reached])
+            if opposed:
+                joint[reached] = stages.guarded(caution)
+            elif independent or concept.has_swaps:
+                joint[reached] = stages.equilibria()
+            else:
+                joint[reached] = stages.roomiest(caution)
+        values = (payoffs * joint).sum(axis=2)
+        if opposed:
+            values -= _exposures(joint, model, CAUTION * np.sqrt(squared_errors))
+        tables.append(joint)
+    states, visits = [each.states for each in models], [each.visits for each in models]
+    return Found(game, states, visits, tables[::-1], independent)
+
+
+def _exposures(joint: Floats, model: LayerModel, caution: Floats) -> Floats:
+    """(2, states): what each of two rivals should fear from the cells that were never tried.
+
+    Counting it at earlier steps makes a policy keep to known ground, where other things are equal.
+    """
+    legal, untried = model.states.legal, caution * (model.visits == 0)
+    return np.array(
+        [
+            Responses.deviating(joint, legal, 1 - k, Deviation.COMMIT).best(untried[k])
+            for k in (0, 1)
+        ]
+    )

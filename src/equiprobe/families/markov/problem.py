@@ -15,8 +15,8 @@ from equiprobe.engine.problem import Problem
 from equiprobe.families.markov.certificate.checks import EpisodeReader
 from equiprobe.families.markov.codec import MarkovCodec
 from equiprobe.families.markov.episodes import EpisodePlan, Situation
+from equiprobe.families.markov.family import finding_method, judging_method
 from equiprobe.families.markov.game import SampledMarkovGame
-from equiprobe.families.markov.methods import finding_method, judging_method
 
 
 def markov_pilot(game: SampledMarkovGame) -> Pilot:

@@ -8,7 +8,7 @@ from equiprobe.core.actions import ActionSets
 from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows
 from equiprobe.core.concepts import Concept, Deviations, PolicySpace
 from equiprobe.core.normal_form import NormalFormGame
-from equiprobe.families.markov.gap import Deviation, Responses, deviation_of, marginal_rows
+from equiprobe.families.markov.gap import Deviation, Responses, deviation_of
 from equiprobe.solvers.matrix_games import minimax_mixtures
 from equiprobe.solvers.scaling import TOLERANCE
 from equiprobe.solvers.selection import Objective, find_equilibrium
@@ -48,16 +48,16 @@ class Stages:
             joint[state] = self._alone(state, objective)
         return joint
 
-    def guarded(self, doubts: Floats) -> Floats:
+    def guarded(self, errors: Floats) -> Floats:
         """Two opposed players' safest mixtures, if each payoff may be lower by (2, n, profiles)."""
-        first, second = (self._payoffs - doubts).reshape(2, -1, *self._actions.shape)
+        first, second = (self._payoffs - errors).reshape(2, -1, *self._actions.shape)
         rows, _ = minimax_mixtures(first, *self._legal)
         columns, _ = minimax_mixtures(second.swapaxes(1, 2), *self._legal[::-1])
         return outer_rows([rows, columns])
 
-    def roomiest(self, doubts: Floats) -> Floats:
+    def roomiest(self, errors: Floats) -> Floats:
         """The joint policies whose best deviations gain least, if payoffs may be off by this."""
-        guess = self._most_slack(np.arange(len(self._allowed)), doubts)
+        guess = self._most_slack(np.arange(len(self._allowed)), errors)
         return self.equilibria() if guess is None else guess
 
     def _strictest_pure(self, states: Ints) -> Floats:
@@ -80,7 +80,7 @@ class Stages:
         matrices = self._payoffs[0, states].reshape(-1, *self._actions.shape)
         return outer_rows(minimax_mixtures(matrices, *(mask[states] for mask in self._legal)))
 
-    def _most_slack(self, states: Ints, doubts: Floats | None = None) -> Floats | None:
+    def _most_slack(self, states: Ints, errors: Floats | None = None) -> Floats | None:
         """The mediator's side of the zero-sum game against the deviations."""
         if self._concept.space is not PolicySpace.JOINT:
             return None
@@ -89,18 +89,18 @@ class Stages:
         if entries > LARGEST_TOGETHER:
             return None
         chunks = np.array_split(states, 1 + len(states) * entries // ENTRIES_AT_A_TIME)
-        games = (self._mediator_games(chunk, deviations, doubts) for chunk in chunks)
+        games = (self._mediator_games(chunk, deviations, errors) for chunk in chunks)
         return np.concatenate([minimax_mixtures(*game)[1] for game in games])
 
     def _mediator_games(
-        self, states: Ints, deviations: Deviations, doubts: Floats | None
+        self, states: Ints, deviations: Deviations, errors: Floats | None
     ) -> tuple[Floats, Bools, Bools]:
         option, source, target, _ = deviations.moves(np.arange(self._actions.cell_count))
         player = deviations.option_player[option]
         payoffs, allowed = self._payoffs[:, states].swapaxes(0, 1), self._allowed[states]
         moved = payoffs[:, player, target] - payoffs[:, player, source]
-        if doubts is not None:
-            unsure = doubts[:, states].swapaxes(0, 1)
+        if errors is not None:
+            unsure = errors[:, states].swapaxes(0, 1)
             moved += (source != target) * np.hypot(
                 unsure[:, player, target], unsure[:, player, source]
             )
@@ -128,10 +128,3 @@ class Stages:
         joint = np.zeros(self._actions.shape)
         joint[place] = policy.to_array()
         return joint.ravel()
-
-
-def as_factors(joint: Floats, shape: tuple[int, ...], independent: bool) -> list[Floats]:
-    """Joint probabilities (n, profiles) as the factors of a policy's layer."""
-    factors = marginal_rows(joint, shape) if independent else [joint]
-    # A sum that rounds to above 1 would change when the policy is saved and loaded.
-    return [np.minimum(factor, 1.0) for factor in factors]

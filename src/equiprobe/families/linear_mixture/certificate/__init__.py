@@ -1,1 +1,1 @@
-"""Bounds for linear mixture Markov games. The proofs are in docs/linear-mixture-games.md."""
+"""Bounds for linear mixture Markov games. The proofs are in docs/proofs/linear-mixture.md."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special
@@ -11,7 +11,6 @@ from equiprobe.core.arrays import Floats, Ints, expand_ranges
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid, Moments
-from equiprobe.families.linear_mixture.certificate.signals import Visits
 from equiprobe.families.linear_mixture.game import SampledLinearMixtureGame
 from equiprobe.families.markov.certificate.checks import EpisodeReader, markov_assumptions
 from equiprobe.families.markov.episodes import Episode
@@ -20,6 +19,20 @@ from equiprobe.families.markov.policy import numbered
 # About the chance that one test accuses a true declaration. No bound rests on these tests.
 FALSE_ALARM = 1e-12
 ADVICE = "correct the features and norm_bound, or learn it as a SampledMarkovGame"
+
+
+class Visits(NamedTuple):
+    """What n episodes did at one step.
+
+    Attributes:
+        cells: (n,).
+        moves: (n,); empty at the last step.
+        rewards: (K, n).
+    """
+
+    cells: Ints
+    moves: Ints
+    rewards: Floats
 
 
 def linear_mixture_assumptions(game: SampledLinearMixtureGame) -> tuple[str, ...]:
@@ -122,13 +135,13 @@ class Fit:
     def _check_step(self, h: int, wide: Ellipsoid) -> None:
         """Test totals by cell, by state, by profile, in all, and over the model's favourites."""
         game, step, counts = self._game, self._game.features[h], self.counts[h]
-        cells, guess = np.flatnonzero(counts), np.r_[1.0, wide.centre]
+        cells, estimate = np.flatnonzero(counts), np.r_[1.0, wide.centre]
         groupings = [np.arange(len(cells)), *np.divmod(cells, game.actions.cell_count), 0 * cells]
         trials = counts[cells]
         for player, (low, high) in enumerate(game.reward_range):
-            forms = (step.rewards[player, cells] - low * np.eye(len(guess))[0]) / (high - low)
+            forms = (step.rewards[player, cells] - low * np.eye(len(estimate))[0]) / (high - low)
             won = (self._paid[h, player, cells] - low * trials) / (high - low)
-            generous = (forms @ guess > np.median(forms @ guess)).astype(np.intp)
+            generous = (forms @ estimate > np.median(forms @ estimate)).astype(np.intp)
             for groups in *groupings, generous:
                 totals = np.bincount(groups, trials)[groups]
                 if (fault := _misfit(groups, totals, won, trials[:, None] * forms, wide)) >= 0:
@@ -137,7 +150,7 @@ class Fit:
         if not len(moves):
             return
         forms, moved = trials[owners, None] * step.chances[moves], self._moved[h][moves]
-        likely = step.chances[moves] @ guess * np.bincount(owners)[owners] > 1
+        likely = step.chances[moves] @ estimate * np.bincount(owners)[owners] > 1
         tests = [(groups, step.targets[moves]) for groups in groupings] + [(0 * cells, likely)]
         for groups, events in tests:
             totals = np.bincount(groups, trials)[groups[owners]]

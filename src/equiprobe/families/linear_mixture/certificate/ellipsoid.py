@@ -1,4 +1,9 @@
-"""What the samples of one step prove about its unknown parameter, at all times at once."""
+"""What the samples of one step prove about its unknown parameter, at all times at once.
+
+This is the method of mixtures for self-normalised martingales (Abbasi-Yadkori, Pál and Szepesvári,
+2011): the supermartingale of `Moments.variation`, averaged over Gaussian bets v, stays below
+1 / delta, which confines the parameter to an ellipsoid.
+"""
 
 import math
 from typing import NamedTuple, Self

@@ -24,11 +24,11 @@ class Trace(NamedTuple):
 class Return:
     """The most that `sign` times a player's mean return can be made by some responses.
 
-    An *option* is a state, a signal and a choice. Guesses (1 + d,) of the parameters give target
-    values, which only have to be fixed before an audit, and not right.
+    An *option* is a state, a signal and a choice. Estimates (1 + d,) of the parameters give target
+    values, a control variate, which only have to be fixed before an audit.
 
     Attributes:
-        guess: The value if the guesses are right.
+        estimate: The value if the estimates are right.
         forms: Per step, (S, R, A, 1 + d): each option's reward plus the next state's target.
         masses: Per step, (S, R, 1): the chance of each signal, which is a factor of its forms.
     """
@@ -39,7 +39,7 @@ class Return:
         player: int,
         sign: float,
         responses: Sequence[Responses],
-        guesses: Sequence[Floats],
+        estimates: Sequence[Floats],
     ) -> None:
         self.game, self.responses = game, responses
         self.masses = [each.signals.sum(axis=2, keepdims=True) for each in responses]
@@ -52,9 +52,9 @@ class Return:
             table = sign * step.rewards[player] + step.expected(self._targets[0])
             table = table.reshape(len(game.states), game.actions.cell_count, -1)
             self.forms.insert(0, responses[h].forms(table))
-            best, left = (self.forms[0] @ guesses[h]).max(axis=2).sum(axis=1), game.horizon - h
+            best, left = (self.forms[0] @ estimates[h]).max(axis=2).sum(axis=1), game.horizon - h
             self._targets.insert(0, np.clip(best, left * low, left * self._high))
-        self.guess = float(game.initial @ self._targets[0])
+        self.estimate = float(game.initial @ self._targets[0])
 
     def shifted(self, shifts: list[Floats]) -> Self:
         """The return plus `shift @ u` for each step. Opposite shifts of two returns cancel."""
@@ -87,7 +87,7 @@ class Return:
         return Trace(float(self.game.initial @ values), options[::-1], onward[::-1])
 
 
-class Statement(NamedTuple):
+class Estimand(NamedTuple):
     """A number to bound from above: a sum of terms, each two returns plus a constant.
 
     With `floored`, a term below 0 counts as 0.
@@ -98,9 +98,9 @@ class Statement(NamedTuple):
     floored: bool
 
     @property
-    def guess(self) -> float:
-        """The number if the guesses are right."""
-        return float(self.total(np.array([each.guess for each in self.returns])))
+    def estimate(self) -> float:
+        """The number if the estimates are right."""
+        return float(self.total(np.array([each.estimate for each in self.returns])))
 
     def total(self, values: Floats) -> Floats:
         """The number, from the values (..., returns)."""

@@ -1,7 +1,7 @@
 """Tests that what follows a step, state and profile does not depend on how the episode got there.
 
 Each test bets that the visits with some history fare better, or worse, than the other visits to
-their cells. The proof is in docs/markov-games.md.
+their cells. The proof is in docs/proofs/markov.md.
 """
 
 import itertools

@@ -1,30 +1,19 @@
-"""Turns the next state and the rewards of a sample into one signal about the parameter."""
+"""From episodes to a confidence set for each step, by inverse-variance weighted regression."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.core.arrays import Floats, sum_by
+from equiprobe.core.heartbeat import beating
+from equiprobe.families.linear_mixture.certificate.checks import Fit, Visits
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid, Moments, quadratic
 from equiprobe.families.linear_mixture.features import StepFeatures
+from equiprobe.families.linear_mixture.game import SampledLinearMixtureGame
 
 # Floors on the bounds on a chance and on a variance, so that no weight is infinite.
 LEAST_CHANCE = 1e-9
 LEAST_VARIANCE = 1e-6
-
-
-class Visits(NamedTuple):
-    """What n episodes did at one step.
-
-    Attributes:
-        cells: (n,).
-        moves: (n,); empty at the last step.
-        rewards: (K, n).
-    """
-
-    cells: Ints
-    moves: Ints
-    rewards: Floats
 
 
 class Weights:
@@ -88,3 +77,36 @@ class Weights:
         moved = self._moved * quadratic(self.features.chances[:, 1:], matrix)
         paid = self._paid * quadratic(self._rewards[..., 1:], matrix)
         return np.vstack([sum_by(self.features.sources, moved, paid.shape[1]), paid])
+
+
+class ConfidenceSets:
+    """What a run's own episodes prove about the parameters, but for a chance of delta.
+
+    Attributes:
+        moments: Per step, the sums over all whole rounds.
+        sets: Per step, the set that holds the parameter.
+        weights: Per step, the weights for a round that is planned now.
+    """
+
+    def __init__(self, game: SampledLinearMixtureGame, delta: float) -> None:
+        self._game, self._delta, self.fit = game, delta / game.horizon, Fit(game)
+        self.moments = [Moments.empty(step.dimension) for step in game.features]
+        self._update()
+
+    def add(self, visits: Sequence[Visits], weights: Sequence[Weights]) -> list[Moments]:
+        """Take a whole round, with the weights from when it was planned. Returns its moments."""
+        fresh = list(map(Weights.moments, beating(weights), visits))
+        self.moments = list(map(Moments.plus, self.moments, fresh))
+        self.fit.check(visits, self.moments)
+        self._update()
+        return fresh
+
+    def _update(self) -> None:
+        game = self._game
+        # With a constant sum, the last player's reward says nothing new.
+        limits = game.reward_range[: -1 if game.constant_sum is not None else None]
+        self.weights = [
+            Weights(step, Ellipsoid(moments, step.norm_bound, self._delta), limits)
+            for step, moments in zip(beating(game.features), self.moments, strict=True)
+        ]
+        self.sets = [each.known for each in self.weights]

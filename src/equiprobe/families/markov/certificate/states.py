@@ -1,15 +1,15 @@
-"""The states that episodes have found, and the most and least that can be earned from each."""
+"""The states that episodes have found, the steps between them, and what each state can earn."""
 
+import copy
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows
+from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows, sum_by
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.heartbeat import beating
-from equiprobe.families.markov.certificate.steps import END, Steps
 from equiprobe.families.markov.episodes import Episode, Situation, StateKey, legal_masks
 from equiprobe.families.markov.game import SampledMarkovGame, span_of_steps
 
@@ -18,9 +18,76 @@ MAX_STATES = 250_000
 MAX_CELLS = 20_000_000
 # Within that limit, this many visits to one step without a repeat have a chance below 1e-20.
 MAX_DISTINCT_VISITS = 5_000
+# The successor of a step that ends the episode. As an index, it finds the 0 of `with_end`.
+END = -1
 
 
-class Places(NamedTuple):
+class Steps(NamedTuple):
+    """Row i: `counts[i]` steps went from `cells[i]` to the state `successors[i]`.
+
+    Attributes:
+        rewards: (channels, rows), the mean reward of those steps.
+        variances: (channels, rows), how the rewards vary within a row.
+    """
+
+    cells: Ints
+    successors: Ints
+    counts: Floats
+    rewards: Floats
+    variances: Floats
+
+    @classmethod
+    def single(cls, cells: Ints, successors: Ints, rewards: Floats) -> Self:
+        """A row for each step."""
+        return cls(cells, successors, np.ones(len(cells)), rewards, np.zeros(rewards.shape))
+
+    @classmethod
+    def merged(cls, parts: Sequence[Self], keep_rewards: bool) -> Self:
+        """One row per cell and successor or, with `keep_rewards`, per reward as well."""
+        whole = cls(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))
+        keys = np.vstack(
+            [whole.rewards[: None if keep_rewards else 0], whole.successors, whole.cells]
+        )
+        order = np.lexsort(keys)
+        fresh = np.diff(keys[:, order], prepend=np.nan).any(axis=0)
+        groups, firsts = np.cumsum(fresh) - 1, order[fresh]
+        counts = sum_by(groups, whole.counts[order], len(firsts))
+        shares = whole.counts[order] / counts[groups]
+
+        def means(table: Floats) -> Floats:
+            return np.array([sum_by(groups, row * shares, len(firsts)) for row in table])
+
+        # Measuring from each row's first reward keeps equal rewards exact.
+        offsets = whole.rewards[:, order] - whole.rewards[:, firsts][:, groups]
+        shifts = means(offsets)
+        variances = means(whole.variances[:, order] + (offsets - shifts[:, groups]) ** 2)
+        rewards = whole.rewards[:, firsts] + shifts
+        return cls(whole.cells[firsts], whole.successors[firsts], counts, rewards, variances)
+
+    def where(self, kept: Ints) -> Self:
+        """Some of the rows."""
+        rewards, variances = self.rewards[:, kept], self.variances[:, kept]
+        return type(self)(
+            self.cells[kept], self.successors[kept], self.counts[kept], rewards, variances
+        )
+
+
+def with_end(values: Floats) -> Floats:
+    """Values of the next layer's states, and last the value of having ended."""
+    return np.append(values, 0.0)
+
+
+def merged_layers(
+    earlier: Sequence[Steps], later: Sequence[Steps], keep_rewards: bool
+) -> list[Steps]:
+    """`Steps.merged` for each layer. The later steps may go deeper."""
+    return [
+        Steps.merged([*earlier[layer : layer + 1], steps], keep_rewards)
+        for layer, steps in enumerate(beating(later))
+    ]
+
+
+class States(NamedTuple):
     """The states of one layer, as they were known at one moment.
 
     Attributes:
@@ -46,7 +113,7 @@ class Places(NamedTuple):
         return np.sort(sign * self.limits[channel], axis=0)
 
 
-class Atlas:
+class StateIndex:
     """Numbers the states of each layer in the order found, as deep as episodes have gone."""
 
     def __init__(self, game: SampledMarkovGame) -> None:
@@ -58,9 +125,15 @@ class Atlas:
         only = start.number([((), ((0,),) * len(game.players))], trusted=True)
         start.note_earnings(only, np.zeros((len(game.players) + 1, 1)))
 
-    def places(self) -> list[Places]:
+    def copy(self) -> Self:
+        """An index that later episodes of this one do not enter."""
+        twin = copy.copy(self)
+        twin._layers = [layer.copy() for layer in self._layers]
+        return twin
+
+    def states(self) -> list[States]:
         """What is known now. Later episodes do not change it."""
-        return [layer.places() for layer in beating(self._layers)]
+        return [layer.states() for layer in beating(self._layers)]
 
     def add(self, episodes: Sequence[Episode], trusted: bool = True) -> list[Steps]:
         """The episodes' steps, by layer. Those not `trusted` leave the limits as they are."""
@@ -140,6 +213,11 @@ class _Layer:
         # Per channel and state, the least and the most that an episode had earned on arrival.
         self._earned = np.zeros((len(one_step), 2, 0))
 
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.rows, twin._seen = dict(self.rows), dict(self._seen)
+        return twin
+
     def number(self, situations: list[Situation], trusted: bool) -> Ints:
         rows, known = self.rows, len(self.rows)
         states = np.array([rows.setdefault(each, len(rows)) for each in situations], dtype=np.intp)
@@ -173,9 +251,9 @@ class _Layer:
         outside = np.maximum(low - returns[:-1], returns[:-1] - high) > self._rounding
         self._refuse(states[outside.any(axis=0)])
 
-    def places(self) -> Places:
+    def states(self) -> States:
         reached = np.isfinite(self._earned[0, 0])
-        return Places(list(self.rows), self._legal, self._limits(self._earned), reached)
+        return States(list(self.rows), self._legal, self._limits(self._earned), reached)
 
     def _limits(self, earned: Floats) -> Floats:
         low, high = self._by_steps.T[:, :, None]

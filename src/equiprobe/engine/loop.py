@@ -11,8 +11,6 @@ from equiprobe.engine.restarts import Restarts
 
 # A frozen audit gets the rest of a budget once that is down to this many times the calls so far.
 LAST_CHANCE = 2.0
-# While a given policy looks exploitable, this share of the calls looks for better deviations.
-EXPLORING_SHARE = 0.3
 # Before a refutation is tried, the gap must stand this many standard errors above epsilon: now,
 # and by the end of the budget.
 ERRORS_NOW, ERRORS_AT_THE_END = 1.0, 3.0
@@ -68,7 +66,7 @@ class Loop:
         is_exploitable = gap - errors * error > run.epsilon and run.best.lower < floor
         if run.best.upper > ceiling and not is_exploitable:
             return self._pursue(Side.GAP, ceiling)
-        if self._explored > EXPLORING_SHARE * run.planned:
+        if self._explored > self._tuning.exploring_share * run.planned:
             return self._pursue(Side.MINUS_GAIN, -floor)
         return self._explore(self._propose(Side.GAP, ceiling))
 

@@ -19,6 +19,8 @@ class Tuning(NamedTuple):
         horizon: The same for any other audit. No bet is tuned to a later end than that.
         patience: An audit is compared with a fresh one each time that it has grown this much dearer
             than forecast, and is dropped if that one is this much cheaper.
+        exploring_share: While a given policy looks exploitable, this share of the calls looks for
+            better deviations.
     """
 
     smallest_round: int = 12
@@ -31,3 +33,4 @@ class Tuning(NamedTuple):
     frozen_horizon: float = 12.0
     horizon: float = 20.0
     patience: float = 1.5
+    exploring_share: float = 0.3

@@ -1,4 +1,4 @@
-"""A linear mixture game for the engine's loop: every round narrows the sets, and some are audits."""
+"""A linear mixture game for the engine's loop. Every round narrows the sets; some are audits."""
 
 import math
 from collections.abc import Sequence
@@ -40,6 +40,14 @@ from equiprobe.families.markov.policy import Layer, MarkovPolicy, as_markov_poli
 
 # An audit ends once it would take this many times the episodes that its bets were sized for.
 LONGEST_AUDIT = 2.5
+TUNING = Tuning(
+    # An audit's plan is fixed, and its every round is a pass over all the states, so they are few.
+    audit_step=0.7,
+    audit_growth=1.5,
+    exploring_share=0.0,
+)
+# A given policy's gap in the model is the best of noisy options, and errs more than any one does.
+SELECTION = 2.0
 
 
 class MixtureAudit:
@@ -98,7 +106,7 @@ class LinearMixture(EpisodicFamily[Candidate]):
         # A round must be large enough to see every direction.
         least = 20 + 4 * max(step.dimension for step in game.features)
         most = max(least, STEPS_A_ROUND // game.horizon)
-        self.tuning = Tuning(smallest_round=least, largest_round=most)
+        self.tuning = TUNING._replace(smallest_round=least, largest_round=most)
         self._refit()
 
     def warm_start(self, samples: Sequence[Sample]) -> None:
@@ -114,7 +122,7 @@ class LinearMixture(EpisodicFamily[Candidate]):
         return batch and batch._replace(settle=self.send(self.uniform, 0).settle)
 
     def estimate(self) -> tuple[float, float]:
-        return self._gaps.gap.estimate, self._design(Side.GAP).standard_error
+        return self._gaps.gap.estimate, SELECTION * self._design(Side.GAP).standard_error
 
     def propose(self, side: Side, target: float, delta: float, is_review: bool) -> AuditPlan:
         if self._fitted_at < self.run.absorbed:

@@ -39,25 +39,25 @@ from equiprobe.families.markov.policy import as_markov_policy, numbered
 
 # An audit is looked at after these multiples of its forecast, each with its share of the delta.
 LOOKS = {0.8: 0.25, 1.0: 0.3, 1.25: 0.22, 1.6: 0.12, 2.1: 0.06, 3.0: 0.03, 4.5: 0.02}
-# What a bound adds to the gap falls as this power of the episodes.
-FALL = 0.75
+# What a bound adds to the gap falls as this power of the episodes over the look's level.
+FALL = 0.7
 # No audit is planned while an endless one would use more than this share of the margin.
 LARGEST_FLOOR = 0.85
-# After an audit fails, later ones aim at this share of the margin that it aimed at.
+# Each further audit of one estimand aims at this share of the last one's margin.
 SETBACK = 0.7
 # A policy is dropped once its gap in the model exceeds the best by this share of epsilon.
 KEPT_GAP = 0.2
 # While deviations lead to cells never tried, each find changes the policy, so rounds stay short.
-LEAST_FRONTIER, FRONTIER_PACE = 1e-4, 0.6
+LEAST_FRONTIER, FRONTIER_GROWTH = 1e-4, 0.2
 
 
 class Proposal(NamedTuple):
-    """What to bound, how the model sees it, and the design that should reach a target, if any."""
+    """What to bound, how the model sees it, and the design that should reach its target, if any."""
 
     estimand: Estimand
     designer: Designer
     design: Design | None = None
-    target: float = -math.inf
+    side: Side = Side.GAP
 
     def minus_gains(self) -> Estimand:
         """Against the deviations that look best."""
@@ -108,7 +108,7 @@ class MarkovAudit:
         self._plans = np.array([EpisodePlan(rows, each[1:], shape) for each in tables], object)
         stops = [Stop(count, design.resized(count).bet_size, part) for count, part in looks.items()]
         self._audit = Audit(estimand, designer.bets(), stops, shares, family.index, delta)
-        self._looked_at, self._bound = 0, math.inf
+        self._last: tuple[Stop, float] | None = None
 
     @property
     def calls_to_look(self) -> int:
@@ -116,54 +116,56 @@ class MarkovAudit:
         return sum(stop.episodes - self._audit.planned for stop in self._audit.stops[:1])
 
     def plan(self, target: float) -> AuditPlan | None:
-        audit, (estimand, _, design, aim) = self._audit, self._plan.proposal
-        if self._looked_at == audit.planned and not self._has_hope(estimand, target):
-            self._family.margin_share *= SETBACK if self._bound > aim else 1.0
-            return None
-        return self._plan._replace(calls=max(self.calls_to_look, design.episodes - audit.planned))
+        """Up to the first look that is expected to reach the target."""
+        audit, (estimand, _, design, _) = self._audit, self._plan.proposal
+        if self._last is None or self._last[0].episodes < audit.planned:
+            calls = max(self.calls_to_look, design.episodes - audit.planned)
+            return self._plan._replace(calls=calls)
+        last, bound = self._last
+        truth = Designer(estimand.quantities(), self._family.models()).value
+        for stop in audit.stops:
+            level = bound_level(stop.delta) / bound_level(last.delta)
+            if truth + (level * last.episodes / stop.episodes) ** FALL * (bound - truth) <= target:
+                return self._plan._replace(calls=stop.episodes - audit.planned)
+        return None
 
     def draw(self, *_: Any) -> Batch:
         run, depth = self._family.run, len(self._plan.proposal.designer.models) - 1
         picks = self._audit.deal(min(max(STEPS_A_ROUND // depth, run.least), run.budget_left))
         return Batch(self._plans, picks, self._settle)
 
-    def _has_hope(self, estimand: Estimand, target: float) -> bool:
-        """Whether the last look is expected to reach the target."""
-        if not self._audit.stops:
-            return False
-        truth = Designer(estimand.quantities(), self._family.models()).value
-        shrink = (self._looked_at / self._audit.stops[-1].episodes) ** FALL
-        return bool(truth + shrink * (self._bound - truth) <= target)
-
     def _settle(self, episodes: NDArray[Any]) -> Evidence[Proof] | None:
+        stop, proposal = self._audit.stops[0], self._plan.proposal
         if (seen := self._audit.add(episodes.tolist())) is None:
             return None
-        (look, self._bound), proposal = seen, self._plan.proposal
-        self._looked_at = self._audit.planned
+        look, bound = seen
+        self._last = stop, bound
         if isinstance(proposal.estimand.policy, Given):
             proposal.estimand.policy.check_keys(look.states)
-        if proposal.estimand.choices:
-            return Evidence(lower=-self._bound)
-        design = proposal.design.resized(self._looked_at)
-        return Evidence(self._bound, proof=Proof(proposal, design, look))
+        if proposal.side is Side.MINUS_GAIN:
+            return Evidence(lower=-bound)
+        return Evidence(bound, proof=Proof(proposal, proposal.design.resized(stop.episodes), look))
 
 
 class MarkovFamily(EpisodicFamily[Proof]):
-    """Finds an equilibrium of a `SampledMarkovGame`, or judges a given policy.
+    """Finds an equilibrium of a `SampledMarkovGame`, or judges a given policy."""
 
-    Attributes:
-        margin_share: The share of the margin below the target that an audit is planned to use.
-    """
-
-    # Each round solves the model again, which takes long beside an episode.
-    tuning = Tuning(smallest_round=48, forecast_share=0.08, horizon=4.0, frozen_horizon=8.0)
+    tuning = Tuning(
+        # Each round solves the model again, which takes long beside an episode.
+        smallest_round=48,
+        forecast_share=0.08,
+        # An audit's plan is fixed, so it must begin well informed, and then has no use for more.
+        horizon=4.0,
+        frozen_horizon=8.0,
+        exploring_share=0.0,
+    )
 
     def __init__(
         self, game: SampledMarkovGame, concept: Concept, run: Run[Proof], given: Given | None = None
     ) -> None:
         super().__init__(game, concept, run, EpisodeReader(game).read)
         self._given = given
-        self.index, self.margin_share = StateIndex(game), 1.0
+        self.index, self._margin_shares = StateIndex(game), dict.fromkeys(Side, 1.0)
         self._steps = self.index.add([])
         self._incumbent: Candidate | None = None
         self._latest: Proposal | None = None
@@ -184,7 +186,7 @@ class MarkovFamily(EpisodicFamily[Proof]):
 
     def aim_changed(self) -> None:
         super().aim_changed()
-        self.margin_share = 1.0
+        self._margin_shares = dict.fromkeys(Side, 1.0)
 
     def survey(self) -> Batch | None:
         # An exploration round that is too large for memory goes out in parts.
@@ -194,7 +196,7 @@ class MarkovFamily(EpisodicFamily[Proof]):
 
     def estimate(self) -> tuple[float, float]:
         designer = self._proposal().designer
-        return designer.value, designer.floor[1]
+        return designer.value, sum(designer.floor) - designer.value
 
     def propose(self, side: Side, target: float, delta: float, is_review: bool) -> AuditPlan:
         estimand, designer, *_ = self._proposal()
@@ -207,21 +209,19 @@ class MarkovFamily(EpisodicFamily[Proof]):
         value, known = min(designer.value, floor), self.known
         design, calls, ideal = None, math.inf, math.inf
         if known and value < target:
-            margin = self.margin_share * (target - value)
+            margin = self._margin_shares[side] * (target - value)
             share, level = (floor - value) / margin, bound_level(delta * LOOKS[1.0])
             # The model's errors fall as the root of its episodes, and so would an audit's.
             ideal = 2 * known * share**2
             if share <= LARGEST_FLOOR:
                 design = designer.attain(value + margin, floor, 2 * known, level)
                 calls, ideal = design.episodes, design.episodes * (1 - share) ** 2
-        if designer.frontier() > LEAST_FRONTIER:
-            tried = max(np.count_nonzero(model.visits) for model in designer.models)
-            known = min(FRONTIER_PACE * known, tried / FRONTIER_PACE)
-        proposal = Proposal(estimand, designer, design, target)
+        proposal = Proposal(estimand, designer, design, side)
         return AuditPlan(value, floor - value, calls, ideal, known, proposal)
 
     def open(self, plan: AuditPlan, delta: float) -> tuple[MarkovAudit, AuditPlan]:
-        (_, designer, design, _), left = plan.proposal, self.run.budget_left
+        (_, designer, design, side), left = plan.proposal, self.run.budget_left
+        self._margin_shares[side] *= SETBACK
         furthest = self.tuning.frozen_horizon * max(self.known, self.tuning.smallest_round)
         scales = LOOKS
         if min(LOOKS) * plan.calls > min(left, furthest):
@@ -235,8 +235,14 @@ class MarkovFamily(EpisodicFamily[Proof]):
         return MarkovAudit(self, plan, looks, delta, splits=True), plan
 
     def explore(self, plan: AuditPlan, size: int, delta: float) -> Batch:
-        designer = plan.proposal.designer
-        design = designer.explore(size, bound_level(self.run.goal.spending.next_audit))
+        designer, run, tuning = plan.proposal.designer, self.run, self.tuning
+        if designer.frontier() > LEAST_FRONTIER:
+            tried = max(np.count_nonzero(model.visits) for model in designer.models)
+            short = min(
+                FRONTIER_GROWTH * self.known, max(tried / 2, tuning.least_growth * self.known)
+            )
+            size = min(size, int(max(short, tuning.smallest_round, run.least)))
+        design = designer.explore(size, bound_level(run.goal.spending.next_audit))
         design = design._replace(bet_size=designer.bet_size_for(design, bound_level(delta)))
         plan = plan._replace(proposal=plan.proposal._replace(design=design))
         self._exploring = MarkovAudit(self, plan, {size: 1.0}, delta, splits=False)

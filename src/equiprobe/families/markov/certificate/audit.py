@@ -97,17 +97,18 @@ class Look(NamedTuple):
 
 
 class Stop(NamedTuple):
-    """A count of episodes to look after, with its bet size and its part of the audit's delta."""
+    """A count of episodes to look after, with the bet size and the delta of that look."""
 
     episodes: int
     bet_size: float
-    weight: float
+    delta: float
 
 
 class Audit:
     """Deals out the episodes of one audit, and bounds its estimand at each look.
 
     Args:
+        stops: Their deltas are scaled to add up to the audit's.
         shares: Of the episodes, for each of the plans that they may follow.
 
     Attributes:
@@ -125,8 +126,8 @@ class Audit:
         delta: float,
     ) -> None:
         self._bets = list(zip(estimand.quantities(), bets, strict=True))
-        self.stops, self._edges = sorted(stops), shares.cumsum()[:-1]
-        self._delta = delta / sum(abs(stop.weight) for stop in stops)
+        scale, self._edges = delta / sum(stop.delta for stop in stops), shares.cumsum()[:-1]
+        self.stops = sorted(stop._replace(delta=scale * stop.delta) for stop in stops)
         # Other episodes may be planned between two looks, so they must not narrow its limits.
         self._index = index.copy()
         self._steps: list[Steps] = []
@@ -146,5 +147,5 @@ class Audit:
         if self._absorbed < self.stops[0].episodes:
             return None
         stop = self.stops.pop(0)
-        look = Look(self._index.states(), self._steps, stop.weight * self._delta)
+        look = Look(self._index.states(), self._steps, stop.delta)
         return look, look.bound(self._bets, stop.bet_size, bound_level(look.delta))

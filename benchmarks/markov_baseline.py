@@ -20,8 +20,9 @@ from scipy import sparse
 import equiprobe as ep
 from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows
 from equiprobe.core.concepts import as_concept
+from equiprobe.families.markov.gap import as_factors
 from equiprobe.families.markov.policy import Layer, numbered
-from equiprobe.families.markov.stages import Stages, as_factors
+from equiprobe.families.markov.stages import Stages
 
 GROWTH = 1.01
 # The weight of range * log / n in the bonus: with the sample variance, and with the true one.

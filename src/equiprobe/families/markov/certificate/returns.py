@@ -91,7 +91,7 @@ class Bet(NamedTuple):
 def tilt_limit(layer: int, layers: int) -> float:
     """The largest loss of a tilted bet at a layer, if so many were known before the audit."""
     # Layers that were not known tilt ever less, or flows would double at each of them.
-    return LARGEST_LOSS if layer == layers - 1 else min(0.5, TILT / max(layers - 1, layer))
+    return LARGEST_LOSS if layer == layers - 1 else min(0.5, TILT / max(layers - 1, layer, 1))
 
 
 def reach_work(episodes: float) -> float:

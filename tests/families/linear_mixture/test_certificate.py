@@ -6,9 +6,10 @@ import pytest
 import equiprobe as ep
 from benchmarks.linear_mixture import random_mixture
 from equiprobe.core.concepts import as_concept
+from equiprobe.families.linear_mixture.certificate.checks import Visits
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid, Moments
 from equiprobe.families.linear_mixture.certificate.returns import Return
-from equiprobe.families.linear_mixture.certificate.signals import Visits, Weights
+from equiprobe.families.linear_mixture.certificate.sets import Weights
 from equiprobe.families.markov.gap import Responses, deviation_of, markov_values
 
 
@@ -69,11 +70,13 @@ def test_bounds_from_wrong_targets_hold_and_close_in_on_the_exact_return(concept
         set_around(unknown, step, samples, rng)
         for unknown, step in zip(true_unknowns(mixture), game.features, strict=True)
     ]
-    guesses = np.column_stack([np.ones(3), rng.normal(size=(3, 2))])
+    estimates = np.column_stack([np.ones(3), rng.normal(size=(3, 2))])
     policy = ep.MarkovPolicy.joint(tables.reshape(3, 4, 2, 3))
     values, gains = markov_values(mixture.truth, policy, as_concept(concept))
     deviation = deviation_of(as_concept(concept))
     deviating = [Responses.deviating(each, game.all_legal, 1, deviation) for each in tables]
     following = list(map(Responses.following, tables))
     for sign, responses, exact in (1, deviating, values[1] + gains[1]), (-1, following, -values[1]):
-        assert exact <= Return(game, 1, sign, responses, guesses).trace(sets).bound <= exact + slack
+        assert (
+            exact <= Return(game, 1, sign, responses, estimates).trace(sets).bound <= exact + slack
+        )

@@ -7,8 +7,11 @@ from scipy import sparse
 
 import equiprobe as ep
 from benchmarks import markov_coverage
+from benchmarks.linear_mixture import random_mixture
 from benchmarks.markov_games import coin_markov_game, random_markov_game, tempting_first_step
 from equiprobe.core.results import to_json
+from equiprobe.engine.restarts import Restarts
+from equiprobe.families.markov import family
 from equiprobe.families.markov.certificate import reach
 from equiprobe.families.markov.gap import Responses
 
@@ -65,7 +68,7 @@ def test_a_distant_reward_is_found_and_the_policy_survives_a_file(tmp_path):
 
 
 def test_a_policy_saved_in_version_2_opens():
-    path = Path(__file__).parents[1] / "results" / "version_2" / "markov.json"
+    path = Path(__file__).parents[2] / "results" / "version_2" / "markov.json"
     policy = ep.load(path).policy
     assert policy.at(0, ("home", 1)).tolist() == [[0.5, 0], [0, 0.5]]
     assert json.loads(to_json(ep.load(path)))["policy"] == json.loads(path.read_text())["policy"]
@@ -209,3 +212,45 @@ def test_returns_that_cannot_all_fit_the_range_end_the_run_with_its_result():
     with pytest.raises(ep.AssumptionError, match="too far apart") as caught:
         ep.learn(game, seed=0)
     assert not caught.value.result.certified
+
+
+@pytest.mark.parametrize("kind", ["tabular", "game"])
+def test_a_run_certifies_across_a_restart(kind, monkeypatch):
+    mixture, sizes = random_mixture(np.random.default_rng(0), 3, 2, (2, 2), 3, opposed=True), [30]
+    monkeypatch.setattr(
+        Restarts, "exploration", lambda _, calls, left: calls > 90 and sizes and sizes.pop()
+    )
+    result = ep.learn(getattr(mixture, kind), epsilon=0.2, seed=0)
+    assert not sizes
+    assert ep.gap(mixture.truth, result.policy) <= result.gap_bound <= 0.2
+    assert sum(result.effort.calls) == 2 * result.calls
+
+
+def test_rounds_that_are_cut_for_memory_still_complete_their_audits(monkeypatch):
+    draw, sizes = family.MarkovAudit.draw, []
+    monkeypatch.setattr(family, "STEPS_A_ROUND", 80)
+    monkeypatch.setattr(
+        family.MarkovAudit, "draw", lambda *given: sizes.append(b := draw(*given)) or b
+    )
+    result = ep.learn(GAME, epsilon=0.4, seed=0)
+    assert ep.gap(TRUTH, result.policy) <= result.gap_bound <= 0.4
+    # The first round cannot know that episodes have two steps.
+    assert max(batch.size for batch in sizes[1:]) == 40
+    assert sum(batch.size for batch in sizes) == result.calls
+
+
+def test_a_far_too_wide_range_ends_a_run_at_the_default_epsilon_and_no_other():
+    def step(h, state, profile, rng):
+        return 0, [float(profile[0])], False
+
+    game = ep.SampledMarkovGame(lambda rng: 0, step, [2], 1, (0, 1e5))
+    result = ep.learn(game, seed=0)
+    assert (result.status, result.calls < 3000) == ("undecided", True)
+    assert "100,000, which is far too wide" in result.reason
+    assert "reward_range=" in result.reason
+    assert ep.learn(game, seed=0, budget=3000).calls == 3000
+    learner = ep.Learner(game, seed=0, epsilon=result.epsilon)
+    while learner.progress().calls <= result.calls:
+        for request in learner.ask():
+            learner.tell(request, game.play(request.profile, request.rng()))
+        assert not learner.done

@@ -106,14 +106,15 @@ class Plan:
             )
 
     @property
-    def ideal_calls(self) -> float:
-        return math.inf if self.design is None else self.design.calls
-
-    @property
     def calls(self) -> float:
-        if self.design is None or self.weight.any():
-            return self.ideal_calls
-        return self.design.calls * (1 + self.standard_error / abs(self.target) / HALVING_ERROR) ** 2
+        if self.design is None:
+            return math.inf
+        target = max(abs(self.target), TINY * self.audit.estimand.unit)
+        error = 0.0 if self.weight.any() else self.standard_error / target
+        return self.design.calls * (1 + error / HALVING_ERROR) ** 2
+
+    # An audit here teaches the model as much as exploring does, so waiting for it saves nothing.
+    ideal_calls = calls
 
     @cached_property
     def design(self) -> Design | None:

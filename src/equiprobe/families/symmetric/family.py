@@ -97,7 +97,7 @@ class SymmetricFamily(AuditedFamily[Proof]):
         return self.search.known
 
     def aim_changed(self) -> None:
-        # The ranges favour the even mixture, but a search that is cut short does better to guess.
+        # The ranges favour the even mixture, but a search cut short should give its latest point.
         proof = self._proof_of(self._start)
         is_kept = not self.run.is_search or proof.upper <= self.run.epsilon
         self.run.note(Evidence(proof.upper, proof=proof) if is_kept else Evidence(self._gap.unit))

@@ -130,7 +130,7 @@ class Model:
 
     def _products(self, counts: Ints, payoffs: Floats, weights: Floats) -> Floats:
         """For each strategy, the weighted sums of products of its features and its payoff."""
-        products = np.empty_like(self._all)
+        products: Floats = np.empty_like(self._all)
         for strategy, played in enumerate(counts.T > 0):
             others = counts[played] - (np.arange(counts.shape[1]) == strategy)
             shares = (others - self._others[strategy] * self.roles.uniform) * self._per_other[

@@ -60,7 +60,8 @@ class Search:
         self._equilibrium = self._smoothed(self._equilibrium)
         points = [roles.uniform]
         for factor in REGULARISATIONS:
-            points.append(self._regularised(points[-1], factor * target / unit * roles.lengths))
+            by_role = factor * target / unit * roles.lengths.astype(np.float64)
+            points.append(self._regularised(points[-1], by_role))
         points[:1] = self.latest, self._equilibrium
         kept, *others = (self.plan(Audit(self._gap, point, delta), target) for point in points)
         rival = min(others, key=lambda plan: (plan.calls, plan.estimate))

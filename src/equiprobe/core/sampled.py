@@ -91,7 +91,7 @@ class SampledGame:
         return self.constant_sum is not None and len(self.actions) == 2
 
     def __repr__(self) -> str:
-        return f"SampledGame({self.actions.shape_in_words})"
+        return f"{type(self).__name__}({self.actions.shape_in_words})"
 
     def _reachable_sum(self, constant_sum: float) -> float:
         total = as_number(constant_sum, "constant_sum (what the rewards add up to)")

@@ -68,6 +68,7 @@ class Engine:
         if batch is None and self._loop and not self.verdict:
             batch, self._calls_left = self._loop.next_round(), self._loop.calls_left
         batch = batch or NO_CALLS
+        assert batch.size <= run.budget_left, "a family planned more calls than the budget has left"
         picks = np.arange(batch.size) if batch.picks is None else batch.picks
         first = self._queries
         if batch.size:

@@ -134,7 +134,11 @@ class Audit(Protocol):
         """How to go on; None if it cannot."""
 
     def draw(self, plan: Any, size: int, horizon: float) -> Batch:
-        """About `size` calls, with bets that suit an end after at most `horizon` more."""
+        """About `size` calls, never more than `run.budget_left`.
+
+        The bet size should suit an end after `horizon` more calls. Earlier rounds may still be out,
+        so the batch must keep the control variate that it was drawn with.
+        """
 
 
 class AuditedFamily(Family[Proof]):
@@ -147,15 +151,18 @@ class AuditedFamily(Family[Proof]):
     def known(self) -> float:
         """The calls that the model has seen or will see, those of a warm start included."""
 
-    @abstractmethod
     def estimate(self) -> tuple[float, float]:
         """The gap of a given policy in the model, and about its standard error."""
+        plan = self.propose(Side.GAP, self.run.epsilon, self.run.goal.spending.next_audit, False)
+        return plan.estimate, plan.standard_error
 
     @abstractmethod
     def propose(self, side: Side, target: float, delta: float, is_review: bool) -> Plan:
         """The plan of a fresh audit with this share of delta, of the given or the best policy.
 
         Args:
+            target: The bound wanted on the estimand, so below 0 for `Side.MINUS_GAIN`.
+            delta: For the forecast only. It has not been spent, so no bet may use it.
             is_review: Whether it is only a rival to an audit that is running.
         """
 

@@ -34,6 +34,11 @@ LEAST_REPEATS = 20
 CURE = "take all randomness from rng (in a program, from each request's seed)"
 FROZEN = f"If it seeds a generator of its own, the bounds hold only for one frozen outcome: {CURE}."
 
+OWN_GENERATOR = (
+    "The simulator ignored rng, so it must draw from a generator of its own that it never seeds "
+    f"again. To be sure of that, {CURE}."
+)
+
 
 @runtime_checkable
 class Trajectory(Protocol):
@@ -105,9 +110,9 @@ class IndependenceCheck:
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        """What a result must say if the simulator has shown no luck at all."""
+        """What a result must say if the simulator has shown no luck, or none from `rng`."""
         if self.varied:
-            return ()
+            return (OWN_GENERATOR,) * (self.drew is False)
         if self._repeats >= LEAST_REPEATS:
             return (f"The simulator never varied, so it ignored rng or has no noise. {FROZEN}",)
         if self.drew is False:

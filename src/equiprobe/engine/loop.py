@@ -79,13 +79,13 @@ class Loop:
                 fresh = self._propose(side, target, is_review=True)
             if fresh is None or not self._is_better(fresh, plan):
                 self._running[side] = running
-                return self._advance(running, plan)
+                return self._advance(running, plan, target)
         fresh = fresh or self._propose(side, target)
         if not self._is_ready(fresh, side, target):
             return self._explore(fresh)
         audit, plan = self._family.open(fresh, self._spending.spend_on_audit())
         running = self._running[side] = _Running(audit, patience * self._reach(plan))
-        return self._advance(running, plan)
+        return self._advance(running, plan, target)
 
     def _propose(self, side: Side, target: float, is_review: bool = False) -> Plan:
         return self._family.propose(side, target, self._spending.next_audit, is_review)
@@ -131,8 +131,10 @@ class Loop:
         self._explored += batch.size
         return batch
 
-    def _advance(self, running: _Running, plan: Plan) -> Batch:
+    def _advance(self, running: _Running, plan: Plan, target: float) -> Batch:
         tuning, self.calls_left = self._tuning, plan.calls
+        if plan.calls > self._horizon:  # with a larger budget, it would be dropped
+            self.calls_left = min(plan.calls, calls_with_search(plan, target, self._family.known))
         size = min(tuning.audit_step * self._reach(plan), tuning.audit_growth * self._family.known)
         batch = running.audit.draw(plan, self._size(size), self._reach(plan))
         running.calls += batch.size

@@ -14,13 +14,15 @@ class Evidence(NamedTuple, Generic[Proof]):
 
     Attributes:
         upper: A bound on one policy's gap.
-        lower: A gap that no policy which the run may return can beat.
+        lower: A bound on it from below. Only a given policy's can end a run.
         proof: That policy, and whatever else the family needs to report on it.
+        floor: A gap that no policy of the concept can beat.
     """
 
     upper: float = math.inf
     lower: float = 0.0
     proof: Proof | None = None
+    floor: float = 0.0
 
 
 class Run(Generic[Proof]):
@@ -65,10 +67,11 @@ class Run(Generic[Proof]):
     def note(self, evidence: Evidence[Proof]) -> None:
         """Keep the best bounds. All of them hold together, as they share one delta."""
         best, upper = self.best, max(float(evidence.upper), 0.0)
-        if upper < best.upper:
-            self.history.append((self.absorbed, upper))
-        if upper <= best.upper and evidence.proof is not None:
-            best = evidence
-        self.best = Evidence(
-            min(upper, self.best.upper), max(self.best.lower, evidence.lower), best.proof
-        )
+        assert evidence.upper > -math.inf, "a certificate gave NaN or minus infinity"
+        lower = max(best.lower, evidence.floor, 0.0 if self.is_search else evidence.lower)
+        # A bound is only ever kept with its own proof. Before any call, it needs none.
+        if upper <= best.upper and (evidence.proof is not None or not self.planned):
+            if upper < best.upper:
+                self.history.append((self.absorbed, upper))
+            best = Evidence(upper, proof=best.proof if evidence.proof is None else evidence.proof)
+        self.best = best._replace(lower=lower)

@@ -143,10 +143,6 @@ class SymmetricFamily(AuditedFamily[Proof]):
         mixtures = [rng.dirichlet(np.ones(length), size) for length in roles.lengths]
         return Batch(np.hstack(list(map(rng.multinomial, roles.sizes, mixtures))))
 
-    def estimate(self) -> tuple[float, float]:
-        plan = self.propose(Side.GAP, self.run.epsilon, self.run.goal.delta, False)
-        return plan.estimate, plan.standard_error
-
     def propose(self, side: Side, target: float, delta: float, is_review: bool) -> Plan:
         if self.run.is_search:
             return self.search.cheapest(target, delta)
@@ -178,7 +174,7 @@ class SymmetricFamily(AuditedFamily[Proof]):
             bounds = audit.settle(drawn, payoffs)
             proof = self._proof_of(drawn.point).tightened(audit.estimand, bounds)
             self._model.add_round(drawn, payoffs)
-            return Evidence(proof.upper, 0.0 if run.is_search else proof.lower, proof)
+            return Evidence(proof.upper, proof.lower, proof)
 
         if len(drawn.counts):
             return Batch(drawn.counts, settle=settle)

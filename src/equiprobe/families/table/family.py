@@ -106,7 +106,7 @@ class TableFamily(Family[Proof]):
     def rule_out(self, bounds: CellBounds, model: Model) -> Bools:
         """Note the gap that single payoffs put under every policy. Returns the cells to sample."""
         given = None if self.run.is_search else self.latest
-        self.run.note(Evidence(lower=least_gap(self.gaps, bounds, given)))
+        self.run.note(Evidence(floor=least_gap(self.gaps, bounds, given)))
         return self.searches[0].unsettled(bounds, model)
 
     def counts(self, with_warm: bool = False) -> Floats:

@@ -121,7 +121,7 @@ def mixtures_on_the_edge(rng):
 
 
 def herds(rng):
-    """With no noise but each other, the players swing together, and the guesses go stale."""
+    """With no noise but each other, the players swing together, and the estimates go stale."""
     truth = parallel_roads(PLAYERS, 3, rng)
     game = ep.SampledGame(lambda rows, _: truth.means(rows), truth.shape, (0, 1), batched=True)
     return Trial(truth, game, _correlated(rng), {"epsilon": 0.03 * PLAYERS})

@@ -89,20 +89,20 @@ class Congestion(Crowd):
 
     Attributes:
         uses: (A, R), 0 or 1.
-        empty, crowding: (R,), each road's cost when empty, and what is added if all take it.
+        empty, slopes: (R,), each road's cost when empty, and what is added if all take it.
         prize: The reward before costs.
     """
 
     uses: Floats
     empty: Floats
-    crowding: Floats
+    slopes: Floats
     prize: float
     shape: tuple[int, ...]
 
     def earned(self, played):
         on_roads = played @ self.uses
         loads = (1 + on_roads.sum(axis=1, keepdims=True) - on_roads) / len(self.shape)
-        return self.prize - (self.empty + self.crowding * loads) @ self.uses.T
+        return self.prize - (self.empty + self.slopes * loads) @ self.uses.T
 
 
 def ring(players: int, actions: int, rng: np.random.Generator, shared: bool = False) -> Ring:
@@ -114,12 +114,12 @@ def ring(players: int, actions: int, rng: np.random.Generator, shared: bool = Fa
 
 def parallel_roads(players: int, roads: int, rng: np.random.Generator) -> Congestion:
     """One road per action, with mean rewards within [0, 1]. Players who move together overshoot."""
-    empty, crowding = rng.uniform(0, 0.2, roads), rng.uniform(0.4, 0.8, roads)
-    return Congestion(np.eye(roads), empty, crowding, 1.0, (roads,) * players)
+    empty, slopes = rng.uniform(0, 0.2, roads), rng.uniform(0.4, 0.8, roads)
+    return Congestion(np.eye(roads), empty, slopes, 1.0, (roads,) * players)
 
 
 def town(drivers: int) -> Congestion:
     """The means of the catalog's `traffic`."""
     uses = np.array([[road in route for road in ROADS] for route in ROUTES.values()], dtype=float)
-    empty, crowding = np.transpose(list(ROADS.values()))
-    return Congestion(uses, empty, crowding, 0.0, (len(ROUTES),) * drivers)
+    empty, slopes = np.transpose(list(ROADS.values()))
+    return Congestion(uses, empty, slopes, 0.0, (len(ROUTES),) * drivers)

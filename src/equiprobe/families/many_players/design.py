@@ -25,7 +25,7 @@ OPTIMISM = 1.5
 
 
 class Design(NamedTuple):
-    """The next round of an audit, and its prospects.
+    """The next round of an audit, and the estimates that it rests on.
 
     Attributes:
         deviations: As in `Bet`.

@@ -18,7 +18,6 @@ from equiprobe.core.samples import Sample
 from equiprobe.engine.family import NO_CALLS, Audit, AuditedFamily, Batch, Family, Side
 from equiprobe.engine.findings import Findings
 from equiprobe.engine.run import Evidence, Run
-from equiprobe.engine.tuning import Tuning
 from equiprobe.families.many_players.certificate import proofs
 from equiprobe.families.many_players.certificate.bets import Bet, WeightedSamples
 from equiprobe.families.many_players.certificate.pooled import TO_CERTIFY, TO_JUDGE
@@ -151,9 +150,6 @@ class Plan(NamedTuple):
 class NoisyFamily(ManyFamily, AuditedFamily[Proof]):
     """What the runs that audit share."""
 
-    # The forecasts are rough, so only small rounds keep an audit from overshooting.
-    tuning = Tuning(smallest_round=32, audit_growth=0.08)
-
     @property
     def known(self) -> float:
         return self.run.planned
@@ -224,7 +220,7 @@ class Candidate:
             importance = seen.importance * self._arm_chances(deviations).reshape(-1, 1)[seen.arms]
             self._estimates = self._estimates.after(seen._replace(importance=importance))
             self._designs, self.calls = {}, self.calls + seen.calls
-            return certificate and certificate.settle(bet, seen, self._estimates.means)
+            return certificate.settle(bet, seen, self._estimates.means) if certificate else None
 
         return self._family.play(bet, size, settle)
 

@@ -16,6 +16,8 @@ from equiprobe.families.many_players.certificate.proofs import REPLAYS, ExactCer
 from equiprobe.families.many_players.family import ManyFamily
 from equiprobe.families.many_players.game import LARGEST_ROUND
 
+# No action is drawn that is this much less likely than its player's likeliest.
+TRIM = 0.15
 # A player moves only for a gain of this many standard errors, and this share of their epsilon.
 CAUTION, LEAST_GAIN = 1.5, 0.25
 # Better responses may cycle, so after this many sweeps the profile is read as it stands.
@@ -36,7 +38,8 @@ class Responses:
 
     def __init__(self, family: ManyFamily, mixtures: Floats, calls: float) -> None:
         self._family, self._arms, self._run = family, family.arms, family.run
-        self.profile = draw_from_rows(mixtures, np.arange(len(mixtures)), family.run.rng)
+        likely = mixtures * (mixtures >= TRIM * mixtures.max(axis=1, keepdims=True))
+        self.profile = draw_from_rows(likely, np.arange(len(mixtures)), family.run.rng)
         # Who has tried their actions since anybody last moved.
         self._settled = self._arms.counts[:, 0] == 1
         self._turns = self._sweeps(calls)

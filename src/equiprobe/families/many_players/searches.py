@@ -21,9 +21,6 @@ from equiprobe.families.many_players.game import Arms
 from equiprobe.families.many_players.model import Estimates
 from equiprobe.families.many_players.responses import LEAST_REPEATS, Responses
 
-# An action is trimmed if it is this much less likely than its player's likeliest.
-TRIM = 0.15
-
 # The average's audit is tuned to this many calls per action, over the squared epsilon per player.
 # Its smallest bet is then this share of epsilon per player and action.
 HORIZON, LEAST_SIZE = 2.0, 0.1
@@ -76,9 +73,9 @@ class Search(NoisyFamily):
 
     def _respond(self) -> Batch | None:
         """Go on with better responses, if any. In a noisy game they end with a candidate."""
-        if self._responses is None or (batch := self._responses.next_round()):
-            return self._responses and batch
-        if not self.arms.game.deterministic:
+        if self._responses and (batch := self._responses.next_round()):
+            return batch
+        if self._responses and not self.arms.game.deterministic:
             self._try(self.arms.pure(self._responses.profile))
         self._responses = None
         return None
@@ -98,6 +95,9 @@ class CorrelatedSearch(Search):
     correlated equilibrium too, and may be a shortcut: far cheaper to certify.
     """
 
+    _shortcut_at: int
+    _sized_for: float
+
     @property
     def known(self) -> float:
         """The calls that the average's audit is tuned to, until it has had more."""
@@ -112,7 +112,7 @@ class CorrelatedSearch(Search):
             # Trials that do not grow would only repeat each other.
             least = 0 if arms.game.deterministic else LEAST_REPEATS * arms.legal.sum()
             if calls >= max(dynamics.planned / 8, least):
-                self._responses = Responses(self, _trimmed(dynamics.mixtures), 2 * calls)
+                self._responses = Responses(self, dynamics.mixtures, 2 * calls)
                 self._candidate, self._trial_calls = None, calls
         return self._respond() or (None if self._shortcut() else self._explore(self._trial_calls))
 
@@ -172,11 +172,14 @@ class CorrelatedSearch(Search):
 
 
 class NashSearch(Search):
-    """Stages of learning, each followed by trials of the average, its trimming and a profile.
+    """Stages of learning, each followed by trials of the average and of one profile.
 
     No method can promise success in fewer than exponentially many calls (the paper's
     Proposition 5.1), so without a budget it gives up in the end.
     """
+
+    # The best of the earlier candidates, for when a budget is about to end.
+    _fallback: Candidate | None
 
     def __init__(self, dynamics: Dynamics, concept: Concept, run: Run[Proof]) -> None:
         super().__init__(dynamics, concept, run)
@@ -198,9 +201,7 @@ class NashSearch(Search):
         return None
 
     def propose(self, side: Side, target: float, delta: float, is_review: bool) -> Plan:
-        plans = (
-            each.forecast(is_fresh=True) for each in (self._candidate, self._runner_up) if each
-        )
+        plans = (each.forecast(is_fresh=True) for each in (self._candidate, self._fallback) if each)
         return min(plans, key=lambda plan: (plan.calls, plan.estimate + plan.standard_error))
 
     def explore(self, plan: Plan, size: int, delta: float) -> Batch:
@@ -210,7 +211,7 @@ class NashSearch(Search):
                 self._candidate.open(delta)
             if batch := self._explore(self._stage_calls):
                 return batch
-            self._runner_up, self._candidate = plan.candidate, None
+            self._fallback, self._candidate = plan.candidate, None
             if batch := self.survey():
                 return batch
 
@@ -221,7 +222,7 @@ class NashSearch(Search):
 
     def _forget(self) -> None:
         super()._forget()
-        self._runner_up: Candidate | None = None
+        self._fallback = None
         self._average = self.arms.uniform
         self._steps: list[Callable[[], Batch | None]] = []
         if self.arms.game.deterministic:
@@ -239,9 +240,9 @@ class NashSearch(Search):
         start, total = self.dynamics.planned, np.zeros(self.arms.legal.shape)
         stop = start + min(self._stage_calls, run.budget_left / 3)
         self._steps = [partial(self._learn, start, stop, total)]
-        # The deviations from a small support need calls of their own, a few for every arm.
+        # The deviations from a profile need calls of their own, a few for every arm.
         if self._stage_calls >= 2 * LEAST_REPEATS * arms:
-            self._steps += [self._trim, self._draw_profile, self._respond]
+            self._steps += [self._draw_profile, self._respond]
         return True
 
     def _learn(self, start: int, stop: float, total: Floats) -> Batch | None:
@@ -255,18 +256,6 @@ class NashSearch(Search):
         self._try(self.arms.pure(total.argmax(axis=1)) if self._is_pure else self._average)
         return None
 
-    def _trim(self) -> None:
-        arms, small = self.arms, _trimmed(self._average)
-        if not self._is_pure and arms.players < np.count_nonzero(small) < arms.legal.sum():
-            self._try(small)
-
     def _draw_profile(self) -> None:
         calls = min(2 * self._stage_calls, self.run.budget_left / 2)
-        self._responses = Responses(self, _trimmed(self._average), calls)
-
-
-def _trimmed(mixtures: Floats) -> Floats:
-    """Mixtures (K, A) without their unlikely actions."""
-    kept = mixtures * (mixtures >= TRIM * mixtures.max(axis=1, keepdims=True))
-    normalised: Floats = kept / kept.sum(axis=1, keepdims=True)
-    return normalised
+        self._responses = Responses(self, self._average, calls)

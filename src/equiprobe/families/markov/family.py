@@ -39,8 +39,8 @@ from equiprobe.families.markov.policy import as_markov_policy, numbered
 
 # An audit is looked at after these multiples of its forecast, each with its share of the delta.
 LOOKS = {0.8: 0.25, 1.0: 0.3, 1.25: 0.22, 1.6: 0.12, 2.1: 0.06, 3.0: 0.03, 4.5: 0.02}
-# What a bound adds to the gap falls as this power of the episodes over the look's level.
-FALL = 0.7
+# What a bound adds to the gap falls as this power of the episodes.
+FALL = 0.75
 # No audit is planned while an endless one would use more than this share of the margin.
 LARGEST_FLOOR = 0.85
 # Each further audit of one estimand aims at this share of the last one's margin.
@@ -108,7 +108,7 @@ class MarkovAudit:
         self._plans = np.array([EpisodePlan(rows, each[1:], shape) for each in tables], object)
         stops = [Stop(count, design.resized(count).bet_size, part) for count, part in looks.items()]
         self._audit = Audit(estimand, designer.bets(), stops, shares, family.index, delta)
-        self._last: tuple[Stop, float] | None = None
+        self._looked_at, self._bound = 0, math.inf
 
     @property
     def calls_to_look(self) -> int:
@@ -118,14 +118,12 @@ class MarkovAudit:
     def plan(self, target: float) -> AuditPlan | None:
         """Up to the first look that is expected to reach the target."""
         audit, (estimand, _, design, _) = self._audit, self._plan.proposal
-        if self._last is None or self._last[0].episodes < audit.planned:
+        if self._looked_at < audit.planned:
             calls = max(self.calls_to_look, design.episodes - audit.planned)
             return self._plan._replace(calls=calls)
-        last, bound = self._last
         truth = Designer(estimand.quantities(), self._family.models()).value
         for stop in audit.stops:
-            level = bound_level(stop.delta) / bound_level(last.delta)
-            if truth + (level * last.episodes / stop.episodes) ** FALL * (bound - truth) <= target:
+            if truth + (self._looked_at / stop.episodes) ** FALL * (self._bound - truth) <= target:
                 return self._plan._replace(calls=stop.episodes - audit.planned)
         return None
 
@@ -139,7 +137,7 @@ class MarkovAudit:
         if (seen := self._audit.add(episodes.tolist())) is None:
             return None
         look, bound = seen
-        self._last = stop, bound
+        self._looked_at, self._bound = stop.episodes, bound
         if isinstance(proposal.estimand.policy, Given):
             proposal.estimand.policy.check_keys(look.states)
         if proposal.side is Side.MINUS_GAIN:

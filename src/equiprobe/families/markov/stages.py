@@ -41,9 +41,9 @@ class Stages:
         quick = [self._strictest_pure, self._opposed, self._most_slack] * (objective is None)
         for method in quick:
             states = np.flatnonzero(unsolved)
-            if len(states) and (guess := method(states)) is not None:
-                joint[states] = guess
-                unsolved[states] = ~self._are_equilibria(states, guess)
+            if len(states) and (tried := method(states)) is not None:
+                joint[states] = tried
+                unsolved[states] = ~self._are_equilibria(states, tried)
         for state in np.flatnonzero(unsolved).tolist():
             joint[state] = self._alone(state, objective)
         return joint
@@ -57,8 +57,8 @@ class Stages:
 
     def roomiest(self, errors: Floats) -> Floats:
         """The joint policies whose best deviations gain least, if payoffs may be off by this."""
-        guess = self._most_slack(np.arange(len(self._allowed)), errors)
-        return self.equilibria() if guess is None else guess
+        tried = self._most_slack(np.arange(len(self._allowed)), errors)
+        return self.equilibria() if tried is None else tried
 
     def _strictest_pure(self, states: Ints) -> Floats:
         """The profile whose most tempting deviation loses the most."""

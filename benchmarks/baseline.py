@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.lottery import Lottery, luck
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 GROWTH = 1.1
 KAPPA = 1 / 3 + math.sqrt((4 + 2 * math.sqrt(3)) / 3)

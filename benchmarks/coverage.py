@@ -14,7 +14,7 @@ import numpy as np
 
 import equiprobe as ep
 from benchmarks.games import coin_game, contest
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import NASH, as_concept, exact_values
 
 ROUNDING = 1e-9

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.sampled import SampledGame
 

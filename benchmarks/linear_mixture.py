@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 import equiprobe as ep
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 
 class Mixture(NamedTuple):

@@ -13,7 +13,7 @@ import polars as pl
 
 import equiprobe as ep
 from benchmarks.coverage import ROUNDING, Outcome, compare, report, true_gains
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import exact_values
 
 Rng = np.random.Generator

@@ -21,7 +21,7 @@ from scipy.special import betaln, expit, xlog1py, xlogy
 
 import equiprobe as ep
 from benchmarks.games import MissingDataError, benchmark
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.solvers.zero_sum import minimax_guesses
 
 AGENTS = 50

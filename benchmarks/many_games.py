@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 import equiprobe as ep
+from equiprobe.arrays import Floats
 from equiprobe.catalog.crowds import ROADS, ROUTES
-from equiprobe.core.arrays import Floats
 
 
 class Crowd(ABC):

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 import equiprobe as ep
-from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows
+from equiprobe.arrays import Bools, Floats, Ints, outer_rows
 from equiprobe.core.concepts import as_concept
 from equiprobe.families.markov.gap import as_factors
 from equiprobe.families.markov.policy import Layer, numbered

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 import equiprobe as ep
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 
 def random_markov_game(

@@ -14,7 +14,7 @@ from PIL import Image
 
 import equiprobe as ep
 from benchmarks.games import DATA, benchmark
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.reports.drawing import GREEN
 from equiprobe.reports.verdict import guarantee, headline
 

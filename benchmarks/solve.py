@@ -13,7 +13,7 @@ import numpy as np
 import equiprobe as ep
 from benchmarks.games import DATA, NAMES, benchmark
 from benchmarks.solve_peers import CONIC, GRADIENT, MINIMAX, PIVOTING, POLYMATRIX, WELFARE, Peers
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.solvers.pure import pure_equilibria
 from equiprobe.solvers.scaling import is_constant_sum, normalised, payoff_ranges
 

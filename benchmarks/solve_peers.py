@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize
 
 import equiprobe as ep
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import as_concept
 from equiprobe.solvers.constraints import gain_matrix
 

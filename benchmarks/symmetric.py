@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 import equiprobe as ep
+from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.crowds import call_market
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.families.symmetric.certificate.estimand import gap_ranges
 
 Means = Callable[[Ints], Floats]

@@ -18,7 +18,7 @@ from benchmarks.games import coin_game, contest
 from benchmarks.linear_mixture import random_mixture
 from benchmarks.markov_games import coin_markov_game, random_markov_game
 from benchmarks.wider_games import draw_case
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 # No run should take more than this many times its game's median.
 LARGEST_RATIO = 5

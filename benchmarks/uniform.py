@@ -10,7 +10,7 @@ import numpy as np
 import equiprobe as ep
 from benchmarks.lottery import luck
 from benchmarks.wider_games import Case
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import as_concept
 from equiprobe.engine.engine import Engine
 from equiprobe.engine.method import Goal

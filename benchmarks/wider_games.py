@@ -10,7 +10,7 @@ import numpy as np
 import equiprobe as ep
 from benchmarks.games import MissingDataError, benchmark, competitive_means, contest
 from benchmarks.lottery import Lottery
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.solvers import pure_gaps
 
 # A game has "no pure equilibrium" if every profile's gap is above this.

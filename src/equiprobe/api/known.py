@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Protocol, get_args
 
+from equiprobe.arrays import Floats
 from equiprobe.core import registry
-from equiprobe.core.arrays import Floats
 from equiprobe.core.concepts import Concept, as_concept
 from equiprobe.core.errors import InputError
 from equiprobe.core.normal_form import NormalFormGame

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats
 from equiprobe.catalog.parts import count_within, with_origin, within
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_distribution
 from equiprobe.theory.classes.game import FiniteClass, SampledClass, as_class

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from equiprobe.arrays import Floats
 from equiprobe.catalog.parts import numbered, positions, postings, with_origin, within
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.sampled import SampledGame
 from equiprobe.core.validation import MAX_TABLE_ENTRIES, as_count

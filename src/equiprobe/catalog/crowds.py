@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.parts import numbered, positions, with_origin, within
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.sampled import SampledGame
 from equiprobe.core.validation import as_count
 from equiprobe.families.symmetric.game import SampledSymmetricGame

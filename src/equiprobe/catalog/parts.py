@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Ints
+from equiprobe.arrays import Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_count, as_number
 

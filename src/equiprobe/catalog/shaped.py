@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from equiprobe.arrays import Floats
 from equiprobe.catalog.parts import numbered, postings, with_origin, within
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_count
 from equiprobe.families.concave.game import SampledConcaveGame

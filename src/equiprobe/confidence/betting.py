@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 # Bets are sized so that no residual exceeds this: no sample costs more of the wealth.
 LARGEST_LOSS = 0.8

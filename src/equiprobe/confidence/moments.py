@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.arrays import Floats, Ints, sum_by
 
 
 class Moments(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.confidence.moments import Moments
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.sampled import SampledGame
 from equiprobe.core.validation import as_floats, with_rounding

@@ -6,10 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.core.actions import ActionSets, ActionsLike
-from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.arrays import Floats, Ints, sum_by
+from equiprobe.core.actions import ActionSets, ActionsLike, check_same_actions, matching_actions
 from equiprobe.core.errors import InputError
-from equiprobe.core.matching import check_same_actions, matching_actions
 from equiprobe.core.outlines import Outline, played_rows
 from equiprobe.core.policies import (
     Policy,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 # A `repr` lists this many players, actions or profiles, so that it stays a few lines long.
 SHOWN = 8

@@ -9,10 +9,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from equiprobe.core.actions import MAX_TABLE_PLAYERS, ActionSets, ActionsLike, Profile, grid
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
+from equiprobe.core.actions import (
+    MAX_TABLE_PLAYERS,
+    ActionSets,
+    ActionsLike,
+    Profile,
+    check_same_actions,
+    grid,
+    matching_actions,
+)
 from equiprobe.core.errors import InputError
-from equiprobe.core.matching import check_same_actions, matching_actions
 from equiprobe.core.outlines import SHOWN, Outline, abridged, mixture_outlines, mixture_text
 from equiprobe.core.validation import MAX_TABLE_ENTRIES, as_count, as_distribution, as_floats
 

@@ -6,11 +6,16 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats
 from equiprobe.core.actions import ActionSets, ActionsLike
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
-from equiprobe.core.options import explains_options
-from equiprobe.core.validation import as_number, as_range, check_simulator, player_names
+from equiprobe.core.validation import (
+    as_number,
+    as_range,
+    check_simulator,
+    explains_options,
+    player_names,
+)
 
 Simulator = Callable[[Any, np.random.Generator], ArrayLike]
 

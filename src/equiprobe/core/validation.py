@@ -1,14 +1,16 @@
-"""Checks on the numbers that users supply."""
+"""Checks on the numbers and options that users supply."""
 
+import functools
+import inspect
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.errors import InputError
 
 # 800 MB of floats.
@@ -25,6 +27,19 @@ SUM_ROUNDING = 1e-13
 SINGLE_ROUNDING, DOUBLE_ROUNDING = 2.0**-22, 1e-13
 # Nothing over this fraction of a range is taken for rounding.
 LARGEST_ROUNDING = 1e-6
+P = ParamSpec("P")
+
+INSTEAD = {
+    "noise_scale": "give reward_range=(low, high), and clip noise that has no limit",
+    "deterministic": "leave it out, since the bounds shrink with the noise that is seen",
+    "constant_sum": "leave it out, since the bounds hold without it",
+    "symmetric": "leave it out, since the bounds hold without it",
+    "batched": "leave it out, and give learn an executor to make calls side by side",
+    "lipschitz": "leave it out, or use a SampledConcaveGame",
+    "horizon": "use a SampledMarkovGame for a game with steps",
+    "strategies": "give actions=, or use a SampledSymmetricGame",
+    "actions": "give players= and strategies=",
+}
 
 
 def as_floats(values: Any, what: str) -> Floats:
@@ -128,3 +143,21 @@ def player_names(names: Iterable[str] | None, count: int) -> tuple[str, ...]:
     if isinstance(names, str) or len(listed) != count:
         raise InputError(f"players must be a list of {count} names, not {names!r}")
     return listed
+
+
+def explains_options(**instead: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
+    """Makes an `__init__` refuse unknown options with advice, of which it may have its own."""
+
+    def decorate(init: Callable[P, None]) -> Callable[P, None]:
+        known = list(inspect.signature(init).parameters)[1:]
+
+        @functools.wraps(init)
+        def checked(*arguments: P.args, **options: P.kwargs) -> None:
+            for name in (name for name in options if name not in known):
+                advice = (INSTEAD | instead).get(name, f"its arguments are {', '.join(known)}")
+                raise InputError(f"a {type(arguments[0]).__name__} takes no {name}; {advice}")
+            init(*arguments, **options)
+
+        return checked
+
+    return decorate

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 # A step multiplies a price by this power of its constraint's load, which is first kept within
 # this factor of 1.

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Ints
+from equiprobe.arrays import Ints
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.results import Progress, Result, Status
 from equiprobe.core.validation import as_count

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Ints
+from equiprobe.arrays import Ints
 from equiprobe.core.results import Result, Status
 from equiprobe.core.samples import Sample
 from equiprobe.engine.family import NO_CALLS, AuditedFamily, Batch, Family

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.policies import Policy
 from equiprobe.core.results import DeviationGain, Effort, Result, Status
 from equiprobe.engine.method import Goal

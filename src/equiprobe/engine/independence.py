@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Bools, Floats, Ints, expand_ranges
+from equiprobe.arrays import Bools, Floats, Ints, expand_ranges
 from equiprobe.core.declarations import FALSE_ALARM, at_profile
 from equiprobe.core.errors import AssumptionError
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from equiprobe.arrays import Ints
 from equiprobe.confidence.spending import DeltaSpending
-from equiprobe.core.arrays import Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.results import Result, Status
 from equiprobe.core.samples import Sample

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Ints
+from equiprobe.arrays import Ints
 
 LARGEST_BATCH = 16_384
 

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.validation import MAX_TABLE_ENTRIES

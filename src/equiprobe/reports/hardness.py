@@ -9,7 +9,7 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.outlines import likeliest_first, percent
 from equiprobe.core.results.fields import plain, record_text
 from equiprobe.reports.terminal import plain_console, section, table

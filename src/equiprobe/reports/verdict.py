@@ -20,7 +20,7 @@ _UNITS = {
 }
 _GAP = "what the players could gain by deviating, added up"
 _ENDINGS = {
-    Status.REFUTED: "the samples show that epsilon is out of reach",
+    Status.REFUTED: "the samples prove that the gap is above epsilon",
     Status.UNDECIDED: "the gap is too near epsilon to tell",
     Status.BUDGET: "the budget ran out",
     Status.INTERRUPTED: "the run was interrupted",

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import Deviations
 from equiprobe.core.concepts.deviations import Moves
 

@@ -8,7 +8,7 @@ column generation (Dantzig and Wolfe 1960), on the inequalities of Aumann (1974)
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import Deviations
 from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.solvers.constraints import gain_matrix, largest_new

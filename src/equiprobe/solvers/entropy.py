@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import Deviations
 from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.solvers.constraints import gain_matrix

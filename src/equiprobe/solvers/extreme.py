@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.solvers.scaling import as_mixture
 

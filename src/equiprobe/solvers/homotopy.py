@@ -10,7 +10,7 @@ corrector steps (Allgower and Georg 1990).
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.solvers.newton import refine
 from equiprobe.solvers.scaling import TOLERANCE
 from equiprobe.solvers.stacked import StackedGame

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 # From the wanted change in each product `primal * dual`, to the primal and the dual step.
 Newton = Callable[[Floats], tuple[Floats, Floats]]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 Matrix = Floats | sparse.csr_array | sparse.csc_array | sparse.coo_array
 Bounds = tuple[ArrayLike, ArrayLike]

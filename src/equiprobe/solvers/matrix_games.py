@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats
+from equiprobe.arrays import Bools, Floats
 
 LEAST_PIVOT = 1e-11
 # Far more than the simplex method needs, per row and column.

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.errors import InputError, NoEquilibriumError
 from equiprobe.solvers.homotopy import follow_path
 from equiprobe.solvers.newton import refine

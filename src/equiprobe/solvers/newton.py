@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats
+from equiprobe.arrays import Bools, Floats
 from equiprobe.solvers.scaling import TOLERANCE
 from equiprobe.solvers.stacked import StackedGame
 

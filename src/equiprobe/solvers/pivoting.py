@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.solvers.scaling import TIE_BREAK
 from equiprobe.solvers.stacked import StackedGame
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 
 # Normalised payoffs this close differ only by rounding, as 0.1 + 0.2 and 0.3 do.
 TIE = 1e-13

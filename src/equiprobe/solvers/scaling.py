@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.errors import InputError
 
 # What the solvers aim for: each player's gap, as a share of their own payoff range.

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept, Deviations, PolicySpace
 from equiprobe.core.errors import InputError, NoEquilibriumError
 from equiprobe.core.normal_form import NormalFormGame

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.solvers.interior import factorise, longest_step, predict_and_correct
 from equiprobe.solvers.lp import minimise
 from equiprobe.solvers.scaling import TOLERANCE, as_mixture

@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.results import Effort, Status
-from equiprobe.core.samples import Sample
+from equiprobe.core.samples import Sample, placed
 from equiprobe.engine.family import Batch, Family
 from equiprobe.engine.run import Evidence, Proof, Run
-from equiprobe.engine.warm import placed
 
 # Stores file these runs under this number, which also sets their random streams apart.
 PURPOSE = 10

@@ -5,8 +5,8 @@ import contextlib
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Ints
 from equiprobe.catalog.parts import count_within
-from equiprobe.core.arrays import Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_count
 from equiprobe.theory.classes.tables import MAX_CLASS_ENTRIES

@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats
 from equiprobe.catalog.classes import following, needle_bandit
 from equiprobe.catalog.instances.arguments import Seed, as_generator, as_samples
 from equiprobe.catalog.parts import count_within, within
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.theory.classes.game import SampledClass
 from equiprobe.theory.classes.kinds import GameClass

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.instances.arguments import Seed, as_generator, as_indices, as_samples
 from equiprobe.catalog.parts import count_within, within
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_count
 from equiprobe.theory.classes.game import SampledClass, as_class

@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.instances.arguments import Seed, as_generator
 from equiprobe.catalog.instances.hints import Hints, first_hint_learner
 from equiprobe.catalog.parts import count_within, within
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.theory.classes.kinds import ModelClass
 from equiprobe.theory.complexity.arguments import as_positive

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from equiprobe.core.arrays import Ints
+from equiprobe.arrays import Ints
 
 BLOCK_ENTRIES = 1_000_000
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.catalog.instances.arguments import Seed, as_generator, as_indices, as_samples
 from equiprobe.catalog.instances.reed_solomon import encode, next_prime
 from equiprobe.catalog.parts import count_within
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.sampled import SampledGame
 from equiprobe.core.validation import as_count, as_distribution, as_number

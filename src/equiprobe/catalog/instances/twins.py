@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats
 from equiprobe.catalog.instances.hints import MAX_SAMPLES, Hints
 from equiprobe.catalog.parts import count_within, within
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_number
 from equiprobe.theory.complexity.divergences import divergence

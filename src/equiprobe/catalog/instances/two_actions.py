@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats
 from equiprobe.catalog.parts import count_within
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.sampled import SampledGame

@@ -6,8 +6,8 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from equiprobe.arrays import Array, Floats, Ints, sum_by
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Array, Floats, Ints, sum_by
 
 
 class Moves(NamedTuple):

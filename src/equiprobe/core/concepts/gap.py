@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts.concept import Concept
 from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.policies import Policy

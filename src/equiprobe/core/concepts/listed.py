@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints, expand_ranges
 from equiprobe.core.actions import ActionSets, Profile
-from equiprobe.core.arrays import Floats, Ints, expand_ranges
 from equiprobe.core.concepts.deviations import Deviations, Moves, join_moves, own_actions, switched
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_distribution, as_floats

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.concepts.deviations import (
     Deviations,
     Flows,

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from equiprobe.arrays import Floats
 from equiprobe.core import registry
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.mixture_policy import MixturePolicy
 from equiprobe.core.outlines import Listing

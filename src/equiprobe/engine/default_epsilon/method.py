@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.results import Result, Status
 from equiprobe.core.samples import Sample
 from equiprobe.engine.default_epsilon.pilots import Pilot, PilotSamples

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts.gap import SPREAD_SHARE
 from equiprobe.core.declarations import RewardReader
 from equiprobe.core.sampled import SampledGame

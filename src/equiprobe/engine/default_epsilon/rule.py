@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.core.concepts.gap import GAIN_SHARE, SPREAD_SHARE
 
 # Epsilon is at least this share of the noise, since a game whose actions all tie must end too.
@@ -43,9 +43,9 @@ class Gains(NamedTuple):
         """From mean rewards (n, K), their changes (NaN where there is none) and their variances."""
         present, after = ~np.isnan(differences), before + differences
         everywhere = _root_mean_squares(differences, variances, present)
-        means = np.ma.masked_invalid(np.vstack([np.where(present, before, np.nan), after]))
-        threshold = (means.min(axis=0) + np.ma.median(means, axis=0)) / 2
-        is_good = np.minimum(before, after) > threshold.filled(np.inf)
+        means = np.sort(np.vstack([np.where(present, before, np.nan), after]), axis=0)
+        median = np.take_along_axis(means, present.sum(axis=0)[None], axis=0)
+        is_good = np.minimum(before, after) > (means[0] + median) / 2
         among_good = _root_mean_squares(differences, variances, is_good)
         has_disasters = (among_good[2] > 0) & (DISASTER * among_good[2] < everywhere[0])
         among_good = np.maximum(among_good, everywhere[0] / LARGEST_DISASTER)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.families.concave.certificate.estimand import Earnings
 from equiprobe.families.concave.game import SampledConcaveGame
 from equiprobe.families.concave.spaces import Space

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.confidence.moments import Moments
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept, PolicySpace
 from equiprobe.core.errors import InputError
 from equiprobe.engine.engine import Engine

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from equiprobe.core.actions import ActionSets
 from equiprobe.core.errors import InputError
-from equiprobe.core.options import explains_options
 from equiprobe.core.sampled import Simulator
-from equiprobe.core.validation import as_floats
+from equiprobe.core.validation import as_floats, explains_options
 from equiprobe.families.concave.spaces import Space
 from equiprobe.families.structured.game import Rows, StructuredGame
 

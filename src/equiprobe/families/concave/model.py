@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg, optimize
 
+from equiprobe.arrays import Floats, sum_by
 from equiprobe.confidence.moments import Moments
-from equiprobe.core.arrays import Floats, sum_by
 from equiprobe.families.concave.certificate.estimand import Earnings
 from equiprobe.families.concave.game import SampledConcaveGame
 from equiprobe.families.concave.spaces import Space

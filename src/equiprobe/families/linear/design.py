@@ -7,7 +7,7 @@ are from paying. Any probes give a true bound, so a few multiplicative steps wil
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.families.linear.certificate.estimand import Features, second_moment
 
 STEPS = 12

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
-from equiprobe.core.options import explains_options
 from equiprobe.core.sampled import Simulator
-from equiprobe.core.validation import as_floats
+from equiprobe.core.validation import as_floats, explains_options
 from equiprobe.families.structured.game import Rows, StructuredGame
 
 

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg, sparse
 
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.confidence.moments import Moments
 from equiprobe.core.actions import grid
-from equiprobe.core.arrays import Floats, Ints, sum_by
 from equiprobe.core.concepts import Concept, PolicySpace
 from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.core.normal_form import NormalFormGame

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid
 from equiprobe.families.linear_mixture.certificate.estimands import Gaps

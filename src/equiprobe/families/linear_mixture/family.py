@@ -11,11 +11,10 @@ from equiprobe.core.concepts import Concept
 from equiprobe.core.errors import InputError
 from equiprobe.core.samples import Sample
 from equiprobe.engine.engine import Engine
-from equiprobe.engine.family import Batch, Side
+from equiprobe.engine.family import Batch, Side, Tuning
 from equiprobe.engine.findings import Findings
 from equiprobe.engine.method import Goal, Method, purpose_of
 from equiprobe.engine.run import Evidence, Run
-from equiprobe.engine.tuning import Tuning
 from equiprobe.families.linear_mixture.certificate.audit import Audit
 from equiprobe.families.linear_mixture.certificate.checks import (
     LinearMixtureReader,

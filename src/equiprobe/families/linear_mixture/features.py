@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import MAX_TABLE_ENTRIES, PROBABILITY_TOLERANCE, as_floats
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Bools
 from equiprobe.core.actions import ActionsLike, Profile
-from equiprobe.core.arrays import Bools
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_distribution, as_number
 from equiprobe.families.linear_mixture.features import read_features

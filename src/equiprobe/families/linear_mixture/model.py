@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats, sum_by
+from equiprobe.arrays import Floats, sum_by
 from equiprobe.core.concepts import NASH, Concept, PolicySpace
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Moments, lengths

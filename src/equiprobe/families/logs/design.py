@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.core.concepts import Concept, Flows
 from equiprobe.families.logs.certificate import LOWER, UPPER, Arms, PayoffSet, PolicyBounds
 from equiprobe.families.logs.model import Estimate

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
+from equiprobe.core.actions import ActionSets, action_name
 from equiprobe.core.errors import InputError
-from equiprobe.core.matching import action_name
 from equiprobe.core.policies import JointPolicy, Policy, PolicyLike, ProductPolicy
 from equiprobe.core.samples import Sample
 

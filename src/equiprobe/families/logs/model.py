@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.engine.default_epsilon.rule import CROWD, Gains, RewardScales, is_win_or_loss
 from equiprobe.families.logs.certificate import Arms
 from equiprobe.families.logs.game import MatchLog

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept, PolicySpace, action_values
 from equiprobe.core.errors import InputError, NoEquilibriumError
 from equiprobe.core.normal_form import NormalFormGame

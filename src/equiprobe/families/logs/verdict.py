@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import NASH, Concept, PolicySpace
 from equiprobe.core.policies import JointPolicy, Policy, ProductPolicy
 from equiprobe.core.results import DeviationGain, Effort, Result, Status

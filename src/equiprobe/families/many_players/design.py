@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.families.many_players.certificate.bets import term_shares
 from equiprobe.families.many_players.game import Arms
 from equiprobe.families.many_players.model import Estimates

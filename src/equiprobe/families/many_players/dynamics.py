@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.special import softmax
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.families.many_players.certificate.bets import Bet, WeightedSamples
 from equiprobe.families.many_players.game import Arms
 

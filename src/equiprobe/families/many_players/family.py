@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.actions import Profile
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept, as_concept
 from equiprobe.core.declarations import RewardReader, declared_assumptions
 from equiprobe.core.mixture_policy import MixturePolicy

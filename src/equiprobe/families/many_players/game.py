@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.core.errors import InputError
 from equiprobe.core.policies import ProductPolicy
 from equiprobe.core.sampled import SampledGame

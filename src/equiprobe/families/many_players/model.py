@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.families.many_players.certificate.bets import WeightedSamples, sum_by_arm
 from equiprobe.families.many_players.certificate.pooled import option_sums
 

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.mixture_policy import draw_from_rows
 from equiprobe.engine.family import NO_CALLS, Batch
 from equiprobe.families.many_players.certificate.proofs import REPLAYS, ExactCertificate

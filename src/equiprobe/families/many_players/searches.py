@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import Concept, PolicySpace
 from equiprobe.core.samples import Sample
 from equiprobe.engine.family import NO_CALLS, Audit, Batch, Side

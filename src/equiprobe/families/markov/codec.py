@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct
 
+from equiprobe.arrays import Floats
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.names import action_names, listed_actions
 from equiprobe.core.outlines import Listing, likeliest_first, percent

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.markov.certificate.audit import is_known
 from equiprobe.families.markov.certificate.policies import Candidate

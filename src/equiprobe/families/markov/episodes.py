@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats
+from equiprobe.arrays import Bools, Floats
 from equiprobe.core.errors import AssumptionError, InputError
 
 StateKey = int | str | tuple[Any, ...]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import Concept
 from equiprobe.core.results import DeviationGain, Effort, Status
 from equiprobe.core.samples import Sample

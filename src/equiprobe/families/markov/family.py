@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import Concept
 from equiprobe.core.results.policies import plain_policy
 from equiprobe.core.samples import Sample
 from equiprobe.engine.engine import Engine
-from equiprobe.engine.family import Batch, Side
+from equiprobe.engine.family import Batch, Side, Tuning
 from equiprobe.engine.findings import Findings
 from equiprobe.engine.method import Goal, Method, purpose_of
 from equiprobe.engine.run import Evidence, Run
-from equiprobe.engine.tuning import Tuning
 from equiprobe.families.markov.certificate.audit import Audit, Estimand, Look, Stop, bound_level
 from equiprobe.families.markov.certificate.checks import EpisodeReader, markov_assumptions
 from equiprobe.families.markov.certificate.policies import Candidate, Given

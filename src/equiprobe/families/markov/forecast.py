@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from equiprobe.arrays import Bools, Floats
 from equiprobe.confidence.betting import LARGEST_LOSS, bounded_increments
-from equiprobe.core.arrays import Bools, Floats
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.markov.certificate.reach import Reach
 from equiprobe.families.markov.certificate.returns import (

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats
 from equiprobe.core.actions import ActionSets, ActionsLike, Profile
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
-from equiprobe.core.options import explains_options
 from equiprobe.core.sampled import SampledGame
-from equiprobe.core.validation import as_count, as_range, with_rounding
+from equiprobe.core.validation import as_count, as_range, explains_options, with_rounding
 from equiprobe.families.markov.episodes import (
     Episode,
     EpisodeError,

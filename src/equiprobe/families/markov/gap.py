@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows
+from equiprobe.arrays import Bools, Floats, Ints, outer_rows
 from equiprobe.core.concepts.concept import INDEPENDENCE_TOLERANCE, Concept, PolicySpace
 from equiprobe.core.concepts.deviations import by_own_action
 from equiprobe.core.errors import InputError

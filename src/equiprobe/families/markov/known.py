@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import Concept, PolicySpace
 from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.core.results import Solution

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from equiprobe.arrays import Bools, Floats, outer_rows
 from equiprobe.core.actions import ActionSets, ActionsLike
-from equiprobe.core.arrays import Bools, Floats, outer_rows
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import (
     NEGATIVE_ROUNDING,

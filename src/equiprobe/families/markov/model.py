@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows, sum_by
+from equiprobe.arrays import Bools, Floats, Ints, outer_rows, sum_by
 from equiprobe.core.concepts import Concept, PolicySpace
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.markov.certificate.policies import Found

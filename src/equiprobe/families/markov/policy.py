@@ -7,10 +7,15 @@ from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.core.actions import ActionSets, ActionsLike, Profile
-from equiprobe.core.arrays import Bools, Floats, outer_rows
+from equiprobe.arrays import Bools, Floats, outer_rows
+from equiprobe.core.actions import (
+    ActionSets,
+    ActionsLike,
+    Profile,
+    check_same_actions,
+    matching_actions,
+)
 from equiprobe.core.errors import InputError
-from equiprobe.core.matching import check_same_actions, matching_actions
 from equiprobe.core.outlines import Outline
 from equiprobe.core.policies import JointPolicy, Policy, ProductPolicy, as_policy
 from equiprobe.core.validation import as_count, as_distribution_rows, as_floats

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.samples import Sample
 from equiprobe.engine.default_epsilon.pilots import (
     DESIGN_SEED,

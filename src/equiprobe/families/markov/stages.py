@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from equiprobe.arrays import Bools, Floats, Ints, outer_rows
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows
 from equiprobe.core.concepts import Concept, Deviations, PolicySpace
 from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.families.markov.gap import Deviation, Responses, deviation_of

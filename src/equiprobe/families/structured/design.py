@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from equiprobe.arrays import Floats, sum_by
 from equiprobe.confidence.betting import ConfidenceSequence
-from equiprobe.core.arrays import Floats, sum_by
 from equiprobe.engine.allocation import fewest_calls, lone_prices
 from equiprobe.families.structured.certificate.estimand import Estimand, Slot
 from equiprobe.families.structured.model import Prediction

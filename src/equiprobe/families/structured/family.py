@@ -8,19 +8,18 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.confidence.moments import Moments
 from equiprobe.core.actions import Profile
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept, PolicySpace
 from equiprobe.core.declarations import RewardReader, declared_assumptions
 from equiprobe.core.policies import Policy
 from equiprobe.core.results import DeviationGain, Effort, Status
 from equiprobe.core.samples import Sample
-from equiprobe.engine.family import NO_CALLS, AuditedFamily, Batch, Side
+from equiprobe.engine.family import NO_CALLS, AuditedFamily, Batch, Side, Tuning
 from equiprobe.engine.findings import Findings
 from equiprobe.engine.method import CLOSING_MARGIN, LEARNING, RESOLUTION, Goal, purpose_of
 from equiprobe.engine.run import Evidence, Run
-from equiprobe.engine.tuning import Tuning
 from equiprobe.families.structured.certificate.audit import Bet, Certificate
 from equiprobe.families.structured.certificate.checks import check_noise
 from equiprobe.families.structured.certificate.estimand import Estimand, Slot

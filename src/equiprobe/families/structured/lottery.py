@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import linalg
 
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Floats, Ints, sum_by
 from equiprobe.core.concepts import Concept, PolicySpace
 from equiprobe.core.errors import InputError, NoEquilibriumError
 from equiprobe.core.mixture_policy import MixturePolicy

@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.confidence.moments import Moments, Tally
-from equiprobe.core.arrays import Floats, Ints, sum_by
 from equiprobe.core.errors import InputError
 from equiprobe.core.samples import Sample, rewards_of
 from equiprobe.families.structured.certificate.estimand import Slot

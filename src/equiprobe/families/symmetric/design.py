@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from equiprobe.arrays import Floats
 from equiprobe.confidence.betting import LARGEST_LOSS
-from equiprobe.core.arrays import Floats
 from equiprobe.engine.allocation import fewest_calls, lone_prices
-from equiprobe.engine.tuning import Tuning
+from equiprobe.engine.family import Tuning
 from equiprobe.families.symmetric.certificate.audit import Audit, Bet, largest_bet
 from equiprobe.families.symmetric.certificate.sampling import Pool, Weights
 from equiprobe.families.symmetric.model import Model

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
-from equiprobe.core.options import explains_options
 from equiprobe.core.sampled import Simulator
-from equiprobe.core.validation import as_floats, as_range, check_simulator
+from equiprobe.core.validation import as_floats, as_range, check_simulator, explains_options
 from equiprobe.families.symmetric.roles import PlayersLike, Roles, StrategiesLike
 
 # A table of 160 MB, which is filled by a loop in Python.

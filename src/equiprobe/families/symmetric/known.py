@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import Concept
 from equiprobe.core.errors import InputError, NoEquilibriumError
 from equiprobe.core.policies import PolicyLike

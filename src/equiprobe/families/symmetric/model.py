@@ -12,7 +12,7 @@ import math
 import numpy as np
 from scipy.special import gammaln
 
-from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.families.symmetric.certificate.audit import Round
 from equiprobe.families.symmetric.roles import Roles
 

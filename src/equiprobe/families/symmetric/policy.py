@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts.concept import Concept, PolicySpace
 from equiprobe.core.errors import InputError
 from equiprobe.core.outlines import Outline, mixture_text, played_rows

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_count
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.engine.run import Run
 from equiprobe.families.symmetric.certificate.audit import Audit, largest_bet
 from equiprobe.families.symmetric.certificate.estimand import Estimand, Proof

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.families.symmetric.roles import Roles
 from equiprobe.solvers.homotopy import follow_path
 from equiprobe.solvers.nash import FIRST_PATH_STEPS, ROUNDS

@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from equiprobe.arrays import Bools, Floats, best_in_groups, sum_by
 from equiprobe.confidence.betting import ConfidenceSequence
-from equiprobe.core.arrays import Bools, Floats, best_in_groups, sum_by
 from equiprobe.engine.allocation import fewest_calls
 from equiprobe.families.table.certificate.estimand import Functionals
 from equiprobe.families.table.certificate.estimator import Estimator

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.confidence.moments import Tally
 from equiprobe.core.actions import Profile
-from equiprobe.core.arrays import Bools, Floats, Ints
 from equiprobe.core.declarations import RewardReader, declared_assumptions
 from equiprobe.core.policies import Policy
 from equiprobe.core.results import Effort

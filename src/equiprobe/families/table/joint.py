@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.core.concepts import Deviations
 from equiprobe.core.concepts.deviations import own_actions, switched
 from equiprobe.solvers import payoff_ranges, pure_gaps

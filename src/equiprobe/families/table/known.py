@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import Concept, exact_player_gaps, exact_values
 from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.core.normal_form import NormalFormGame

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.confidence.moments import Moments, Tally
-from equiprobe.core.arrays import Floats, Ints, sum_by
 from equiprobe.core.sampled import SampledGame
-from equiprobe.core.samples import Sample
-from equiprobe.engine.warm import placed
+from equiprobe.core.samples import Sample, placed
 
 # How many samples' worth of the pooled noise a cell's own spread is mixed with.
 POOLED_NOISE_SAMPLES = 8

@@ -8,13 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, sum_by
+from equiprobe.arrays import Floats, sum_by
 from equiprobe.core.policies import Policy
 from equiprobe.core.results import Status
-from equiprobe.engine.family import NO_CALLS, AuditedFamily, Batch, Side
+from equiprobe.engine.family import NO_CALLS, AuditedFamily, Batch, Side, Tuning
 from equiprobe.engine.method import RESOLUTION
 from equiprobe.engine.run import Evidence, Run
-from equiprobe.engine.tuning import Tuning
 from equiprobe.families.table.certificate.audit import Audit, Gaps, Proof
 from equiprobe.families.table.certificate.estimand import Estimand
 from equiprobe.families.table.certificate.sequences import Bet, Totals

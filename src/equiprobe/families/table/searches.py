@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import numpy as np
 
+from equiprobe.arrays import Bools, Floats, Ints, sum_by
 from equiprobe.confidence.betting import ConfidenceSequence
-from equiprobe.core.arrays import Bools, Floats, Ints, sum_by
 from equiprobe.core.concepts import PolicySpace, action_values
 from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.core.policies import JointPolicy, Policy, ProductPolicy

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import Bounds, minimize, nnls
 
+from equiprobe.arrays import Floats
 from equiprobe.confidence.betting import ConfidenceSequence
-from equiprobe.core.arrays import Floats
 from equiprobe.core.concepts import action_values
 from equiprobe.families.table.certificate.estimand import Estimand
 from equiprobe.families.table.joint import without_dust

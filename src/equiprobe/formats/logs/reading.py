@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.declarations import ROUNDING
 from equiprobe.core.errors import InputError
 from equiprobe.core.sampled import SampledGame

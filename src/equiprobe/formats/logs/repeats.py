@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.declarations import FALSE_ALARM
 from equiprobe.core.errors import AssumptionError
 from equiprobe.formats.tables import Column

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.families.logs.game import MAX_PAIRINGS
 from equiprobe.formats.logs.groups import check_scores, check_selection, count_scores

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.formats.matrix.readings import AmbiguityError, Payoffs
 from equiprobe.formats.tables import Column, NumberReader

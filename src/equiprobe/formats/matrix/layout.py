@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats
+from equiprobe.arrays import Bools, Floats
 from equiprobe.formats.matrix.cells import Cells, Grid, Row, has_blank_diagonal, is_payoff, is_text
 from equiprobe.formats.matrix.readings import AmbiguityError, Layout
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.formats.matrix.cells import is_text
 from equiprobe.formats.matrix.layout import are_a_series
 from equiprobe.formats.matrix.readings import Labels

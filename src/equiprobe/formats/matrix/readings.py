@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.normal_form import NormalFormGame
 

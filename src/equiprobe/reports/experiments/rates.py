@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equiprobe import dec, paper
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.reports.experiments.estimates import bounded, log_slope, mean, plotted, spread
 from equiprobe.reports.experiments.findings import (
     Check,

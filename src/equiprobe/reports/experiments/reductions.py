@@ -7,7 +7,7 @@ import numpy as np
 from equiprobe import dec, paper
 from equiprobe.api.known import gap
 from equiprobe.api.sampled import learn
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.results import Result
 from equiprobe.reports.experiments.estimates import exact
 from equiprobe.reports.experiments.findings import (

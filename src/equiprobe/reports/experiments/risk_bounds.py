@@ -7,8 +7,8 @@ import numpy as np
 from equiprobe import dec, paper
 from equiprobe.api.known import gap
 from equiprobe.api.sampled import learn
+from equiprobe.arrays import Floats
 from equiprobe.catalog import hidden_edge
-from equiprobe.core.arrays import Floats
 from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.reports.experiments.estimates import share, spread
 from equiprobe.reports.experiments.findings import (

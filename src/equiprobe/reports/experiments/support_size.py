@@ -8,8 +8,8 @@ import numpy as np
 
 from equiprobe import dec, paper
 from equiprobe.api.sampled import learn
+from equiprobe.arrays import Floats
 from equiprobe.catalog.instances.supports import SupportGame
-from equiprobe.core.arrays import Floats
 from equiprobe.reports.experiments.estimates import exact, plotted, share
 from equiprobe.reports.experiments.findings import (
     Check,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from equiprobe import dec, paper
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.reports.experiments.estimates import exact, log_slope, mean, plotted, spread
 from equiprobe.reports.experiments.findings import (
     Check,

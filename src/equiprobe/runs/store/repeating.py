@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.plain import frozen
 from equiprobe.core.results import Result, Status
 from equiprobe.core.validation import as_floats

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import PolicySpace
 from equiprobe.core.results import Status
 from equiprobe.engine.family import NO_CALLS, Batch

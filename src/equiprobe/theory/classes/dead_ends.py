@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from equiprobe.core.arrays import Ints
+from equiprobe.arrays import Ints
 from equiprobe.core.concepts import PolicySpace
 from equiprobe.theory.complexity.gap_table import minimax
 from equiprobe.theory.complexity.instance import Instance

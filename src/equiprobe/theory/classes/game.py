@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.actions import ActionSets, ActionsLike
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_distribution, check_simulator, player_names
 from equiprobe.theory.classes.tables import as_labels

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equiprobe.arrays import Floats
 from equiprobe.core.actions import ActionSets, ActionsLike
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.theory.classes.game import FiniteClass, Names
 from equiprobe.theory.classes.tables import Grid, as_laws, as_table, reward_bit_laws, tabulate

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept
 from equiprobe.engine.family import NO_CALLS, Batch
 from equiprobe.engine.run import Run

@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import PolicySpace
 from equiprobe.core.errors import InputError
 from equiprobe.theory.classes.tables import check_size

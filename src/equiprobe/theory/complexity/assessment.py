@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import default_epsilon
 from equiprobe.theory.complexity.arguments import (
     ConceptLike,

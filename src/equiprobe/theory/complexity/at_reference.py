@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import PolicySpace
 from equiprobe.core.errors import InputError
 from equiprobe.theory.classes.tables import as_laws, as_table

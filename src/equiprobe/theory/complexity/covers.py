@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.spatial.distance import pdist, squareform
 
-from equiprobe.core.arrays import Bools, Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_count, as_number
 from equiprobe.theory.classes.game import FiniteClass

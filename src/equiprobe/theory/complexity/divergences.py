@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import kl_div
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.theory.classes.game import FiniteClass, SampledClass, as_class
 from equiprobe.theory.classes.tables import as_laws

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats, Ints, sum_by
+from equiprobe.arrays import Bools, Floats, Ints, sum_by
 from equiprobe.solvers.lp import LinearProgram
 from equiprobe.theory.complexity.arguments import Deadline
 from equiprobe.theory.complexity.divergences import TIE

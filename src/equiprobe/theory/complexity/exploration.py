@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.theory.complexity.agents import Agents
 from equiprobe.theory.complexity.arguments import NEVER, Deadline

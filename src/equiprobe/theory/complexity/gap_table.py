@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats, Ints, best_in_groups, sum_by
+from equiprobe.arrays import Floats, Ints, best_in_groups, sum_by
 from equiprobe.solvers.lp import LinearProgram
 from equiprobe.theory.complexity.arguments import NEVER, Deadline
 

@@ -6,7 +6,7 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.theory.classes.tables import MAX_CLASS_ENTRIES
 from equiprobe.theory.complexity.arguments import Deadline
 from equiprobe.theory.complexity.at_reference import DecVariant, Reference

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult, minimize
 from scipy.special import logsumexp, softmax
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_distribution
 from equiprobe.theory.classes.tables import check_size

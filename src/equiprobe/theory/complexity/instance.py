@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import NASH, Concept, Deviations, PolicySpace, as_concept
 from equiprobe.core.errors import InputError
 from equiprobe.theory.classes.game import FiniteClass, SampledClass, as_class

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import PolicySpace
 from equiprobe.core.errors import NoEquilibriumError
 from equiprobe.core.policies import JointPolicy, Policy, ProductPolicy, marginals_of, product_table

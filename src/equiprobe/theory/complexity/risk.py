@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.core.arrays import Floats, sum_by
+from equiprobe.arrays import Floats, sum_by
 from equiprobe.core.concepts import PolicySpace
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_count, as_number

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.theory.complexity.arguments import Deadline
 from equiprobe.theory.complexity.divergences import squared_hellinger
 from equiprobe.theory.complexity.gap_table import GapTable, minimax

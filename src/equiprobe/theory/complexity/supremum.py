@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, sum_by
+from equiprobe.arrays import Floats, sum_by
 from equiprobe.core.concepts import PolicySpace
 from equiprobe.theory.complexity.arguments import Deadline
 from equiprobe.theory.complexity.at_reference import DecVariant, Reference

@@ -11,7 +11,7 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.theory.classes.certificate.likelihood import (
     REFUSAL_LEVEL,
     jeffreys_log_likelihoods,

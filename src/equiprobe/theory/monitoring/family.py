@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.policies import ProductPolicy

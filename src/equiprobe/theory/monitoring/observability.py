@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.linalg import orth
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.solvers.lp import LinearProgram, minimise
 from equiprobe.theory.monitoring.game import PartialMonitoring, SampledMonitoring

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.confidence.moments import Moments
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.declarations import FALSE_ALARM, ROUNDING, at_profile
 from equiprobe.core.errors import AssumptionError
 from equiprobe.families.concave.game import SampledConcaveGame

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.policies import Policy
 from equiprobe.families.concave.certificate.tangents import Bound, Tangents
 from equiprobe.families.concave.game import SampledConcaveGame

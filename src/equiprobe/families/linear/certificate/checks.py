@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import linalg
 
+from equiprobe.arrays import Floats
 from equiprobe.confidence.moments import Moments
-from equiprobe.core.arrays import Floats
 from equiprobe.core.declarations import FALSE_ALARM, at_profile, noise_scales
 from equiprobe.core.errors import AssumptionError
 from equiprobe.families.structured.certificate.checks import likely_radii, rounding, sure_radii

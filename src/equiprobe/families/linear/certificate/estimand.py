@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 from scipy.optimize import nnls
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.concepts import Concept, PolicySpace
 from equiprobe.core.mixture_policy import MixturePolicy
 from equiprobe.core.policies import Policy, ProductPolicy, as_policy

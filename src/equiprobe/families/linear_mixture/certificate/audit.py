@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid, Moments, quadratic
 from equiprobe.families.linear_mixture.certificate.returns import Estimand

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from equiprobe.core.arrays import Floats, Ints, expand_ranges
+from equiprobe.arrays import Floats, Ints, expand_ranges
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid, Moments

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 # The precision of the Gaussian over which bets are mixed, and the weight of the declared ball in
 # the ellipsoid, both for a ball of radius 1. Any positive values are valid.

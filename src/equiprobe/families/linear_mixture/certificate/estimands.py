@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid
 from equiprobe.families.linear_mixture.certificate.returns import Estimand, Return

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid
 from equiprobe.families.linear_mixture.game import SampledLinearMixtureGame

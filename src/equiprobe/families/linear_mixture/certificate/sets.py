@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, sum_by
+from equiprobe.arrays import Floats, sum_by
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.linear_mixture.certificate.checks import Fit, Visits
 from equiprobe.families.linear_mixture.certificate.ellipsoid import Ellipsoid, Moments, quadratic

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Bools, Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.core.concepts.deviations import own_actions
 from equiprobe.core.declarations import declared_assumptions
 from equiprobe.core.sampled import SampledGame

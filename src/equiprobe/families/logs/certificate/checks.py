@@ -6,7 +6,7 @@ docs/proofs/logs.md shows that an honest log passes them.
 import numpy as np
 from scipy.special import rel_entr
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.declarations import FALSE_ALARM
 from equiprobe.core.errors import AssumptionError
 from equiprobe.families.logs.game import MatchLog

@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.core.concepts import NASH, Concept, Deviations, Flows
 from equiprobe.core.errors import InputError
 from equiprobe.core.policies import Policy, ProductPolicy

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.families.logs.certificate.arms import Arms
 from equiprobe.families.logs.certificate.wealth import (
     Moments,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 
 _LOG_ODDS = np.linspace(-10, 3, 22)
 FRACTIONS = 1 / (1 + np.exp(-_LOG_ODDS))

@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.confidence.betting import LARGEST_LOSS, bounded_increments
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.mixture_policy import draw_from_rows
 
 EVERYONE = -1

@@ -14,8 +14,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from equiprobe.arrays import Bools, Floats
 from equiprobe.confidence.betting import INTERVALS_SHARE
-from equiprobe.core.arrays import Bools, Floats
 from equiprobe.families.many_players.certificate.bets import Bet, WeightedSamples
 from equiprobe.families.many_players.game import Arms
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.core.declarations import check_replay
 from equiprobe.core.mixture_policy import MixturePolicy
 from equiprobe.core.policies import Policy, ProductPolicy

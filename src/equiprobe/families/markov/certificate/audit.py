@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.confidence.betting import INTERVALS_SHARE
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.families.markov.certificate.policies import Candidate
 from equiprobe.families.markov.certificate.returns import Bet, Quantity, optimistic_returns
 from equiprobe.families.markov.certificate.states import StateIndex, States, Steps, merged_layers

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats, Ints, sum_by
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.core.errors import AssumptionError
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.markov.episodes import Episode, StateKey

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.errors import InputError
 from equiprobe.families.markov.certificate.states import States
 from equiprobe.families.markov.game import SampledMarkovGame

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.families.markov.gap import Responses
 
 # Targets are bounded in chunks of about this much work, to keep the dense arrays small.

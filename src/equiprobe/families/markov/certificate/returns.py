@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.confidence.betting import LARGEST_LOSS, bounded_increments
-from equiprobe.core.arrays import Floats, Ints, sum_by
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.markov.certificate.reach import Reach
 from equiprobe.families.markov.certificate.states import END, States, Steps, with_end

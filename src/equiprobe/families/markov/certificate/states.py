@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats, Ints, outer_rows, sum_by
+from equiprobe.arrays import Bools, Floats, Ints, outer_rows, sum_by
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.heartbeat import beating
 from equiprobe.families.markov.episodes import Episode, Situation, StateKey, legal_masks

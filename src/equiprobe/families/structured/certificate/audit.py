@@ -12,13 +12,13 @@ from typing import Self
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints, sum_by
 from equiprobe.confidence.betting import (
     INTERVALS_SHARE,
     ConfidenceSequence,
     curvature,
     two_sided_radii,
 )
-from equiprobe.core.arrays import Floats, Ints, sum_by
 from equiprobe.families.structured.certificate.estimand import Estimand, Slot
 
 

@@ -6,8 +6,8 @@ profile, how much more calls there would help to settle a likely fault, or 0.
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.confidence.moments import Moments, bernstein_radii
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.declarations import (
     ROUNDING,
     at_profile,

@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from equiprobe.arrays import Bools, Floats, Ints, sum_by
 from equiprobe.confidence.betting import LARGEST_LOSS
-from equiprobe.core.arrays import Bools, Floats, Ints, sum_by
 from equiprobe.core.sampled import SampledGame
 from equiprobe.families.structured.game import Rows
 from equiprobe.families.structured.lottery import Lottery

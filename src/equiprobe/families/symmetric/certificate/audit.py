@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.confidence.betting import (
     INTERVALS_SHARE,
     LARGEST_LOSS,
     ConfidenceSequence,
     bounded_increments,
 )
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.families.symmetric.certificate.estimand import Estimand
 from equiprobe.families.symmetric.certificate.sampling import Pool, Weights
 

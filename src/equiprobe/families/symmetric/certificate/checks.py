@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.validation import with_rounding
 from equiprobe.families.symmetric.game import SampledSymmetricGame, payoffs_at

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints, best_in_groups
+from equiprobe.arrays import Floats, Ints, best_in_groups
 from equiprobe.families.symmetric.game import SampledSymmetricGame
 from equiprobe.families.symmetric.roles import Roles
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.families.symmetric.roles import NEGLIGIBLE, Roles
 
 

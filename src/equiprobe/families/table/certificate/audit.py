@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.confidence.betting import ConfidenceSequence
-from equiprobe.core.arrays import Bools, Floats, Ints
 from equiprobe.core.concepts import NASH, Concept, Deviations
 from equiprobe.core.policies import JointPolicy, Policy, ProductPolicy
 from equiprobe.core.sampled import SampledGame

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from equiprobe.arrays import Floats
 from equiprobe.confidence.moments import Moments, Tally, bernstein_radii
-from equiprobe.core.arrays import Floats
 from equiprobe.core.sampled import SampledGame
 
 

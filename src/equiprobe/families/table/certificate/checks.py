@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from equiprobe.arrays import Floats, Ints
 from equiprobe.confidence.betting import log_surprise
 from equiprobe.confidence.moments import Tally
-from equiprobe.core.arrays import Floats, Ints
 from equiprobe.core.declarations import (
     FALSE_ALARM,
     at_profile,

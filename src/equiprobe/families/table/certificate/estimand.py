@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from equiprobe.core.arrays import Bools, Floats, Ints, best_in_groups, sum_by
+from equiprobe.arrays import Bools, Floats, Ints, best_in_groups, sum_by
 from equiprobe.core.concepts import Deviations
 from equiprobe.core.sampled import SampledGame
 from equiprobe.families.table.certificate.cells import CellBounds

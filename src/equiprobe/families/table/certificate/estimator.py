@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from equiprobe.arrays import Bools, Floats, Ints, expand_ranges, sum_by
 from equiprobe.confidence.betting import LARGEST_LOSS, bounded_increments, sub_gaussian_increments
-from equiprobe.core.arrays import Bools, Floats, Ints, expand_ranges, sum_by
 from equiprobe.core.sampled import SampledGame
 from equiprobe.families.table.certificate.estimand import Estimand, Functionals
 

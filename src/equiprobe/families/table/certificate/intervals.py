@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from equiprobe.core.arrays import Floats, sum_by
+from equiprobe.arrays import Floats, sum_by
 from equiprobe.core.concepts import Deviations, PolicySpace
 from equiprobe.core.policies import Policy
 from equiprobe.core.results import DeviationGain

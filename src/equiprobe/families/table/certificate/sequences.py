@@ -11,8 +11,8 @@ from typing import Self
 
 import numpy as np
 
+from equiprobe.arrays import Bools, Floats, Ints, best_in_groups
 from equiprobe.confidence.betting import INTERVALS_SHARE, ConfidenceSequence, two_sided_radii
-from equiprobe.core.arrays import Bools, Floats, Ints, best_in_groups
 from equiprobe.families.table.certificate.estimand import Estimand
 from equiprobe.families.table.certificate.estimator import Estimator, split_cross_terms
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.theory.complexity.instance import Instance
 
 # Sums taken in another order differ by less than this share of the largest term.

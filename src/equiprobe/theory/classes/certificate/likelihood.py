@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, gammaln, xlog1py, xlogy
 
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.confidence.betting import log_surprise
-from equiprobe.core.arrays import Bools, Floats, Ints
 
 # The chance that one outcome ever delays a right class's certificate, as a share of delta.
 FALSE_WAIT_SHARE = 0.1

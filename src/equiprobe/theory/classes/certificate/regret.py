@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats, Ints
+from equiprobe.arrays import Floats, Ints
 from equiprobe.theory.classes.certificate.guarantee import Guarantee, guarantee_over
 from equiprobe.theory.complexity.agents import Agents
 from equiprobe.theory.complexity.instance import Instance

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equiprobe.core.arrays import Bools, Floats, Ints
+from equiprobe.arrays import Bools, Floats, Ints
 from equiprobe.core.errors import InputError
 from equiprobe.core.validation import as_number
 from equiprobe.theory.classes.certificate.guarantee import Guarantee

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from equiprobe.arrays import Floats
 from equiprobe.core.actions import ActionSets
-from equiprobe.core.arrays import Floats
 from equiprobe.core.errors import AssumptionError, InputError
 from equiprobe.core.normal_form import NormalFormGame
 from equiprobe.core.policies import PolicyLike, ProductPolicy, as_policy

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint, minimize
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.policies import ProductPolicy, product_table
 from equiprobe.theory.classes.kinds import GameClass
 from equiprobe.theory.classes.tables import check_size

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from equiprobe.core.arrays import Floats
+from equiprobe.arrays import Floats
 from equiprobe.core.concepts import PolicySpace
 from equiprobe.core.errors import InputError
 from equiprobe.core.policies import PolicyLike, as_policy

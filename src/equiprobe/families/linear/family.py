@@ -75,7 +75,8 @@ class LinearFamily(StructuredFamily[LinearModel]):
             concepts.insert(0, NASH)
         found = [equilibrium(self.model, each, self.latest, tolerance) for each in concepts]
         # The search may hop to another equilibrium, though the last is better known and will do.
-        return [*found, self.latest]
+        has_hopped = not any(np.array_equal(each.rows, self.latest.rows) for each in found)
+        return found + [self.latest] * has_hopped
 
     def slots(self, policy: Lottery, margin: float) -> list[Slot]:
         def weigh(player: int, given: Lottery, directions: Floats) -> Floats:

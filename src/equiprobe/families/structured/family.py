@@ -30,6 +30,8 @@ from equiprobe.families.structured.model import Model, ProfileTally
 
 # The plan of a fresh audit adds this many standard errors to every gain, and a running one half.
 PESSIMISM = 0.8
+# The best of very many estimated gains is off by about this many times its own standard error.
+WINNERS_CURSE = 1.7
 # The share of an exploration round that only improves the model, and of any round that only tests
 # the shape.
 MODEL_SHARE, SENTINEL_SHARE = 0.2, 0.04
@@ -65,7 +67,8 @@ class StructuredFamily(AuditedFamily[Certificate], Generic[Fitted]):
     first_calls: int
     model: Fitted
     # A fit and a cover take long, and a frozen audit hardly needs fresh ones, so rounds are larger.
-    tuning = Tuning(exploration_growth=0.5, audit_step=0.5, audit_growth=1.0)
+    # The model learns of every deviation from the calls of one, so a refutation explores little.
+    tuning = Tuning(exploration_growth=0.5, audit_growth=1.0, exploring_share=0.1)
 
     def __init__(
         self,
@@ -163,7 +166,7 @@ class StructuredFamily(AuditedFamily[Certificate], Generic[Fitted]):
         self._proposed = self._proposed or self._estimand(self.latest)
         plan = self.plan_of(self._proposed, self.run.epsilon, self.run.goal.delta)
         gap = plan.predicted(0, exact=True)
-        return gap, plan.predicted(1, exact=True) - gap
+        return gap, plan.predicted(WINNERS_CURSE, exact=True) - gap
 
     def propose(self, side: Side, target: float, delta: float, is_review: bool) -> Plan:
         if side is Side.MINUS_GAIN:

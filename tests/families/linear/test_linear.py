@@ -78,14 +78,15 @@ def test_the_design_is_nearly_optimal_whatever_the_units_and_the_redundant_featu
         assert np.allclose(own.vectors @ as_probes @ features[probes] / units, features / units)
 
 
-def test_rewards_that_are_not_linear_end_the_run_without_bounds():
+@pytest.mark.parametrize("epsilon", [None, 0.5])
+def test_rewards_that_are_not_linear_end_the_run_without_bounds(epsilon):
     grid = np.column_stack([np.ones(21), np.linspace(-1, 1, 21)])
 
     def play(profile, rng):
         return [float(rng.random() < 1 - own[1] ** 2) for own in profile]
 
     with pytest.raises(ep.AssumptionError, match="not linear in the features") as caught:
-        ep.learn(ep.SampledLinearGame(play, [grid, grid], (0, 1)), seed=0)
+        ep.learn(ep.SampledLinearGame(play, [grid, grid], (0, 1)), epsilon=epsilon, seed=0)
     assert caught.value.result.gap_bound == np.inf
 
 

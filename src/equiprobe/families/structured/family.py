@@ -32,7 +32,7 @@ from equiprobe.families.structured.model import Model, ProfileTally
 PESSIMISM = 0.8
 # The best of very many estimated gains is off by about this many times its own standard error.
 WINNERS_CURSE = 1.7
-# The share of an exploration round that only improves the model, and of any round that only tests
+# The share of an exploration round that only improves the model, and of all calls that only test
 # the shape.
 MODEL_SHARE, SENTINEL_SHARE = 0.2, 0.04
 # The first round that follows up a suspicion is this share of the calls so far. The rest double.
@@ -59,7 +59,7 @@ class StructuredFamily(AuditedFamily[Certificate], Generic[Fitted]):
     Attributes:
         assumptions: The shape, in plain words.
         first_calls: The calls to explore with before there is a model.
-        sentinels: Profiles that get a few calls in every round, only to test the shape.
+        sentinels: Profiles that get a few calls, only to test the shape.
         latest: The most recent policy, which is returned if no bound speaks for another.
     """
 
@@ -87,7 +87,7 @@ class StructuredFamily(AuditedFamily[Certificate], Generic[Fitted]):
         self._reader = RewardReader(game.declared, lambda one: self.inputs(np.array([one]))[0])
         self._suspects, self._suspicion = np.zeros(0, dtype=np.intp), np.zeros(0)
         self._proposed: Estimand | None = None
-        self._followed_up = 0
+        self._followed_up = self._sentinel_calls = 0
         self.aim_changed()
         self.run.note(Evidence(float(np.diff(game.declared.limits).sum())))
 
@@ -229,6 +229,13 @@ class StructuredFamily(AuditedFamily[Certificate], Generic[Fitted]):
         known, is_search = self.known, self.run.is_search
         return Plan(estimand, predictions, sequence, target, PESSIMISM, known, is_search)
 
+    def sentinels_due(self, size: int) -> Rows:
+        """The sentinels in turn, up to their share of all the calls, however small the rounds."""
+        first, count = self._sentinel_calls, len(self.sentinels)
+        if count:
+            self._sentinel_calls = max(first, int(SENTINEL_SHARE * (self.run.planned + size)))
+        return self.sentinels[np.arange(first, self._sentinel_calls) % max(count, 1)]
+
     def _estimand(self, policy: Lottery) -> Estimand:
         return Estimand(self.game.declared, policy, self.slots(policy, self._margin))
 
@@ -292,9 +299,8 @@ class Audit:
 
         called, index = np.unique(bet.positions, return_inverse=True)
         profiles = np.vstack([slot.profiles for slot in estimand.slots])
-        queries, sentinels = map(family.tally.number, (profiles[called], family.sentinels))
-        tests = np.resize(sentinels, int(SENTINEL_SHARE * len(index)) * bool(len(sentinels)))
-        others = tests if extra is None else np.append(tests, family.tally.number(extra))
+        queries, tests = family.tally.number(profiles[called]), family.sentinels_due(len(index))
+        others = family.tally.number(tests if extra is None else np.vstack([tests, extra]))
         others = others[: int(min(len(others), run.budget_left - len(index)))]
         return _batch(np.append(queries[index], others), settle)
 

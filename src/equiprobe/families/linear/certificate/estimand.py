@@ -58,7 +58,8 @@ class Features:
         weights[self.basis] = np.maximum(weights[self.basis], 1e-3 / self.rank)
         probes = np.flatnonzero(weights > 0)
         vectors, weights = self.vectors[probes], weights[probes]
-        return probes, np.linalg.solve(second_moment(vectors, weights), vectors.T * weights)
+        as_probes = np.linalg.solve(second_moment(vectors, weights), vectors.T * weights)
+        return probes, np.asarray(as_probes, float)
 
     def fewest_actions(self, mixture: Floats) -> Floats:
         """A mixture of at most rank + 1 actions with the same mean features (Caratheodory)."""

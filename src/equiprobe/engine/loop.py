@@ -12,6 +12,9 @@ from equiprobe.engine.restarts import Restarts
 
 # A frozen audit gets the rest of a budget once that is down to this many times the calls so far.
 LAST_CHANCE = 2.0
+# Bets suit an end after at least this share of the audit's calls so far. Larger ones, made to finish
+# at once, would leave its bound wandering just above the target.
+LEAST_HORIZON = 0.5
 # Before a refutation is tried, the gap must stand this many standard errors above epsilon: now,
 # and by the end of the budget.
 ERRORS_NOW, ERRORS_AT_THE_END = 1.0, 3.0
@@ -22,10 +25,15 @@ GROWTHS = 1.35 ** np.arange(1, 60)
 
 @dataclass
 class _Running:
-    """An audit, its calls, and the total at which it is next compared with a fresh one."""
+    """An audit and its calls.
+
+    It is compared with a fresh one when its forecast total passes `review_at` and, while it has far
+    to go, each time that the model's calls have doubled.
+    """
 
     audit: Audit
     review_at: float
+    known_at_review: float
     calls: int = 0
 
 
@@ -78,8 +86,10 @@ class Loop:
         """Go on with this side's audit, or start one, or learn more first."""
         fresh, patience = None, self._tuning.patience
         if (running := self._running.pop(side, None)) and (plan := running.audit.plan(target)):
-            if running.calls + plan.calls > running.review_at:
+            is_long = plan.calls > self._family.known >= 2 * running.known_at_review
+            if is_long or running.calls + plan.calls > running.review_at:
                 running.review_at = patience * (running.calls + self._reach(plan))
+                running.known_at_review = self._family.known
                 fresh = self._propose(side, target, is_review=True)
             if fresh is None or not self._is_better(fresh, plan):
                 self._running[side] = running
@@ -88,7 +98,9 @@ class Loop:
         if not self._is_ready(fresh, side, target):
             return self._explore(fresh)
         audit, plan = self._family.open(fresh, self._spending.spend_on_audit())
-        running = self._running[side] = _Running(audit, patience * self._reach(plan))
+        running = self._running[side] = _Running(
+            audit, patience * self._reach(plan), self._family.known
+        )
         return self._advance(running, plan, target)
 
     def _propose(self, side: Side, target: float, is_review: bool = False) -> Plan:
@@ -140,7 +152,8 @@ class Loop:
         if plan.calls > self._horizon:  # with a larger budget, it would be dropped
             self.calls_left = min(plan.calls, calls_with_search(plan, target, self._family.known))
         size = min(tuning.audit_step * self._reach(plan), tuning.audit_growth * self._family.known)
-        batch = running.audit.draw(plan, self._size(size), self._reach(plan))
+        horizon = min(max(self._reach(plan), LEAST_HORIZON * running.calls), self._run.budget_left)
+        batch = running.audit.draw(plan, self._size(size), horizon)
         running.calls += batch.size
         return batch
 

@@ -291,7 +291,6 @@ class Audit:
             self._bets_out -= bet.bet_size
             self._increments_out -= bet.bet_size * increments
             proof = self.certificate = self.certificate.after(bet, rewards[: len(bet.positions)])
-            # A search may still return another policy, whose gap is lower.
             lower = 0.0 if run.is_search else proof.gap_lower_bound()
             return (
                 Evidence(proof.bound(), lower, proof) if estimand.is_gap else Evidence(lower=lower)

@@ -117,9 +117,7 @@ def test_a_simulator_that_ignores_rng_is_said_never_to_vary(name):
     def frozen_rows(rows, rng):
         return np.vstack([frozen(row[None], rng) for row in rows])
 
-    vars(getattr(game, "declared", game))[own] = (
-        frozen_rows if getattr(game, "batched", False) else frozen
-    )
+    vars(game)[own] = frozen_rows if getattr(game, "batched", False) else frozen
     assert never_varied(game, epsilon=epsilon)
 
 

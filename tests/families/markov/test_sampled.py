@@ -254,3 +254,18 @@ def test_a_far_too_wide_range_ends_a_run_at_the_default_epsilon_and_no_other():
         for request in learner.ask():
             learner.tell(request, game.play(request.profile, request.rng()))
         assert not learner.done
+
+
+@pytest.mark.parametrize("spelling", ["war", "War"])
+def test_certify_names_a_state_that_the_policy_leaves_out(spelling):
+    game = walk(lambda rng: "peace", lambda h, state, profile, rng: ("war", [0.5, 0.5], False))
+    policy = {(0, "peace"): {(0, 0): 1}, (1, spelling): {(0, 0): 1}}
+    result = ep.certify(game, policy=policy, epsilon=0.5, seed=0)
+    notes = [line.split(". ")[1] for line in result.assumptions if "lists nothing" in line]
+    expected = ["That is so in 1 of the states met, such as 'war' at step 1."]
+    assert notes == (expected if spelling == "War" else [])
+
+
+def test_a_function_as_a_policy_is_told_the_accepted_forms():
+    with pytest.raises(ep.InputError, match=r"a dict \{\(step, state\): policy\}.*not a function"):
+        ep.certify(walk(), policy=lambda step, state: (0, 0), epsilon=0.5)

@@ -255,11 +255,12 @@ class MarkovFamily(EpisodicFamily[Proof]):
         values = [estimand.value(k, 1.0) for k in range(estimand.players)]
         forecasts = Designer(values + estimand.quantities()[:-1], models).forecasts
         means, best = np.reshape([each.value for each in forecasts], (2, -1))
+        unlisted = self._given.unlisted([each.states for each in models]) if self._given else ()
         return self.findings_of(
             estimand.policy.published(),
             np.array([means, best - means]),
             proof.intervals(limits) if proof else np.array([limits, limits - limits[:, ::-1]]),
-            markov_assumptions(self.game),
+            markov_assumptions(self.game) + unlisted,
             [(h, key) for h, model in enumerate(models[1:]) for key, _ in model.states.situations],
             np.concatenate([model.visits.sum(axis=1) for model in models[1:]]),
         )

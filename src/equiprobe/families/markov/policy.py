@@ -234,9 +234,11 @@ def as_markov_policy(
     """Read a `MarkovPolicy`, a joint array, one array per player, or `{(step, state): policy}`."""
     if isinstance(policy, Mapping):
         return MarkovPolicy.listed(policy, actions, horizon)
-    if isinstance(policy, Policy) and not isinstance(policy, MarkovPolicy):
+    if not isinstance(policy, MarkovPolicy) and (isinstance(policy, Policy) or callable(policy)):
         raise InputError(
-            "a Markov game needs a MarkovPolicy, which says what to play in each state"
+            f"a Markov game needs a MarkovPolicy, a dict {{(step, state): policy}}, an array "
+            f"(H, S, A1, ..., AK) or a list of one array (H, S, A) for each player, "
+            f"not a {type(policy).__name__}"
         )
     if isinstance(policy, list | tuple) and all(isinstance(part, np.ndarray) for part in policy):
         policy = MarkovPolicy.product(policy, actions, states)

@@ -47,6 +47,20 @@ class Given(NamedTuple):
     def published(self) -> MarkovPolicy:
         return self.policy
 
+    def unlisted(self, states: Sequence[States]) -> tuple[str, ...]:
+        """A note on the states met that the policy leaves out, perhaps by a typing error."""
+        missing = [
+            (step, here.situations[state][0])
+            for step, (layer, here) in enumerate(zip(self.policy.layers, states[1:], strict=False))
+            for state in np.flatnonzero(here.reached).tolist()
+            if here.situations[state][0] not in layer.rows
+        ]
+        return tuple(
+            f"Play is uniform over the legal actions wherever the policy lists nothing. That is "
+            f"so in {len(missing):,} of the states met, such as {key!r} at step {step}."
+            for step, key in missing[:1]
+        )
+
     def check_keys(self, states: Sequence[States]) -> None:
         """Refuse a policy over other keys, which would silently count as uniform."""
         layers = self.policy.layers

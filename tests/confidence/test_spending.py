@@ -18,3 +18,9 @@ def test_a_later_run_goes_on_where_the_counts_left_off():
     resumed = DeltaSpending(0.05, first.audits, first.explorations)
     assert resumed.spend_on_audit() == first.spend_on_audit() < 0.05 * 0.1
     assert resumed.spend_on_exploration() == first.spend_on_exploration()
+
+
+def test_the_whole_legs_add_up_to_delta():
+    shares = [DeltaSpending(0.05, leg=leg).whole_leg for leg in range(10_000)]
+    assert sum(shares) <= 0.05
+    assert sum(shares) == pytest.approx(0.05, rel=1e-4)

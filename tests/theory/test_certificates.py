@@ -13,7 +13,7 @@ from equiprobe.theory.classes.certificate.likelihood import (
     jeffreys_log_likelihoods,
 )
 from equiprobe.theory.classes.certificate.regret import RegretSums, regret_bound
-from equiprobe.theory.classes.certificate.two_phases import e2d_schedule
+from equiprobe.theory.classes.certificate.two_phases import TwoPhases, e2d_schedule
 from equiprobe.theory.complexity.agents import by_slot
 from equiprobe.theory.complexity.instance import Instance
 from equiprobe.theory.monitoring.certificate import OutcomeSet
@@ -116,6 +116,8 @@ def test_the_posteriors_error_and_the_radius_of_e2d():
     assert ceil(log(2 / DELTA)) == 8
     radius = 8 * sqrt(8 * (log(2) + 2 * log(32_000)) / 90_000)
     assert e2d_schedule(90_000, DELTA, oracle.error_bound) == pytest.approx((8, 10_000, radius))
+    phases = TwoPhases(Instance(COINS), oracle, 90_000, DELTA, np.random.default_rng(0))
+    assert phases.radius == pytest.approx(radius)
 
 
 def test_the_error_of_a_cover():

@@ -12,7 +12,7 @@ from equiprobe.engine.restarts import Restarts
 
 # A frozen audit gets the rest of a budget once that is down to this many times the calls so far.
 LAST_CHANCE = 2.0
-# Bets suit an end after at least this share of the audit's calls so far. Larger ones, made to finish
+# Bets suit an end after at least this share of the audit's calls so far. Larger ones, made to end
 # at once, would leave its bound wandering just above the target.
 LEAST_HORIZON = 0.5
 # Before a refutation is tried, the gap must stand this many standard errors above epsilon: now,

@@ -40,3 +40,13 @@ def test_the_bound_of_a_row():
 def test_the_bound_of_a_source_in_groups():
     mean = least_mean(0.001, np.full(22, 0.999 / 22), blocks=2)
     assert mean - 0.003 < lower_bound(group="g") <= mean
+
+
+def test_seats_that_may_follow_the_result_cost_the_whole_pooled_bound():
+    table = {"a": ["p"] * 75 + ["q"] * 25, "b": ["q"] * 75 + ["p"] * 25, "x": [1] * 100}
+    options = {"rewards": "x", "reward_range": (0, 1), "constant_sum": 1, "symmetric": True}
+    undeclared, pooled = (
+        ep.certify(table, actions="a,b", policy=[[0, 1]] * 2, delta=DELTA, **options, **seats)
+        for seats in ({}, {"seats": "by-result"})
+    )
+    assert undeclared.gap_bound >= pooled.gap_bound - 1e-9 >= 0.5

@@ -19,6 +19,7 @@ from equiprobe.families.many_players.certificate.pooled import (
     PooledSequence,
     option_sums,
 )
+from equiprobe.families.many_players.certificate.proofs import Certificate
 from equiprobe.families.many_players.game import Arms
 
 SIZES = np.array([0.01, 0.2, 3.0])
@@ -136,6 +137,10 @@ def test_the_bounds_worked_by_hand(split, shares, frozen):
 
     assert 1 <= (sequence.gap_bound() - GAIN) / error(shares[0] * DELTA) <= 1.01
     assert 1 <= (GAIN - sequence.gap_lower_bound()) / error(shares[1] * DELTA / 2) <= 1.01
+    given = ep.ProductPolicy([[1.0, 0.0]]) if frozen else None
+    certificate = Certificate(arms, DELTA, split, 0.07, given)
+    proof = certificate.settle(bet, bet.weigh(draws, MEANS[draws.indices]), MEANS[None, :, None])
+    assert proof.upper == sequence.gap_bound()
     gains, values = sequence.intervals()
     radius = log(2 * 3 * 4 / (0.05 * DELTA)) / (0.7 * 200)
     assert gains[0, 0, 1] == pytest.approx([GAIN - radius, GAIN + radius])

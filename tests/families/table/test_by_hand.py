@@ -7,7 +7,8 @@ import pytest
 
 import equiprobe as ep
 from equiprobe.confidence.moments import Tally
-from equiprobe.core.concepts import as_concept
+from equiprobe.core.concepts import NASH
+from equiprobe.families.table.certificate.audit import Audit, Gaps
 from equiprobe.families.table.certificate.cells import cell_bounds
 from equiprobe.families.table.certificate.estimand import Estimand, Functionals
 from equiprobe.families.table.certificate.estimator import Estimator
@@ -53,7 +54,7 @@ def test_an_interval_on_one_payoff(declared, rewards, radius):
 def test_the_audit_of_a_table(prior):
     """A weight of 20 over 100 calls of each action, so each call's noise has the scale 0.1."""
     joint = np.array([1.0, 0.0])
-    estimand = Estimand.gap(as_concept("nash").deviations(NOISY.actions), joint, mirrored=False)
+    estimand = Estimand.gap(NASH.deviations(NOISY.actions), joint, mirrored=False)
     estimator = Estimator(
         Functionals(estimand, NOISY, joint), NOISY, np.full((1, 2), 0.5), np.array([0])
     )
@@ -61,6 +62,9 @@ def test_the_audit_of_a_table(prior):
     totals = Totals.start(estimand, DELTA, prior).after(bet, MEANS[bet.positions, None])
     share = 0.95 * DELTA * (1 if prior is None else 0.25)
     assert totals.bound() == pytest.approx(GAIN + (200 * 0.1**2 / 2 + log(1 / share)) / 20)
+    audit = Audit(Gaps(NOISY, NASH), estimand, ep.ProductPolicy([joint]), DELTA, prior)
+    audit.place(audit.policy, bet)
+    assert audit.settle(MEANS[bet.positions, None]).totals.bound() == totals.bound()
     _, gain, value = totals.intervals()
     assert gain == around(GAIN, radius_of_sum(200 * 0.1**2, 3, 0.05 * DELTA) / 20)
     assert value == around(0.2, radius_of_sum(100 * 0.1**2, 3, 0.05 * DELTA) / 20)

@@ -17,7 +17,12 @@ STANDARD_ERRORS = 1.0
 
 
 def missing_matches(
-    payoffs: PayoffSet, model: Estimate, concept: Concept, bounds: PolicyBounds, epsilon: float
+    payoffs: PayoffSet,
+    model: Estimate,
+    concept: Concept,
+    bounds: PolicyBounds,
+    epsilon: float,
+    delta: float,
 ) -> Ints | None:
     """Per cell, the further matches that would settle the policy; None if there is no telling."""
     arms, deviations = payoffs.arms, bounds.deviations
@@ -34,7 +39,7 @@ def missing_matches(
     def settles(size: float) -> bool:
         if np.array_equal(planned(size), played):
             return False
-        projected = PayoffSet(_projected(arms, model, planned(size)), payoffs.delta)
+        projected = PayoffSet(_projected(arms, model, planned(size)), delta)
         return side * PolicyBounds(projected, concept, bounds.policy).gap(side) <= side * epsilon
 
     small, large = SMALLEST, LARGEST

@@ -37,7 +37,10 @@ def judge_log(
     found = _findings(arms, concept, bounds, table)
     status, reason, missing = Status.REFUTED, None, None
     if found.gap_bound > epsilon and (policy is None or found.gap_lower_bound <= epsilon):
-        status, missing = Status.BUDGET, missing_matches(payoffs, model, concept, target, epsilon)
+        status, missing = (
+            Status.BUDGET,
+            missing_matches(payoffs, model, concept, target, epsilon, delta),
+        )
         if policy is not None:
             status, reason = Status.UNDECIDED, "The log is too thin to tell."
         elif target.deviations.slot_gains(_estimated_gains(target, table)).sum() > epsilon:

@@ -38,7 +38,7 @@ class PayoffSet:
     """
 
     def __init__(self, arms: Arms, delta: float) -> None:
-        self.arms, self.delta = arms, delta
+        self.arms = arms
         counts, means, variances = arms.moments
         # An upper bound on a mean is a lower bound on 1 minus it.
         self._moments = {LOWER: arms.moments, UPPER: Moments(counts, 1 - means, variances)}

@@ -196,3 +196,13 @@ def test_a_result_is_not_taken_for_its_policy():
     game = ep.catalog.pursuit()
     with pytest.raises(ep.InputError, match=r"give its \.policy"):
         ep.certify(game, policy=ep.learn(game, budget=1, seed=0))
+
+
+def test_a_budget_that_cannot_reach_epsilon_keeps_lowering_the_bound_to_its_end():
+    def play(profiles, rng):
+        won = rng.random(len(profiles)) < np.where(profiles[:, 0] == profiles[:, 1], 0.7, 0.3)
+        return np.column_stack([won, ~won]) * 1.0
+
+    game = ep.SampledGame(play, [5, 5], (-10, 10), batched=True, constant_sum=1)
+    result = ep.learn(game, epsilon=1e-4, budget=5000, seed=0)
+    assert result.history[-1][0] > 4500

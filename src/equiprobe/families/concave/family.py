@@ -39,6 +39,9 @@ def concave_method(
 class ConcaveFamily(StructuredFamily[ConcaveModel]):
     """It has no sentinels, since the probes themselves test concavity."""
 
+    # An audit that starts on a rough cover can run long, so the search goes further first.
+    tuning = StructuredFamily.tuning._replace(frozen_horizon=5.0)
+
     game: SampledConcaveGame
 
     def __init__(self, game: SampledConcaveGame, concept: Concept, goal: Goal, policy: Any) -> None:

@@ -99,8 +99,11 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--tabular", type=int, default=100, help="the most states to compare at")
     options = parser.parse_args()
-    print("| States | Dimension | Concept | Episodes | CPU s | Largest gap | Without features |")
-    print("|--:|--:|---|--:|--:|--:|--:|")
+    print(
+        "| States | Dimension | Concept | Mean episodes | Worst | CPU s | Largest gap "
+        "| Without features |"
+    )
+    print("|--:|--:|---|--:|--:|--:|--:|--:|")
     for states in options.states:
         for dimension in options.dimensions:
             for concept, opposed in ("nash", True), ("cce", False):
@@ -111,7 +114,7 @@ def main() -> None:
 def measure(
     states: int, dimension: int, concept: str, opposed: bool, options: argparse.Namespace
 ) -> str:
-    """Medians over the seeds. The learner without features runs on the first seed alone."""
+    """Means over the seeds. The learner without features runs on the first seed alone."""
     runs, tabular = [], ""
     for seed in range(options.seeds):
         rng, goal = np.random.default_rng(seed), {"epsilon": options.epsilon, "seed": seed}
@@ -122,8 +125,9 @@ def measure(
         runs.append((result.calls, seconds, ep.gap(mixture.truth, result.policy, concept)))
         if seed == 0 and states <= options.tabular:
             tabular = f"{ep.learn(mixture.tabular, concept, **goal).calls:,}"
-    calls, seconds, _ = np.median(runs, axis=0)
-    return f"{calls:,.0f} | {seconds:.1f} | {np.max(runs, axis=0)[2]:.4f} | {tabular}"
+    calls, seconds, _ = np.mean(runs, axis=0)
+    most_calls, _, largest_gap = np.max(runs, axis=0)
+    return f"{calls:,.0f} | {most_calls:,.0f} | {seconds:.1f} | {largest_gap:.4f} | {tabular}"
 
 
 if __name__ == "__main__":
